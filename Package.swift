@@ -1,0 +1,35 @@
+// swift-tools-version: 6.1
+
+import PackageDescription
+
+let package: Package = Package(
+  name: "Restive",
+  platforms: [.iOS(.v18), .macOS(.v15), .tvOS(.v18), .watchOS(.v11), .visionOS(.v2)],
+  products: [
+    .library(name: "Restive", targets: ["Restive"]),
+    .library(name: "RestiveMapping", targets: ["RestiveMapping"]),
+    .library(name: "RestiveHTTP", targets: ["RestiveHTTP"]),
+    .library(name: "RestiveStore", targets: ["RestiveStore"]),
+    .library(name: "RestiveTesting", targets: ["RestiveTesting"]),
+  ],
+  targets: [
+    .target(name: "RestiveMapping"),
+    .target(
+      name: "RestiveHTTP",
+      dependencies: ["RestiveMapping", .target(name: "CRestiveCurl", condition: .when(platforms: [.linux]))]),
+    .target(name: "RestiveStore", dependencies: ["RestiveMapping", "CRestiveSQLite"]),
+    .target(name: "Restive", dependencies: ["RestiveMapping", "RestiveHTTP", "RestiveStore"]),
+    .target(name: "RestiveTesting", dependencies: ["RestiveMapping", "RestiveHTTP"]),
+    .executableTarget(name: "RestiveDemo", dependencies: ["Restive", "RestiveTesting"]),
+
+    .systemLibrary(name: "CRestiveSQLite", providers: [.apt(["libsqlite3-dev"])]),
+    // Linked by its versioned name, which every Swift toolchain brings, so that no -dev package is needed.
+    .target(name: "CRestiveCurl", linkerSettings: [.linkedLibrary(":libcurl.so.4", .when(platforms: [.linux]))]),
+
+    .testTarget(name: "RestiveMappingTests", dependencies: ["RestiveMapping"]),
+    .testTarget(name: "RestiveHTTPTests", dependencies: ["RestiveHTTP", "RestiveTesting"]),
+    .testTarget(name: "RestiveStoreTests", dependencies: ["RestiveStore", "CRestiveSQLite"]),
+    .testTarget(name: "RestiveTests", dependencies: ["Restive", "RestiveTesting", "CRestiveSQLite"]),
+  ],
+  swiftLanguageModes: [.v6]
+)

@@ -1,0 +1,3 @@
+@_exported import RestiveHTTP
+@_exported import RestiveMapping
+@_exported import RestiveStore
