@@ -1,0 +1,171 @@
+import Foundation
+
+/// A type that one string, number or boolean of a payload converts to. Both kinds of mapping convert through here.
+protocol WireScalar {
+  /// What an error says was expected.
+  static var expectation: String { get }
+  /// Converts a string, number or boolean, if that loses nothing.
+  init?(_ node: Int, in tape: JSONTape)
+  /// Whether the node is what JSON itself has for this type, so that no coercion is needed.
+  static func isNative(_ node: JSONNode) -> Bool
+  /// `nil` if JSON cannot spell the value.
+  var wireValue: JSONValue? { get }
+}
+
+extension WireScalar {
+  static func isNative(_ node: JSONNode) -> Bool { node.kind == .number }
+}
+
+extension JSONTape {
+  /// Calls `body` with the bytes of a number or of a string, unescaped.
+  @inline(__always)
+  fileprivate func withBytes<Value>(of node: Int, _ body: (UnsafeBufferPointer<UInt8>) -> Value?) -> Value? {
+    guard self[node].kind == .escapedString else { return body(span(node)) }
+    var text = text(node)
+    return text?.withUTF8(body)
+  }
+
+  fileprivate func string(_ node: Int) -> String? { self[node].isText ? text(node) : nil }
+}
+
+extension String: WireScalar {
+  static var expectation: String { "text" }
+  @inline(__always)
+  init?(_ node: Int, in tape: JSONTape) {
+    guard let text = tape.text(node) else { return nil }
+    self = text
+  }
+  static func isNative(_ node: JSONNode) -> Bool { node.isText }
+  var wireValue: JSONValue? { JSONValue(self) }
+}
+
+extension Bool: WireScalar {
+  static var expectation: String { "true or false" }
+  @inline(__always)
+  init?(_ node: Int, in tape: JSONTape) {
+    if Self.isNative(tape[node]) {
+      self = tape[node].kind == .true
+      return
+    }
+    switch tape.text(node)?.trimmingCharacters(in: .whitespaces).lowercased() {
+    case "true", "t", "yes", "y", "1": self = true
+    case "false", "f", "no", "n", "0": self = false
+    default: return nil
+    }
+  }
+  static func isNative(_ node: JSONNode) -> Bool { node.kind == .true || node.kind == .false }
+  var wireValue: JSONValue? { JSONValue(self) }
+}
+
+extension WireScalar where Self: FixedWidthInteger {
+  static var expectation: String { "a whole number that fits \(Self.self)" }
+  @inline(__always)
+  init?(_ node: Int, in tape: JSONTape) {
+    let value: Self? = tape.withBytes(of: node) { bytes in
+      if let small = NumberText.smallInteger(bytes) { Self(exactly: small) } else { NumberText(bytes)?.integer() }
+    }
+    guard let value else { return nil }
+    self = value
+  }
+  var wireValue: JSONValue? { JSONValue(self) }
+}
+
+extension Int: WireScalar {}
+extension Int8: WireScalar {}
+extension Int16: WireScalar {}
+extension Int32: WireScalar {}
+extension Int64: WireScalar {}
+extension Int128: WireScalar {}
+extension UInt: WireScalar {}
+extension UInt8: WireScalar {}
+extension UInt16: WireScalar {}
+extension UInt32: WireScalar {}
+extension UInt64: WireScalar {}
+extension UInt128: WireScalar {}
+
+extension WireScalar where Self: BinaryFloatingPoint & CustomStringConvertible {
+  static var expectation: String { "a number that fits \(Self.self)" }
+  var wireValue: JSONValue? {
+    guard isFinite else { return nil }
+    let digits = description
+    return JSONValue(storage: .number(digits.hasSuffix(".0") ? String(digits.dropLast(2)) : digits))
+  }
+}
+
+extension Double: WireScalar {
+  init?(_ node: Int, in tape: JSONTape) {
+    guard let value = tape.withBytes(of: node, { NumberText($0)?.double }) else { return nil }
+    self = value
+  }
+}
+
+extension Float: WireScalar {
+  init?(_ node: Int, in tape: JSONTape) {
+    guard let value: Float = tape.withBytes(of: node, { NumberText($0)?.floatingPoint() }) else { return nil }
+    self = value
+  }
+}
+
+extension Decimal: WireScalar {
+  static var expectation: String { "a number of at most 38 digits" }
+  init?(_ node: Int, in tape: JSONTape) {
+    guard let value = tape.withBytes(of: node, { NumberText($0)?.decimal }) else { return nil }
+    self = value
+  }
+  var wireValue: JSONValue? { isNaN ? nil : JSONValue(storage: .number(description)) }
+}
+
+extension URL: WireScalar {
+  static var expectation: String { "a URL" }
+  init?(_ node: Int, in tape: JSONTape) {
+    guard let url = tape.string(node).flatMap(URL.init(string:)) else { return nil }
+    self = url
+  }
+  static func isNative(_ node: JSONNode) -> Bool { node.isText }
+  var wireValue: JSONValue? { JSONValue(absoluteString) }
+}
+
+extension Data: WireScalar {
+  static var expectation: String { "Base64 text" }
+  init?(_ node: Int, in tape: JSONTape) {
+    guard let data = tape.string(node).flatMap({ Data(base64Encoded: $0) }) else { return nil }
+    self = data
+  }
+  static func isNative(_ node: JSONNode) -> Bool { node.isText }
+  var wireValue: JSONValue? { JSONValue(base64EncodedString()) }
+}
+
+extension Date: WireScalar {
+  static var expectation: String {
+    "a date (ISO 8601, an HTTP date or epoch seconds; other spellings need a Transform such as .epochMilliseconds)"
+  }
+
+  init?(_ node: Int, in tape: JSONTape) {
+    guard let date = tape.withBytes(of: node, { ISO8601.parse($0) ?? Self.inOtherSpelling($0) }) else { return nil }
+    self = date
+  }
+
+  static func isNative(_ node: JSONNode) -> Bool { node.isText }
+
+  var wireValue: JSONValue? {
+    let text = ISO8601.string(from: self)
+    return text.isEmpty ? nil : JSONValue(text)
+  }
+
+  /// `nil` beyond the years 0 to 9999, which is also where milliseconds taken for seconds would land.
+  init?(checkedEpochSeconds seconds: Double) {
+    guard CivilTime.range.contains(seconds) else { return nil }
+    self.init(timeIntervalSince1970: seconds)
+  }
+
+  private static func inOtherSpelling(_ bytes: UnsafeBufferPointer<UInt8>) -> Date? {
+    if let seconds = NumberText(bytes)?.double { return Date(checkedEpochSeconds: seconds) }
+    let text = String(decoding: bytes, as: UTF8.self).trimmingCharacters(in: .whitespacesAndNewlines)
+    guard text.hasPrefix("/Date("), text.hasSuffix(")/") else { return ISO8601.parse(text) ?? HTTPDate.parse(text) }
+    // The offset tells the sender's zone; the count is from 1970 in UTC all the same.
+    let inner = text.dropFirst(6).dropLast(2)
+    let zone = inner.dropFirst().drop(while: \.isNumber)
+    guard ISO8601.zoneOffset(zone) != nil, let count = Int64(inner[..<zone.startIndex]) else { return nil }
+    return Date(checkedEpochSeconds: Double(count) / 1000)
+  }
+}

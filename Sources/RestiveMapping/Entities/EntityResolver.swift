@@ -1,0 +1,126 @@
+// The seam through which a store takes part in the reading of a payload.
+
+/// Called in place of reading an entity. `base` is what the enclosing merge would have read it onto.
+package typealias EntityHandler<Model> = (_ patch: EntityPatch<Model>, _ base: Model?, _ pass: MappingPass) throws ->
+  Model
+
+package protocol EntityResolver: AnyObject {
+  /// Asked once for each type and pass; `nil` means that the type is not an entity. The handler is then called for
+  /// each occurrence of the type, at any depth, outermost first.
+  func handler<Model>(for type: Model.Type) -> EntityHandler<Model>?
+
+  /// Tolerant mode dropped the list element that spans these places, and with it the entities inside.
+  func didSkip(_ places: Range<Int>)
+
+  /// A field with the replace policy was merged: former members that are not among the current ones were given up.
+  func didReplace(_ former: [Any], with current: [Any])
+}
+
+/// What a payload says about one entity, at one place.
+package struct EntityPatch<Model>: Sendable {
+  fileprivate let document: JSONDocument
+  fileprivate let recipe: Recipe<Model>
+
+  /// Where it is; the same in every pass of one job. An entity that shares its parent's object shares its place.
+  package let place: Int
+  /// Whether the base that came with it is the caller's target.
+  package let isTarget: Bool
+
+  /// Its place, and those of everything inside it.
+  package var places: Range<Int> { place..<Int(document.tape[place].next) }
+
+  /// Equal for occurrences with the same bytes and mapping, which read alike unless `contextReads` goes up.
+  package var content: EntityContent {
+    EntityContent(document: document, recipe: ObjectIdentifier(recipe), node: place)
+  }
+
+  /// Applies the payload to `base`, or to nothing. Nested entities go to the handlers of `pass`.
+  ///
+  /// A base that has another id than the payload is passed over, unless ``isTarget``.
+  package func apply(to base: Model?, in pass: MappingPass) throws -> Model {
+    let reader = try reader(in: pass)
+    guard let base else { return try reader.read(place, pass) }
+    return try reader.read(place, onto: base, isTarget: isTarget, pass)
+  }
+
+  /// What the payload gives for one identifying property, whatever else it lacks.
+  package func identity<Value: Codable>(_ key: String, _ property: (Model) -> Value, in pass: MappingPass) throws
+    -> Value?
+  {
+    try reader(in: pass).identity(key, property, at: place, pass)
+  }
+
+  /// Throws unless it was the payload, and not the mapping's blank, that gave `model` this property.
+  package func requireIdentity<Value: Codable & Equatable>(
+    _ key: String, _ property: (Model) -> Value, of model: Model, in pass: MappingPass
+  ) throws {
+    guard let blank = try reader(in: pass).blank, property(blank) == property(model),
+      try identity(key, property, in: pass) == nil
+    else { return }
+    throw missingIdentity(key, in: pass)
+  }
+
+  package func missingIdentity(_ key: String, in pass: MappingPass) -> MappingError {
+    pass.error(
+      .missingIdentity, "This \(Model.self) has no \"\(key)\", so it cannot be stored. Map that property.", at: place)
+  }
+
+  /// An error about this occurrence, with its place.
+  package func error(_ reason: String, underlying: (any Error)? = nil, in pass: MappingPass) -> MappingError {
+    pass.error(.invalidValue, reason, at: place, underlying: underlying)
+  }
+
+  private func reader(in pass: MappingPass) throws -> ValueReader<Model> {
+    try pass.readers.reader(of: recipe).withoutStore
+  }
+}
+
+/// The bytes of an entity and the mapping that reads them.
+package struct EntityContent: Hashable {
+  fileprivate let document: JSONDocument
+  fileprivate let recipe: ObjectIdentifier
+  fileprivate let node: Int
+
+  package static func == (left: EntityContent, right: EntityContent) -> Bool {
+    left.recipe == right.recipe
+      && left.document.tape.span(left.node).elementsEqual(right.document.tape.span(right.node))
+  }
+
+  package func hash(into hasher: inout Hasher) {
+    hasher.combine(bytes: UnsafeRawBufferPointer(document.tape.span(node)))
+  }
+}
+
+/// Hands each occurrence of an entity to the store's handler.
+final class EntityReader<Model>: ValueReader<Model> {
+  private let inner: ValueReader<Model>
+  private let recipe: Recipe<Model>
+  private let handler: EntityHandler<Model>
+
+  init(_ inner: ValueReader<Model>, recipe: Recipe<Model>, handler: @escaping EntityHandler<Model>) {
+    self.inner = inner
+    self.recipe = recipe
+    self.handler = handler
+  }
+
+  override var withoutStore: ValueReader<Model> { inner }
+
+  override func read(_ node: Int, _ pass: MappingPass) throws -> Model { try resolve(node, nil, isTarget: false, pass) }
+
+  override func read(_ node: Int, onto base: Model, isTarget: Bool, _ pass: MappingPass) throws -> Model {
+    try resolve(node, base, isTarget: isTarget, pass)
+  }
+
+  private func resolve(_ node: Int, _ base: Model?, isTarget: Bool, _ pass: MappingPass) throws -> Model {
+    guard !pass.isReadingComputed else { return try inner.read(node, pass) }
+    do {
+      let model = try handler(
+        EntityPatch(document: pass.document, recipe: recipe, place: node, isTarget: isTarget), base, pass)
+      pass.keyMatches &+= 1
+      return model
+    } catch {
+      if !(error is MappingError) { pass.foreignFailure = error }
+      throw error
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import Foundation
+
+/// The value of a `Content-Type` header, such as `application/json; charset=utf-8`.
+///
+/// Two media types are equal when their essences are; parameters and letter case play no part.
+public struct MediaType: Sendable, Hashable, Codable, ExpressibleByStringLiteral, CustomStringConvertible {
+  /// The type as it was written, with its parameters.
+  public let description: String
+  /// The type and subtype in lower case, such as `application/json`.
+  public let essence: String
+
+  /// `application/json`
+  public static let json: MediaType = "application/json"
+  /// `application/x-www-form-urlencoded`
+  public static let form: MediaType = "application/x-www-form-urlencoded"
+  /// `application/xml`
+  public static let xml: MediaType = "application/xml"
+  /// `application/x-plist`
+  public static let propertyList: MediaType = "application/x-plist"
+
+  /// Reads the value of a `Content-Type` header.
+  public init(_ contentType: String) {
+    description = contentType
+    essence = Self.token(contentType.utf8.prefix { $0 != UInt8(ascii: ";") })
+  }
+
+  /// Reads the value of a `Content-Type` header.
+  public init(stringLiteral value: String) { self.init(value) }
+
+  /// Reads a string.
+  public init(from decoder: any Decoder) throws { self.init(try String(from: decoder)) }
+
+  /// Writes the type as a string.
+  public func encode(to encoder: any Encoder) throws { try description.encode(to: encoder) }
+
+  /// Compares essences.
+  public static func == (left: MediaType, right: MediaType) -> Bool { left.essence == right.essence }
+
+  /// Hashes the essence.
+  public func hash(into hasher: inout Hasher) { hasher.combine(essence) }
+
+  /// The `charset` parameter in lower case.
+  public var charset: String? {
+    for parameter in description.utf8.split(separator: UInt8(ascii: ";")).dropFirst() {
+      let parts = parameter.split(separator: UInt8(ascii: "="), maxSplits: 1)
+      if parts.count == 2, Self.token(parts[0]) == "charset" { return Self.token(parts[1]) }
+    }
+    return nil
+  }
+
+  /// Whether this is JSON, or a type built on it such as `application/problem+json`.
+  public var isJSON: Bool { essence == "application/json" || essence == "text/json" || essence.hasSuffix("+json") }
+
+  /// The text that `data` spells in this type's charset, or in UTF-8 if it names none, less any byte order mark.
+  ///
+  /// - Throws: ``MappingError`` if the charset is unknown, or the bytes are not valid in it.
+  public func text(from data: Data) throws -> String {
+    guard let text = String(data: data, encoding: try encoding) else {
+      throw MappingError(
+        .malformed, "The bytes are not valid \(charset ?? "utf-8"). Have the server name the right charset.")
+    }
+    return text.unicodeScalars.first == "\u{FEFF}" ? String(text.unicodeScalars.dropFirst()) : text
+  }
+
+  var encoding: String.Encoding {
+    get throws {
+      switch charset {
+      case nil, "utf-8", "utf8": .utf8
+      case "us-ascii", "ascii": .ascii
+      case "iso-8859-1", "latin1": .isoLatin1
+      case "iso-8859-2": .isoLatin2
+      case "windows-1250": .windowsCP1250
+      case "windows-1251": .windowsCP1251
+      case "windows-1252": .windowsCP1252
+      case "utf-16": .utf16
+      case "utf-16be": .utf16BigEndian
+      case "utf-16le": .utf16LittleEndian
+      case "utf-32": .utf32
+      case "shift_jis": .shiftJIS
+      case "euc-jp": .japaneseEUC
+      case let name?:
+        throw MappingError(.unsupportedFormat, "The charset \(name) is not supported. Ask the server for UTF-8.")
+      }
+    }
+  }
+
+  /// Lower case, without spaces and quotes.
+  private static func token(_ bytes: Substring.UTF8View) -> String {
+    String(decoding: bytes.filter { $0 > .space && $0 != .quote }.map { $0.isLetter ? $0 | 0x20 : $0 }, as: UTF8.self)
+  }
+}

@@ -1,0 +1,58 @@
+import Foundation
+
+/// Turns the bytes of one wire format into ``JSONValue`` and back, so that mappings need not know the format.
+public struct PayloadFormat: Sendable {
+  let parse: @Sendable (Data, MediaType) throws -> JSONDocument
+  let serialize: @Sendable (JSONValue) throws -> Data
+
+  /// Makes a format. If the media type names a charset, `decode` gets the body converted to UTF-8.
+  public init(
+    decode: @escaping @Sendable (Data) throws -> JSONValue, encode: @escaping @Sendable (JSONValue) throws -> Data
+  ) {
+    self.init(parse: { try JSONDocument(decode(Self.utf8($0, $1))) }, serialize: encode)
+  }
+
+  private init(
+    parse: @escaping @Sendable (Data, MediaType) throws -> JSONDocument,
+    serialize: @escaping @Sendable (JSONValue) throws -> Data
+  ) {
+    self.parse = parse
+    self.serialize = serialize
+  }
+
+  /// JSON.
+  public static let json: PayloadFormat = PayloadFormat(
+    parse: { try JSONDocument(parsing: utf8($0, $1)) }, serialize: { $0.serialized() })
+
+  /// URL-encoded forms, written in the default ``FormStyle``.
+  public static let form: PayloadFormat = PayloadFormat(
+    parse: { try JSONDocument(FormStyle.decode($1.text(from: $0))) },
+    serialize: { Data(try FormStyle().encode($0).utf8) })
+
+  /// XML, as an object with one key: the name of the root element.
+  ///
+  /// Attributes and child elements are keys, and a repeated child is a list. An element with only text is that text;
+  /// beside attributes or children, the text is under `text`. A document that declares entities is refused.
+  public static let xml: PayloadFormat = PayloadFormat(
+    parse: { try JSONDocument(XMLReader.value(from: $0, as: $1)) }, serialize: XMLWriter.data)
+
+  /// Property lists: XML and binary ones are read, and XML ones written. They have no `null`, so it is left out.
+  public static let propertyList: PayloadFormat = PayloadFormat(
+    parse: { data, _ in try JSONDocument(PropertyListDecoder().decode(JSONValue.self, from: data)) },
+    serialize: { try PropertyListSerialization.data(fromPropertyList: plist($0) ?? [], format: .xml, options: 0) })
+
+  private static func utf8(_ data: Data, _ type: MediaType) throws -> Data {
+    try type.encoding == .utf8 ? data : Data(type.text(from: data).utf8)
+  }
+
+  private static func plist(_ value: JSONValue) -> Any? {
+    switch value.storage {
+    case .null: nil
+    case .bool(let bool): bool
+    case .number: value.int.map { $0 as Any } ?? value.double
+    case .string(let string): string
+    case .array(let elements): elements.compactMap(plist)
+    case .object(let members): Dictionary(members) { first, _ in first }.compactMapValues(plist)
+    }
+  }
+}

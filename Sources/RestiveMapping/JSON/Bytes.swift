@@ -1,0 +1,66 @@
+/// Eight bytes, examined at once. In each mask the lowest set bit lies in the first byte of that sort.
+struct ByteWord {
+  let bits: UInt64
+
+  /// Pointer invariant: eight bytes are readable at `start`.
+  @inline(__always)
+  init(_ start: UnsafePointer<UInt8>) {
+    bits = UInt64(littleEndian: UnsafeRawPointer(start).loadUnaligned(as: UInt64.self))
+  }
+
+  @inline(__always)
+  static func repeating(_ byte: UInt8) -> UInt64 { 0x0101_0101_0101_0101 &* UInt64(byte) }
+
+  var nonASCII: UInt64 { bits & Self.repeating(0x80) }
+
+  /// Quotes, backslashes and control characters.
+  @inline(__always)
+  var needingEscape: UInt64 {
+    let quotes = (bits ^ Self.repeating(.quote)) &- Self.repeating(1)
+    let backslashes = (bits ^ Self.repeating(.backslash)) &- Self.repeating(1)
+    return (quotes | backslashes | (bits &- Self.repeating(.space))) & ~bits & Self.repeating(0x80)
+  }
+}
+
+extension UInt8 {
+  static var newline: UInt8 { 0x0A }
+  static var space: UInt8 { 0x20 }
+  static var quote: UInt8 { 0x22 }
+  static var percent: UInt8 { 0x25 }
+  static var plus: UInt8 { 0x2B }
+  static var comma: UInt8 { 0x2C }
+  static var minus: UInt8 { 0x2D }
+  static var dot: UInt8 { 0x2E }
+  static var zeroDigit: UInt8 { 0x30 }
+  static var colon: UInt8 { 0x3A }
+  static var openBracket: UInt8 { 0x5B }
+  static var backslash: UInt8 { 0x5C }
+  static var closeBracket: UInt8 { 0x5D }
+  static var openBrace: UInt8 { 0x7B }
+  static var closeBrace: UInt8 { 0x7D }
+
+  var isDigit: Bool { self &- .zeroDigit < 10 }
+  var isLetter: Bool { (self | 0x20) &- UInt8(ascii: "a") < 26 }
+  package var isJSONSpace: Bool { self <= .space && (self == .space || self == .newline || self == 9 || self == 13) }
+
+  var hexValue: UInt8? {
+    let letter = (self | 0x20) &- UInt8(ascii: "a")
+    return isDigit ? self - .zeroDigit : letter < 6 ? letter + 10 : nil
+  }
+
+  /// The two upper-case hexadecimal digits of this byte.
+  var hexDigits: [UInt8] { [self >> 4, self & 15].map { $0 + ($0 < 10 ? .zeroDigit : UInt8(ascii: "A") - 10) } }
+
+  /// What this byte stands for after a backslash.
+  var unescaped: UInt8? {
+    switch self {
+    case .quote, .backslash, UInt8(ascii: "/"): self
+    case UInt8(ascii: "b"): 8
+    case UInt8(ascii: "t"): 9
+    case UInt8(ascii: "n"): .newline
+    case UInt8(ascii: "f"): 12
+    case UInt8(ascii: "r"): 13
+    default: nil
+    }
+  }
+}

@@ -1,0 +1,77 @@
+import Foundation
+
+/// One value, or one key, of a parsed payload. Children follow their container; an object's alternate key and value.
+struct JSONNode {
+  enum Kind: UInt8 { case null, `false`, `true`, number, string, escapedString, array, object }
+
+  /// Where its bytes are; for a string, those between the quotes.
+  var offset: UInt32
+  var length: UInt32
+  /// The index of the first node that is not inside this one.
+  var next: UInt32
+  /// The kind in the low three bits and, above them, the number of elements or members.
+  var tag: UInt32
+
+  // Unsafe invariant: `Kind` has exactly eight cases, so any three bits name one.
+  var kind: Kind { unsafeBitCast(UInt8(truncatingIfNeeded: tag & 7), to: Kind.self) }
+  var count: Int { Int(tag >> 3) }
+  var isText: Bool { kind == .string || kind == .escapedString }
+  var isContainer: Bool { kind == .array || kind == .object }
+}
+
+/// Valid JSON bytes with a flat index of their values. Nothing is converted until it is read.
+///
+/// Unchecked invariant: both buffers are written only by the initializer, and freed only by `deinit`.
+package final class JSONDocument: @unchecked Sendable {
+  /// Zero bytes after the text, so that scanning by whole words needs no check for the end.
+  static let padding: Int = 16
+
+  let tape: JSONTape
+  /// The deepest nesting met.
+  let depth: Int
+
+  package convenience init(parsing data: Data) throws {
+    let copy = try data.withUnsafeBytes(Self.paddedCopy)
+    try self.init(owning: copy, count: data.count)
+  }
+
+  convenience init(parsing bytes: UnsafeRawBufferPointer) throws {
+    try self.init(owning: Self.paddedCopy(bytes), count: bytes.count)
+  }
+
+  package convenience init(_ value: JSONValue) throws {
+    try self.init(parsing: value.serialized())
+  }
+
+  private init(owning bytes: UnsafeMutablePointer<UInt8>, count: Int) throws {
+    var parser = JSONParser(bytes: bytes, count: count)
+    do {
+      try parser.parse()
+    } catch {
+      bytes.deallocate()
+      parser.nodes.deallocate()
+      throw error
+    }
+    tape = JSONTape(bytes: bytes, nodes: parser.nodes, count: parser.nodeCount)
+    depth = parser.deepest
+  }
+
+  deinit {
+    tape.bytes.deallocate()
+    tape.nodes.deallocate()
+  }
+
+  package func value() throws -> JSONValue {
+    try withExtendedLifetime(self) { try tape.value(at: 0) }
+  }
+
+  private static func paddedCopy(_ bytes: UnsafeRawBufferPointer) throws -> UnsafeMutablePointer<UInt8> {
+    guard bytes.count < 1 << 30 else {
+      throw MappingError(.tooLarge, "The payload has \(bytes.count) bytes; the limit is 1 GiB. Load it in pages.")
+    }
+    let copy = UnsafeMutablePointer<UInt8>.allocate(capacity: bytes.count + padding)
+    UnsafeMutableRawBufferPointer(start: copy, count: bytes.count).copyMemory(from: bytes)
+    (copy + bytes.count).initialize(repeating: 0, count: padding)
+    return copy
+  }
+}

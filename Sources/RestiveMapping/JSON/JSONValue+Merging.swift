@@ -1,0 +1,34 @@
+extension JSONValue {
+  /// This object with the members of `other` laid over it, nested objects key by key. Anything else is replaced.
+  package func merging(_ other: JSONValue) -> JSONValue {
+    guard members != nil, let additions = other.members else { return other }
+    var merged = self
+    for (key, value) in additions { merged[key] = merged[key]?.merging(value) ?? value }
+    return merged
+  }
+
+  /// The merge patch (RFC 7396) that turns `original` into this value: what changed, and `null` for what is gone.
+  /// A nested object with another `id` is another object, and is given whole.
+  package func changes(from original: JSONValue) -> JSONValue {
+    guard let members, let former = original.members else { return self }
+    var remaining = Dictionary(former) { first, _ in first }
+    var changes: [Member] = []
+    for (key, value) in members {
+      let old = remaining.removeValue(forKey: key)
+      guard value != old else { continue }
+      changes.append((key, old.map { value["id"] == $0["id"] ? value.changes(from: $0) : value } ?? value))
+    }
+    changes += former.filter { remaining[$0.key]?.isNull == false }.map { ($0.key, .null) }
+    return JSONValue(members: changes)
+  }
+
+  /// This value inside one object for each key, outermost first.
+  func nested(under keys: some BidirectionalCollection<String>) -> JSONValue {
+    keys.reversed().reduce(self) { JSONValue(members: [($1, $0)]) }
+  }
+
+  /// This value under a dotted key path.
+  package func nested(under keyPath: String) -> JSONValue {
+    nested(under: SourcePath.split(keyPath))
+  }
+}

@@ -1,0 +1,169 @@
+import Foundation
+
+/// Any JSON value. Numbers keep their digits, and objects the order of their members.
+///
+///     let value: JSONValue = ["id": 7, "tags": ["new"]]
+///     value["tags"]?[0]?.string  // "new"
+public struct JSONValue: Sendable {
+  /// A key of an object, with its value.
+  public typealias Member = (key: String, value: JSONValue)
+
+  package enum Storage: Sendable {
+    case null
+    case bool(Bool)
+    /// Always a number by JSON's grammar.
+    case number(String)
+    case string(String)
+    case array([JSONValue])
+    case object([Member])
+  }
+
+  package var storage: Storage
+
+  package init(storage: Storage) { self.storage = storage }
+
+  /// JSON's `null`.
+  public static var null: JSONValue { JSONValue(storage: .null) }
+
+  /// A string.
+  public init(_ string: String) { storage = .string(string) }
+
+  /// `true` or `false`.
+  public init(_ bool: Bool) { storage = .bool(bool) }
+
+  /// A whole number.
+  public init(_ integer: some BinaryInteger) { storage = .number(String(integer)) }
+
+  /// An array.
+  public init(_ elements: [JSONValue]) { storage = .array(elements) }
+
+  /// An object with these members, in this order.
+  public init(members: [Member]) { storage = .object(members) }
+
+  /// Parses JSON text in UTF-8, with or without a byte order mark.
+  ///
+  /// - Throws: ``MappingError`` with the line and column of the fault.
+  public init(parsing data: Data) throws {
+    self = try JSONDocument(parsing: data).value()
+  }
+
+  /// Compact JSON text in UTF-8.
+  public func serialized() -> Data {
+    var writer = JSONWriter()
+    writer.write(self)
+    return Data(writer.bytes)
+  }
+
+  /// Whether this is `null`.
+  public var isNull: Bool { if case .null = storage { true } else { false } }
+
+  /// The value, if it is `true` or `false`.
+  public var bool: Bool? { if case .bool(let bool) = storage { bool } else { nil } }
+
+  /// The value, if it is a string.
+  public var string: String? { if case .string(let string) = storage { string } else { nil } }
+
+  /// The value, if it is a whole number that fits.
+  public var int: Int? { readNumber { $0.integer() } }
+
+  /// The nearest `Double`, if the value is a number in its range.
+  public var double: Double? { readNumber { $0.double } }
+
+  /// The value, if it is a number that `Decimal` holds exactly.
+  public var decimal: Decimal? { readNumber { $0.decimal } }
+
+  /// The elements, if the value is an array.
+  public var array: [JSONValue]? { if case .array(let elements) = storage { elements } else { nil } }
+
+  /// The members in order, if the value is an object.
+  public var members: [Member]? { if case .object(let members) = storage { members } else { nil } }
+
+  /// The element at `index`, if the value is an array that long.
+  public subscript(index: Int) -> JSONValue? {
+    array.flatMap { $0.indices.contains(index) ? $0[index] : nil }
+  }
+
+  /// The member named `key`. Setting `nil` removes it; setting a member of anything but an object makes it one.
+  public subscript(key: String) -> JSONValue? {
+    get { members?.first { $0.key == key }?.value }
+    set {
+      var members = self.members ?? []
+      storage = .null
+      if let index = members.firstIndex(where: { $0.key == key }) {
+        if let newValue { members[index].value = newValue } else { members.remove(at: index) }
+      } else if let newValue {
+        members.append((key, newValue))
+      }
+      storage = .object(members)
+    }
+  }
+
+  /// A string, number or boolean as plain text.
+  package var scalarText: String? {
+    switch storage {
+    case .string(let text), .number(let text): text
+    case .bool(let bool): String(bool)
+    case .null, .array, .object: nil
+    }
+  }
+
+  private func readNumber<Value>(_ read: (NumberText) -> Value?) -> Value? {
+    guard case .number(var digits) = storage else { return nil }
+    return digits.withUTF8 { NumberText($0).flatMap(read) }
+  }
+}
+
+extension JSONValue: Hashable {
+  /// Compares by meaning: `1` equals `1.0`, and the order of an object's members plays no part.
+  public static func == (left: JSONValue, right: JSONValue) -> Bool {
+    switch (left.storage, right.storage) {
+    case (.null, .null): true
+    case (.bool(let a), .bool(let b)): a == b
+    case (.number(let a), .number(let b)): a == b || (left.decimal != nil && left.decimal == right.decimal)
+    case (.string(let a), .string(let b)): a == b
+    case (.array(let a), .array(let b)): a == b
+    case (.object(let a), .object(let b)):
+      a.count == b.count && a.sorted { $0.key < $1.key }.elementsEqual(b.sorted { $0.key < $1.key }, by: ==)
+    default: false
+    }
+  }
+
+  /// Hashes by meaning, as `==` compares.
+  public func hash(into hasher: inout Hasher) {
+    switch storage {
+    case .null: hasher.combine(0)
+    case .bool(let bool): hasher.combine(bool)
+    case .number: hasher.combine(double)
+    case .string(let string): hasher.combine(string)
+    case .array(let elements): hasher.combine(elements)
+    case .object(let members): hasher.combine(members.reduce(0) { $0 &+ ($1.key.hashValue ^ $1.value.hashValue) })
+    }
+  }
+}
+
+extension JSONValue: CustomStringConvertible {
+  /// Compact JSON text.
+  public var description: String { String(decoding: serialized(), as: UTF8.self) }
+}
+
+extension JSONValue: ExpressibleByBooleanLiteral, ExpressibleByIntegerLiteral, ExpressibleByFloatLiteral,
+  ExpressibleByStringInterpolation, ExpressibleByArrayLiteral, ExpressibleByDictionaryLiteral
+{
+  /// `true` or `false`.
+  public init(booleanLiteral value: Bool) { self.init(value) }
+
+  /// A whole number.
+  public init(integerLiteral value: Int64) { self.init(value) }
+
+  /// A number; `null` if the literal is too large for a `Double`.
+  public init(floatLiteral value: Double) { storage = value.isFinite ? .number(value.description) : .null }
+
+  /// A string.
+  public init(stringLiteral value: String) { self.init(value) }
+
+  /// An array.
+  public init(arrayLiteral elements: JSONValue...) { self.init(elements) }
+
+  /// An object, with its members in the order written.
+  public init(dictionaryLiteral elements: (String, JSONValue)...) { self.init(members: elements) }
+}

@@ -1,0 +1,103 @@
+/// What a field says apart from its property. Both kinds of mapping read and write through these rules.
+struct FieldRules: Sendable {
+  let sourceText: String
+  var destinationText: String?
+  var followsKeyStyle: Bool = true
+  var isRead: Bool = true
+  var isSent: Bool = true
+  var isRequired: Bool = false
+  var resetsAbsent: Bool = false
+  var fallback: JSONValue?
+  var standIn: JSONValue?
+  var policy: AssignmentPolicy = .set
+  /// Why the field cannot work. Initializers do not throw, so this is reported on first use.
+  var fault: String?
+
+  private(set) var source: SourcePath = SourcePath("")
+  private(set) var destination: SourcePath = SourcePath("")
+
+  init(source: String) { sourceText = source }
+
+  mutating func parsePaths(_ keys: KeyStyle) {
+    source = SourcePath(sourceText, keys: followsKeyStyle ? keys : .asDeclared)
+    destination = destinationText.map { SourcePath($0) } ?? source
+  }
+
+  /// Reads what the object has for this field, or returns `nil` if that leaves the property as it is.
+  ///
+  /// `current` is the property of the value being merged onto, if there is one and it is to be kept when absent.
+  func read<Value>(
+    in object: Int, with reader: ValueReader<Value>, current: Value?, acceptsNull: Bool, _ pass: MappingPass
+  ) throws -> Value? {
+    guard isRead, let found = try source.resolve(from: object, pass) else {
+      guard current == nil else { return nil }
+      return try fallback.map { try pass.read(.computed($0), with: reader, onto: nil, path: source, from: object) }
+    }
+    if let fallback, !acceptsNull, pass.isNull(found) {
+      return try pass.read(.computed(fallback), with: reader, onto: nil, path: source, from: object)
+    }
+    guard let value = try read(found, in: object, with: reader, current: current, pass) else { return nil }
+    guard policy != .set else { return value }
+
+    guard let members = reader.members(of: value) else {
+      throw MappingError(.invalidMapping, "An assignment policy needs a list or a set. Remove it.", path: sourceText)
+    }
+    guard let current else { return value }
+    if policy == .union { return reader.union(current, value) }
+    pass.replacements.append((reader.members(of: current) ?? [], members))
+    return value
+  }
+
+  private func read<Value>(
+    _ found: Source, in object: Int, with reader: ValueReader<Value>, current: Value?, _ pass: MappingPass
+  ) throws -> Value? {
+    guard source.isSameObject else {
+      return try pass.read(found, with: reader, onto: current, path: source, from: object)
+    }
+    // A model that shares its parent's object is there only if one of its keys is.
+    let matches = pass.keyMatches
+    do {
+      let value = try pass.read(found, with: reader, onto: current, path: source, from: object)
+      return pass.keyMatches == matches && !reader.isScalar && !(value is JSONValue) ? nil : value
+    } catch let error as MappingError
+      where pass.keyMatches == matches && (error.code == .missingKey || error.code == .missingIdentity)
+    {
+      return nil
+    }
+  }
+
+  /// Adds a written property to its object, by the rules for `nil` and for dotted keys.
+  func add(_ value: JSONValue, to members: inout [JSONValue.Member], _ conventions: Conventions, _ pass: WritingPass) {
+    guard let value = value.isNull ? standIn ?? (conventions.settings.sendsNull ? .null : nil) : value else { return }
+    if destination.isMemberKey { pass.memberKey = value.scalarText }
+    guard let keys = destination.outboundKeys, !keys.isEmpty || value.members != nil else { return }
+    if keys.count == 1, value.members == nil { return members.append((keys[0], value)) }
+    for addition in value.nested(under: keys).members ?? [] {
+      if let index = members.firstIndex(where: { $0.key == addition.key }) {
+        members[index].value = members[index].value.merging(addition.value)
+      } else {
+        members.append(addition)
+      }
+    }
+  }
+
+  /// Whether anything is written for this field.
+  var isWritten: Bool { isSent && (destination.outboundKeys != nil || destination.isMemberKey) }
+}
+
+extension Field {
+  /// Adds this field to an object that is being written. `property` is asked only if no computed value stands for it.
+  func write(
+    _ model: Model, to members: inout [JSONValue.Member], _ conventions: Conventions, _ pass: WritingPass,
+    property: () throws -> JSONValue
+  ) throws {
+    if let fault = rules.fault { throw MappingError(.invalidMapping, fault) }
+    guard rules.isWritten else { return }
+    let value = try pass.placing(rules.destination.text) {
+      guard let computed else { return try property() }
+      guard let value = try computed(model) else { return .null }
+      return try pass.write(value, conventions)
+    }
+    rules.add(value, to: &members, conventions, pass)
+  }
+}

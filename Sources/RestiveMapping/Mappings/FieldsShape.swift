@@ -1,0 +1,60 @@
+/// A mapping that fills a blank model through key paths.
+struct FieldsShape<Model: Sendable>: MappingShape {
+  let blank: Model
+  let fields: [Field<Model>]
+
+  var readsProperties: Bool { true }
+
+  func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model> {
+    guard !(Model.self is AnyClass) else {
+      throw MappingError(.invalidMapping, "\(Model.self) is a class, so its blank cannot be copied. Use a struct.")
+    }
+    let properties = try fields.compactMap { try access(of: $0)?.makeReader($0.rules, conventions) }
+    return readers.keep(FieldsReader(blank: blank, properties: properties))
+  }
+
+  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
+    var members: [JSONValue.Member] = []
+    members.reserveCapacity(fields.count)
+    for field in fields {
+      let access = try access(of: field)
+      try field.write(model, to: &members, conventions, pass) { try access?.write(model, conventions, pass) ?? .null }
+    }
+    return JSONValue(members: members)
+  }
+
+  private func access(of field: Field<Model>) throws -> (any PropertyAccess<Model>)? {
+    if let fault = field.rules.fault { throw MappingError(.invalidMapping, fault) }
+    switch field.target {
+    case .property(let access): return access
+    case .sendOnly: return nil
+    case .codableKey(let key, _):
+      throw MappingError(
+        .invalidMapping,
+        "The field for \"\(key)\" names its property, which works only in .codable. Give a key path, or no field.")
+    }
+  }
+}
+
+/// A property of a model, with its type hidden.
+protocol PropertyAccess<Model>: Sendable {
+  associatedtype Model
+
+  func makeReader(_ rules: FieldRules, _ conventions: Conventions) -> PropertyReader<Model>
+  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue
+}
+
+struct KeyPathAccess<Model, Value>: PropertyAccess {
+  let keyPath: WritableKeyPath<Model, Value> & Sendable
+  let recipe: LazyRecipe<Value>?
+  let validate: (@Sendable (inout Value) throws -> Bool)?
+
+  func makeReader(_ rules: FieldRules, _ conventions: Conventions) -> PropertyReader<Model> {
+    KeyPathReader(self, rules, conventions)
+  }
+
+  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
+    guard let recipe else { return try pass.write(model[keyPath: keyPath], conventions) }
+    return try pass.write(model[keyPath: keyPath], by: recipe.value)
+  }
+}

@@ -1,0 +1,54 @@
+/// How the names in a model are spelled on the wire.
+public struct KeyStyle: Sendable {
+  private let convert: (@Sendable (String) -> String)?
+  private let isSnakeCase: Bool
+
+  /// Keys are the names themselves.
+  public static var asDeclared: KeyStyle { KeyStyle(convert: nil, isSnakeCase: false) }
+
+  /// `createdAt` is `created_at`, and `htmlURL` is `html_url`. `line2` is sent as `line2`, and also reads `line_2`.
+  public static var snakeCase: KeyStyle { KeyStyle(convert: { snakeCased($0) }, isSnakeCase: true) }
+
+  /// Keys are what `convert` makes of the names.
+  public static func custom(_ convert: @escaping @Sendable (String) -> String) -> KeyStyle {
+    KeyStyle(convert: convert, isSnakeCase: false)
+  }
+
+  var isAsDeclared: Bool { convert == nil }
+
+  func key(for name: String) -> String { convert?(name) ?? name }
+
+  /// Another spelling to read when the first is absent.
+  func alternateKey(for name: String) -> String? {
+    guard isSnakeCase, name.utf8.contains(where: \.isDigit) else { return nil }
+    return Self.snakeCased(name, splittingDigits: true)
+  }
+
+  /// The name that a key most likely stands for, for types that list the keys they were given.
+  func name(for key: String) -> String {
+    let words = key.split(separator: "_")
+    guard isSnakeCase, words.count > 1, key.first != "_" else { return key }
+    return words[0] + words.dropFirst().map { $0.prefix(1).uppercased() + $0.dropFirst() }.joined()
+  }
+
+  private static func snakeCased(_ name: String, splittingDigits: Bool = false) -> String {
+    let source = Array(name.utf8)
+    func isUpper(_ at: Int) -> Bool { at < source.count && source[at].isLetter && source[at] & 0x20 == 0 }
+    func isLower(_ at: Int) -> Bool { at < source.count && source[at].isLetter && !isUpper(at) }
+
+    var key: [UInt8] = []
+    key.reserveCapacity(source.count + 4)
+    for at in source.indices {
+      if at > 0, source[at - 1].isLetter || source[at - 1].isDigit {
+        // A run of capitals is one word, and so is its plural: "labelIDs" has two words.
+        let isPlural = isLower(at + 1) && source[at + 1] == UInt8(ascii: "s") && !isLower(at + 2)
+        let startsWord = isUpper(at) && (!isUpper(at - 1) || (isLower(at + 1) && !isPlural))
+        if startsWord || (splittingDigits && source[at].isDigit && !source[at - 1].isDigit) {
+          key.append(UInt8(ascii: "_"))
+        }
+      }
+      key.append(isUpper(at) ? source[at] | 0x20 : source[at])
+    }
+    return String(decoding: key, as: UTF8.self)
+  }
+}

@@ -1,0 +1,51 @@
+/// A type that can be read from, and written to, a payload.
+///
+/// A `Codable` type conforms with no further code. Wherever it is nested, it is read by its own ``mapping``.
+///
+///     struct Label: Mappable, Codable {
+///       let id: Int
+///       let isArchived: Bool
+///       static let mapping: Mapping<Label> = .codable(keys: .snakeCase)
+///     }
+public protocol Mappable: Sendable {
+  /// How the type looks on the wire.
+  static var mapping: Mapping<Self> { get }
+}
+
+extension Mappable where Self: Codable {
+  /// The type's own conformance, with its keys as declared.
+  public static var mapping: Mapping<Self> { .codable() }
+}
+
+extension Array: Mappable where Element: Mappable {
+  /// A list of elements, each by its own mapping.
+  public static var mapping: Mapping<Self> { .byType }
+}
+
+extension Set: Mappable where Element: Mappable {
+  /// A list of elements, each by its own mapping.
+  public static var mapping: Mapping<Self> { .byType }
+}
+
+extension Optional: Mappable where Wrapped: Mappable {
+  /// `null`, or a value by its own mapping.
+  public static var mapping: Mapping<Self> { .byType }
+}
+
+extension Dictionary: Mappable where Key == String, Value: Mappable {
+  /// An object whose values are read by their own mapping. Its keys are never restyled.
+  public static var mapping: Mapping<Self> { .byType }
+}
+
+extension JSONValue: Mappable {}
+
+/// An enum that reads a value it does not know as one chosen case, so that a server can add cases.
+///
+///     enum State: String, Codable, OpenEnum {
+///       case open, closed, unknown
+///       static var fallback: State { .unknown }
+///     }
+public protocol OpenEnum: Decodable {
+  /// The case for any string or number that names no other.
+  static var fallback: Self { get }
+}

@@ -1,0 +1,82 @@
+import Foundation
+
+/// One way of reading and writing a type: by fields, by Codable, through a transform, and so on.
+protocol MappingShape<Model>: Sendable {
+  associatedtype Model
+
+  /// Whether this shape reads an object's properties itself, rather than handing the object to another shape.
+  /// The store steps in at those that do, so that it sees each entity once.
+  var readsProperties: Bool { get }
+
+  func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model>
+  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue
+}
+
+extension MappingShape {
+  var readsProperties: Bool { false }
+}
+
+/// What stands behind a mapping or a transform. It is a class so that a pass can keep one reader for each.
+final class Recipe<Model>: Sendable {
+  let shape: any MappingShape<Model>
+  let conventions: Conventions
+
+  init(_ shape: any MappingShape<Model>, _ conventions: Conventions = .standard) {
+    self.shape = shape
+    self.conventions = conventions
+  }
+
+  var list: Recipe<[Model]> { Recipe<[Model]>(ListShape(element: self)) }
+  var optional: Recipe<Model?> { Recipe<Model?>(OptionalShape(wrapped: self)) }
+}
+
+/// A recipe that is made on first use, so that a model can refer to itself.
+final class LazyRecipe<Model>: Sendable {
+  private let make: @Sendable () -> Recipe<Model>
+  private let made: Locked<Recipe<Model>?> = Locked(nil)
+
+  init(_ make: @escaping @Sendable () -> Recipe<Model>) { self.make = make }
+
+  var value: Recipe<Model> {
+    if let recipe = made.withLock({ $0 }) { return recipe }
+    let recipe = make()
+    made.withLock { $0 = recipe }
+    return recipe
+  }
+}
+
+/// The settings of a mapping, which nested types without a mapping of their own inherit.
+final class Conventions: Sendable {
+  struct Settings: Sendable {
+    var keys: KeyStyle
+    var dates: Recipe<Date>?
+    var sendsNull: Bool = false
+    var resetsAbsent: Bool = false
+  }
+
+  static let standard: Conventions = Conventions(keys: .asDeclared)
+
+  let settings: Settings
+
+  init(_ settings: Settings) { self.settings = settings }
+  convenience init(keys: KeyStyle) { self.init(Settings(keys: keys)) }
+}
+
+/// A type under given conventions, as the key of a cache.
+struct TypeInContext: Hashable {
+  let type: ObjectIdentifier
+  let conventions: Conventions
+
+  init(_ type: Any.Type, _ conventions: Conventions) {
+    self.type = ObjectIdentifier(type)
+    self.conventions = conventions
+  }
+
+  static func == (left: Self, right: Self) -> Bool { left.type == right.type && left.conventions === right.conventions }
+  func hash(into hasher: inout Hasher) { hasher.combine(type) }
+}
+
+extension Mappable {
+  /// The `Recipe<Self>` of the type's mapping, for callers that know the type only at run time.
+  static var anyRecipe: AnyObject { mapping.recipe }
+}

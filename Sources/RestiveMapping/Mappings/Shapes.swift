@@ -1,0 +1,111 @@
+/// Whatever suits the type: a built-in conversion, its own mapping, or its Codable conformance.
+struct TypeShape<Model>: MappingShape {
+  func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model> {
+    try readers.reader(for: Model.self, conventions)
+  }
+
+  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
+    try pass.write(model, conventions)
+  }
+}
+
+struct ListShape<Element>: MappingShape {
+  let element: Recipe<Element>
+
+  func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<[Element]> {
+    ArrayReader(try readers.reader(of: element))
+  }
+
+  func write(_ model: [Element], _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
+    JSONValue(try pass.writeEach(model) { try pass.write($0, by: element) })
+  }
+}
+
+struct KeyedListShape<Element>: MappingShape {
+  let element: Recipe<Element>
+
+  func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<[Element]> {
+    ArrayReader(try readers.reader(of: element), container: .object)
+  }
+
+  func write(_ model: [Element], _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
+    let outerKey = pass.memberKey
+    defer { pass.memberKey = outerKey }
+    return JSONValue(
+      members: try pass.writeEach(model) { model in
+        pass.memberKey = nil
+        let value = try pass.write(model, by: element)
+        guard let key = pass.memberKey else {
+          throw MappingError(.invalidMapping, "\(Element.self) has no key to be written under. Give it an @key field.")
+        }
+        return (key, value)
+      })
+  }
+}
+
+struct OptionalShape<Wrapped>: MappingShape {
+  let wrapped: Recipe<Wrapped>
+
+  func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Wrapped?> {
+    OptionalReader(try readers.reader(of: wrapped))
+  }
+
+  func write(_ model: Wrapped?, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
+    try model.map { try pass.write($0, by: wrapped) } ?? .null
+  }
+}
+
+/// Another shape, with the user's code before or after it.
+struct HookedShape<Model>: MappingShape {
+  let inner: any MappingShape<Model>
+  let find: (@Sendable (JSONValue) throws -> Model?)?
+  let validate: (@Sendable (inout Model) throws -> Void)?
+
+  var readsProperties: Bool { inner.readsProperties }
+
+  func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model> {
+    Reader(self, try inner.makeReader(conventions, readers))
+  }
+
+  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
+    try inner.write(model, conventions, pass)
+  }
+
+  private final class Reader: ValueReader<Model> {
+    private let hooks: HookedShape
+    private let inner: ValueReader<Model>
+
+    init(_ hooks: HookedShape, _ inner: ValueReader<Model>) {
+      self.hooks = hooks
+      self.inner = inner
+      super.init(nothing: inner.nothing)
+    }
+
+    override func read(_ node: Int, _ pass: MappingPass) throws -> Model {
+      if let base = try pass.calling(at: node, { try hooks.find?(pass.tape.value(at: node)) }) {
+        return try read(node, onto: base, isTarget: true, pass)
+      }
+      return try validated(inner.read(node, pass), node, pass)
+    }
+
+    override func read(_ node: Int, onto base: Model, isTarget: Bool, _ pass: MappingPass) throws -> Model {
+      try validated(inner.read(node, onto: base, isTarget: isTarget, pass), node, pass)
+    }
+
+    override func declines(_ node: Int, _ pass: MappingPass) throws -> Bool { try inner.declines(node, pass) }
+
+    override func identity<Part: Codable>(
+      _ key: String, _ property: (Model) -> Part, at node: Int, _ pass: MappingPass
+    ) throws -> Part? {
+      try inner.identity(key, property, at: node, pass)
+    }
+
+    override var blank: Model? { inner.blank }
+
+    private func validated(_ model: Model, _ node: Int, _ pass: MappingPass) throws -> Model {
+      var model = model
+      try pass.calling(at: node) { try hooks.validate?(&model) }
+      return model
+    }
+  }
+}

@@ -1,0 +1,90 @@
+import Foundation
+
+/// A conversion between one value on the wire and a property, in both directions.
+///
+/// A transform for `Value` also serves a property that is an optional or a list of it.
+///
+///     let cents = Transform<Decimal>(from: Int.self) { Decimal($0) / 100 } encode: { ... }
+public struct Transform<Value>: Sendable {
+  let recipe: Recipe<Value>
+
+  /// Converts from and to a type that is read in the usual way, such as `String`, `Int` or ``JSONValue``.
+  ///
+  /// An error that either closure throws becomes the ``MappingError/underlying`` error.
+  public init<Wire: Codable>(
+    from wire: Wire.Type, decode: @escaping @Sendable (Wire) throws -> Value,
+    encode: @escaping @Sendable (Value) throws -> Wire
+  ) {
+    recipe = Recipe(TransformShape(decode: decode, encode: encode))
+  }
+}
+
+extension Transform where Value == Date {
+  /// Seconds since 1970, with a fraction if there is one.
+  public static var epochSeconds: Self {
+    Transform(from: Double.self, decode: date(epochSeconds:), encode: { $0.timeIntervalSince1970 })
+  }
+
+  /// Whole milliseconds since 1970.
+  public static var epochMilliseconds: Self {
+    Transform(from: Double.self) {
+      try date(epochSeconds: $0 / 1000)
+    } encode: {
+      ($0.timeIntervalSince1970 * 1000).rounded()
+    }
+  }
+
+  /// Text in a Unicode date pattern such as `dd/MM/yyyy`, in English and the Gregorian calendar.
+  ///
+  /// Text that does not fit the pattern is then tried in the default spellings.
+  public static func formatted(_ pattern: String, timeZone: TimeZone = .gmt) -> Self {
+    let formatter = DateFormatter()
+    formatter.locale = Locale(identifier: "en_US_POSIX")
+    formatter.timeZone = timeZone
+    formatter.dateFormat = pattern
+    return Transform(from: String.self) { text in
+      guard let date = formatter.date(from: text) ?? (try? JSONValue(text).decode(as: Date.self)) else {
+        throw MappingError(.invalidValue, "Expected a date in the pattern \(pattern).")
+      }
+      return date
+    } encode: {
+      formatter.string(from: $0)
+    }
+  }
+
+  private static func date(epochSeconds: Double) throws -> Date {
+    guard let date = Date(checkedEpochSeconds: epochSeconds) else {
+      throw MappingError(.invalidValue, "The date is beyond the years 0 to 9999. Check the unit of the count.")
+    }
+    return date
+  }
+}
+
+private struct TransformShape<Wire, Value>: MappingShape {
+  let decode: @Sendable (Wire) throws -> Value
+  let encode: @Sendable (Value) throws -> Wire
+
+  func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Value> {
+    Reader(decode, try readers.reader(for: Wire.self, conventions))
+  }
+
+  func write(_ model: Value, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
+    try pass.write(encode(model), conventions)
+  }
+
+  private final class Reader: ValueReader<Value> {
+    private let decode: (Wire) throws -> Value
+    private let wire: ValueReader<Wire>
+
+    init(_ decode: @escaping (Wire) throws -> Value, _ wire: ValueReader<Wire>) {
+      self.decode = decode
+      self.wire = wire
+      super.init(nothing: Value.self == Date.self ? .nullOrEmptyText : wire.nothing, isScalar: wire.isScalar)
+    }
+
+    override func read(_ node: Int, _ pass: MappingPass) throws -> Value {
+      let value = try wire.read(node, pass)
+      return try pass.calling(at: node) { try decode(value) }
+    }
+  }
+}

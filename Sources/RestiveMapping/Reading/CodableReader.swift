@@ -1,0 +1,56 @@
+/// Reads a type through its own `init(from:)`.
+final class CodableReader<Value: Decodable>: ObjectReader<Value> {
+  private let table: KeyTable
+  private let fallback: Value?
+
+  init(_ table: KeyTable) {
+    self.table = table
+    fallback = (Value.self as? any OpenEnum.Type)?.fallback as? Value
+    super.init(isScalar: Value.self is any RawRepresentable.Type)
+  }
+
+  override func read(_ node: Int, _ pass: MappingPass) throws -> Value {
+    do {
+      return try Value(from: PayloadDecoder(pass: pass, table: table, node: node))
+    } catch {
+      return try recover(from: error, node, pass)
+    }
+  }
+
+  /// A lone scalar is first offered as it is, so that a type which tries one kind after another picks the right
+  /// one. Only if that fails is it coerced.
+  @inline(never)
+  private func recover(from error: any Error, _ node: Int, _ pass: MappingPass) throws -> Value {
+    guard !pass.tape[node].isContainer, pass.tape[node].kind != .null else {
+      throw pass.explain(error, reading: Value.self, at: node)
+    }
+    do {
+      return try Value(from: PayloadDecoder(pass: pass, table: table, node: node, coerces: true))
+    } catch {
+      guard let fallback else { throw pass.explain(error, reading: Value.self, at: node) }
+      return fallback
+    }
+  }
+
+  override func merge(_ node: Int, onto base: Value, _ pass: MappingPass) throws -> Value {
+    guard pass.tape[node].kind == .object, let base = base as? any Encodable else { return try read(node, pass) }
+    do {
+      let payload = PayloadDecoder(pass: pass, table: table, node: node)
+      return try Value(from: MergingDecoder(payload: payload, base: try Snapshot(of: base)))
+    } catch {
+      throw pass.explain(error, reading: Value.self, at: node)
+    }
+  }
+
+  override func identity<Part: Codable>(
+    _ key: String, _ property: (Value) -> Part, at node: Int, _ pass: MappingPass
+  ) throws -> Part? {
+    guard pass.tape[node].kind == .object else { return property(try read(node, pass)) }
+    do {
+      let object = KeyedReader<AnyCodingKey>(pass: pass, table: table, node: node)
+      return try object.decodeIfPresent(Part.self, forKey: AnyCodingKey(stringValue: key))
+    } catch {
+      throw pass.explain(error, reading: Value.self, at: node)
+    }
+  }
+}

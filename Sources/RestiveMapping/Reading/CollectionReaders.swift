@@ -1,0 +1,145 @@
+/// Reads a list. `null` is an empty one, and a lone value a list of one.
+final class ArrayReader<Element>: ValueReader<[Element]> {
+  private let element: ValueReader<Element>
+  /// An array, or an object whose values are the elements.
+  private let container: JSONNode.Kind
+  private let dropsNothing: Bool
+
+  init(_ element: ValueReader<Element>, container: JSONNode.Kind = .array) {
+    self.element = element
+    self.container = container
+    dropsNothing = !element.isScalar && !(Element.self is any OptionalValue.Type)
+  }
+
+  override func read(_ node: Int, _ pass: MappingPass) throws -> [Element] {
+    let entry = pass.tape[node]
+    if entry.kind == container, entry.count == 0 { return [] }
+    var elements: [Element] = []
+    if entry.kind == container {
+      let keyWidth = container == .object ? 1 : 0
+      elements.reserveCapacity(entry.count)
+      var child = node + 1
+      while child < entry.next {
+        try append(child + keyWidth, to: &elements, pass)
+        child = Int(pass.tape[child + keyWidth].next)
+      }
+    } else if entry.kind == .null || entry.length == 0 || (entry.kind == .array && entry.count == 0) {
+      return []
+    } else if container == .object {
+      throw pass.mismatch("an object with a model under each key", at: node)
+    } else if try !element.isNothing(node, pass) {
+      // Never tolerant: a lone value that cannot be read is more likely the wrong payload than a bad element.
+      elements.append(try element.read(node, pass))
+    }
+    return elements
+  }
+
+  override func read(elements nodes: [Int], _ pass: MappingPass) throws -> [Element]? {
+    var elements: [Element] = []
+    for node in nodes where pass.tape[node].kind != .null || Element.self is any OptionalValue.Type {
+      try append(node, to: &elements, pass)
+    }
+    return elements
+  }
+
+  @inline(__always)
+  private func append(_ node: Int, to elements: inout [Element], _ pass: MappingPass) throws {
+    do {
+      if dropsNothing, try element.isNothing(node, pass) { return }
+      elements.append(try element.read(node, pass))
+      if pass.observer != nil, pass.tape[node].kind == .object { pass.report(.mappedObject, path: pass.path(of: node)) }
+    } catch {
+      try pass.skip(node, after: error)
+    }
+  }
+
+  override func isNative(_ node: JSONNode) -> Bool { node.kind == container }
+
+  override func members(of value: [Element]) -> [Any]? { value.map { $0 } }
+
+  override func union(_ present: [Element], _ added: [Element]) -> [Element] {
+    func key(_ element: Element) -> AnyHashable? {
+      identifier(of: element) ?? element as? AnyHashable ?? (try? WritingPass().write(element)).map(AnyHashable.init)
+    }
+    var union = present
+    var positions: [AnyHashable?: Int] = Dictionary(zip(present.map(key), present.indices)) { first, _ in first }
+    for element in added {
+      let key = key(element)
+      if let key, let index = positions[key] {
+        union[index] = element
+      } else {
+        if let key { positions[key] = union.count }
+        union.append(element)
+      }
+    }
+    return union
+  }
+}
+
+final class SetReader<Element: Hashable>: ValueReader<Set<Element>> {
+  private let list: ArrayReader<Element>
+
+  init(_ element: ValueReader<Element>) { list = ArrayReader(element) }
+
+  override func read(_ node: Int, _ pass: MappingPass) throws -> Set<Element> { Set(try list.read(node, pass)) }
+
+  override func read(elements: [Int], _ pass: MappingPass) throws -> Set<Element>? {
+    guard let list = try list.read(elements: elements, pass) else { return nil }
+    return Set(list)
+  }
+
+  override func isNative(_ node: JSONNode) -> Bool { list.isNative(node) }
+
+  override func members(of value: Set<Element>) -> [Any]? { value.map { $0 } }
+
+  override func union(_ present: Set<Element>, _ added: Set<Element>) -> Set<Element> {
+    Set(list.union(Array(present), Array(added)))
+  }
+}
+
+/// Reads an object as a dictionary. Its keys are data, and are never restyled.
+final class DictionaryReader<Key: Hashable, Element>: ValueReader<[Key: Element]> {
+  private let element: ValueReader<Element>
+  private let makeKey: (String) -> Key?
+
+  init(_ element: ValueReader<Element>, makeKey: @escaping (String) -> Key?) {
+    self.element = element
+    self.makeKey = makeKey
+  }
+
+  override func read(_ node: Int, _ pass: MappingPass) throws -> [Key: Element] {
+    let entry = pass.tape[node]
+    // Some servers cannot tell an empty object from an empty list.
+    if entry.kind == .null || (entry.kind == .array && entry.count == 0) { return [:] }
+    guard entry.kind == .object else { throw pass.mismatch("an object", at: node) }
+    var dictionary: [Key: Element] = Dictionary(minimumCapacity: entry.count)
+    for child in pass.tape.children(of: node) {
+      guard let key = makeKey(try pass.tape.wholeText(child - 1)) else {
+        throw pass.error(.invalidValue, "Expected a key that is a valid \(Key.self). Change the key's type.", at: child)
+      }
+      dictionary.updateValue(try element.read(child, pass), forKey: key)
+    }
+    return dictionary
+  }
+
+  override func isNative(_ node: JSONNode) -> Bool { node.kind == .object }
+
+  override func members(of value: [Key: Element]) -> [Any]? { value.values.map { $0 } }
+
+  override func union(_ present: [Key: Element], _ added: [Key: Element]) -> [Key: Element] {
+    present.merging(added) { $1 }
+  }
+}
+
+extension MappingPass {
+  /// Drops a list element that could not be read if the pass is tolerant, and otherwise throws the error on.
+  @inline(never)
+  fileprivate func skip(_ node: Int, after thrown: any Error) throws {
+    guard options.isTolerant, foreignFailure == nil, !isReadingComputed, let error = thrown as? MappingError,
+      error.code != .invalidMapping
+    else { throw thrown }
+    skipped.append(error)
+    readers.resolver?.didSkip(node..<Int(tape[node].next))
+    report(.skippedElement, path: path(of: node), error: error)
+  }
+}

@@ -1,0 +1,117 @@
+/// One reading of one payload, with the caches that make its thousandth object cheap. It stays on one thread at a time.
+package final class MappingPass {
+  private(set) var document: JSONDocument
+  @exclusivity(unchecked) private(set) var tape: JSONTape
+  let options: MappingOptions
+  let readers: ReaderCache
+
+  /// The list elements that tolerant mode dropped.
+  package internal(set) var skipped: [MappingError] = []
+  /// Goes up whenever something outside the object being read is looked at: `@parent`, `@metadata` and the like.
+  package internal(set) var contextReads: Int = 0
+  /// Goes up whenever a key is found.
+  @exclusivity(unchecked) var keyMatches: Int = 0
+  /// An error from the store rather than the payload. No tolerance or `try?` may swallow it.
+  var foreignFailure: (any Error)?
+  /// Members given up under the replace policy, held until it is sure that the merge was onto the right object.
+  var replacements: [(former: [Any], current: [Any])] = []
+  var mergeDepth: Int = 0
+  var observer: (@Sendable (MappingEvent) -> Void)?
+
+  /// Each node's container and its position there, built on first need.
+  var positions: [(parent: UInt32, index: UInt32)] = []
+  var mergedMetadata: JSONValue?
+  /// Whether the tape holds a computed value for the moment, rather than the payload.
+  private(set) var isReadingComputed: Bool = false
+  private var jumps: Int = 0
+
+  init(_ document: JSONDocument, options: MappingOptions = MappingOptions(), readers: ReaderCache = ReaderCache()) {
+    self.document = document
+    self.options = options
+    self.readers = readers
+    tape = document.tape
+  }
+
+  /// Turns to another document, keeping the readers.
+  func load(_ document: JSONDocument) {
+    self.document = document
+    tape = document.tape
+    positions = []
+    readers.forgetPositions()
+  }
+
+  /// Reads what a field's key path found.
+  func read<Value>(
+    _ source: Source, with reader: ValueReader<Value>, onto base: Value?, isTarget: Bool = false, path: SourcePath,
+    from object: Int
+  ) throws -> Value {
+    let jump = path.descends ? 0 : 1
+    jumps += jump
+    defer { jumps -= jump }
+    guard jumps <= 32 else {
+      throw error(.invalidMapping, "The source \"\(path.text)\" leads back to itself. Break the cycle.", at: object)
+    }
+    switch source {
+    case .node(let node):
+      return try base.map { try reader.read(node, onto: $0, isTarget: isTarget, self) } ?? reader.read(node, self)
+    case .nodes(let nodes):
+      if let value = try reader.read(elements: nodes, self) { return value }
+      fallthrough
+    case .computed:
+      do {
+        return try reading(try value(of: source)) { try reader.read(0, self) }
+      } catch let error as MappingError {
+        throw error.inside(self.path(of: object, then: path.text))
+      }
+    }
+  }
+
+  private func reading<Value>(_ value: JSONValue, _ body: () throws -> Value) throws -> Value {
+    let outer = (document, positions, isReadingComputed)
+    load(try JSONDocument(value))
+    isReadingComputed = true
+    defer {
+      load(outer.0)
+      (positions, isReadingComputed) = (outer.1, outer.2)
+    }
+    return try body()
+  }
+
+  func value(of source: Source) throws -> JSONValue {
+    switch source {
+    case .node(let node): try tape.value(at: node)
+    case .nodes(let nodes): JSONValue(try nodes.map(tape.value(at:)))
+    case .computed(let value): value
+    }
+  }
+
+  func isNull(_ source: Source) -> Bool {
+    switch source {
+    case .node(let node): tape[node].kind == .null
+    case .nodes: false
+    case .computed(let value): value.isNull
+    }
+  }
+
+  /// A source as a list: `null` has no elements, and a lone value is one.
+  func elements(of source: Source) -> [Int] {
+    switch source {
+    case .node(let node): tape[node].kind == .array ? tape.children(of: node) : tape[node].kind == .null ? [] : [node]
+    case .nodes(let nodes): nodes
+    case .computed: []
+    }
+  }
+
+  @inline(__always)
+  func scalar<Value: WireScalar>(_ type: Value.Type, at node: Int) throws -> Value {
+    let entry = tape[node]
+    guard !entry.isContainer, entry.kind != .null, let value = Value(node, in: tape) else {
+      throw mismatch(Value.expectation, at: node, isInvalid: Value.isNative(entry))
+    }
+    return value
+  }
+
+  func report(_ kind: MappingEvent.Kind, path: @autoclosure () -> String = "", error: (any Error)? = nil) {
+    observer?(MappingEvent(kind: kind, path: path(), error: error))
+  }
+}

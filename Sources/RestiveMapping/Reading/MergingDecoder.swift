@@ -1,0 +1,131 @@
+/// The properties of a value, taken by letting it encode itself. They are kept as they are, not converted.
+struct Snapshot {
+  private let node: EncodedNode
+
+  init(of value: any Encodable) throws {
+    node = EncodedNode(WritingPass(storage: StoredJSON.Rules(links: nil)), .standard, captures: true)
+    try value.encode(to: node)
+  }
+
+  private init(_ node: EncodedNode) { self.node = node }
+
+  func contains(_ name: String) -> Bool { node.captured[name] != nil }
+
+  func isNil(_ name: String) -> Bool { (node.captured[name] as? any OptionalValue)?.isNil ?? !contains(name) }
+
+  /// What the value put in a nested keyed container.
+  func nested(_ name: String) -> Snapshot? { (node.captured[name] as? EncodedNode).map(Snapshot.init) }
+
+  func value<Value>(_ name: String, as type: Value.Type) throws -> Value? {
+    guard let captured = node.captured[name] else { return nil }
+    if let value = captured as? Value { return value }
+    // The type decodes this key as something else than it encodes.
+    guard let stored = try decoder(for: name) else { return nil }
+    return try? stored.pass.readers.reader(for: type, .standard).read(0, stored.pass)
+  }
+
+  /// A decoder over the stored spelling of a property.
+  func decoder(for name: String) throws -> PayloadDecoder? {
+    let captured = node.captured[name]
+    guard
+      let value = try (captured as? EncodedNode)?.value()
+        ?? (captured as? any Encodable).map({ try node.pass.write($0) })
+    else { return nil }
+    let pass = MappingPass(try JSONDocument(value), readers: ReaderCache(storage: node.pass.storage))
+    let table = pass.readers.keep(KeyTable(owner: Any.self, conventions: .standard, overrides: [:]))
+    return PayloadDecoder(pass: pass, table: table, node: 0)
+  }
+}
+
+/// Decodes an object onto an existing value: a key that the payload lacks is answered from the snapshot.
+struct MergingDecoder: Decoder, SingleValueDecodingContainer {
+  let payload: PayloadDecoder
+  let base: Snapshot
+
+  var codingPath: [any CodingKey] { payload.codingPath }
+  var userInfo: [CodingUserInfoKey: Any] { payload.userInfo }
+
+  func container<Key: CodingKey>(keyedBy type: Key.Type) throws -> KeyedDecodingContainer<Key> {
+    KeyedDecodingContainer(MergingKeyedReader(payload: try payload.keyedReader(type), base: base))
+  }
+
+  func unkeyedContainer() throws -> any UnkeyedDecodingContainer { try payload.unkeyedContainer() }
+  func singleValueContainer() -> any SingleValueDecodingContainer { self }
+  func decodeNil() -> Bool { payload.decodeNil() }
+
+  /// For a wrapper around another object.
+  func decode<Value: Decodable>(_ type: Value.Type) throws -> Value {
+    let (pass, node) = (payload.pass, payload.node)
+    let reader = try pass.readers.reader(for: type, payload.table.conventions)
+    guard reader.isNative(pass.tape[node]), let current = try base.value(EncodedNode.singleValueKey, as: type) else {
+      return try payload.decode(type)
+    }
+    return try pass.decoding(type, at: node) { try reader.read(node, onto: current, isTarget: false, pass) }
+  }
+}
+
+private struct MergingKeyedReader<Key: CodingKey>: KeyedDecodingContainerProtocol {
+  let payload: KeyedReader<Key>
+  let base: Snapshot
+
+  var codingPath: [any CodingKey] { payload.codingPath }
+  /// The payload's alone: an enum must see one case, not the old one too.
+  var allKeys: [Key] { payload.allKeys }
+
+  func contains(_ key: Key) -> Bool { payload.contains(key) || (keeps(key) && base.contains(key.stringValue)) }
+
+  func decodeNil(forKey key: Key) throws -> Bool {
+    keeps(key) ? base.isNil(key.stringValue) : try payload.decodeNil(forKey: key)
+  }
+
+  func decode<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value {
+    guard let value = try merge(key, current: base.value(key.stringValue, as: type)) else {
+      throw payload.missing(key, payload.table.slot(for: key.stringValue))
+    }
+    return value
+  }
+
+  func decodeIfPresent<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value? {
+    try merge(key, current: Value??.some(base.value(key.stringValue, as: type))) ?? nil
+  }
+
+  private func merge<Value>(_ key: Key, current: Value?) throws -> Value? {
+    let slot = payload.table.slot(for: key.stringValue)
+    let current = resets(slot) && !isSent(slot) ? nil : current
+    return try payload.read(slot, current: current) ?? current
+  }
+
+  func nestedContainer<Nested: CodingKey>(keyedBy type: Nested.Type, forKey key: Key) throws -> KeyedDecodingContainer<
+    Nested
+  > {
+    try decoder(for: key).container(keyedBy: type)
+  }
+
+  func nestedUnkeyedContainer(forKey key: Key) throws -> any UnkeyedDecodingContainer {
+    try decoder(for: key).unkeyedContainer()
+  }
+
+  func superDecoder() throws -> any Decoder { try decoder(for: AnyCodingKey(stringValue: "super")) }
+  func superDecoder(forKey key: Key) throws -> any Decoder { try decoder(for: key) }
+
+  private func decoder(for key: some CodingKey) throws -> any Decoder {
+    if keeps(key), let stored = try base.decoder(for: key.stringValue) { return stored }
+    let decoder = try payload.requiredDecoder(key)
+    return base.nested(key.stringValue).map { MergingDecoder(payload: decoder, base: $0) } ?? decoder
+  }
+
+  /// Whether the existing value answers for this key.
+  private func keeps(_ key: some CodingKey) -> Bool {
+    let slot = payload.table.slot(for: key.stringValue)
+    return !resets(slot) && !isSent(slot)
+  }
+
+  private func isSent(_ slot: KeySlot) -> Bool {
+    (try? payload.table.source(for: slot, in: payload.node, payload.pass)) != nil
+  }
+
+  private func resets(_ slot: KeySlot) -> Bool {
+    let rules = slot.override?.rules
+    return rules?.isRead != false && (rules?.resetsAbsent == true || payload.table.conventions.settings.resetsAbsent)
+  }
+}

@@ -1,0 +1,122 @@
+/// A `Decoder` over one node. It is three words, so that passing it as an existential allocates nothing.
+struct PayloadDecoder: Decoder {
+  let pass: MappingPass
+  let table: KeyTable
+  private let index: UInt32
+  /// Whether a lone scalar may be converted to another kind.
+  private let coerces: Bool
+
+  init(pass: MappingPass, table: KeyTable, node: Int, coerces: Bool = false) {
+    self.pass = pass
+    self.table = table
+    index = UInt32(truncatingIfNeeded: node)
+    self.coerces = coerces
+  }
+
+  var node: Int { Int(index) }
+  var codingPath: [any CodingKey] { pass.codingPath(of: node) }
+  var userInfo: [CodingUserInfoKey: Any] { [:] }
+
+  func container<Key: CodingKey>(keyedBy type: Key.Type) throws -> KeyedDecodingContainer<Key> {
+    KeyedDecodingContainer(try keyedReader(type))
+  }
+
+  @inline(__always)
+  func keyedReader<Key: CodingKey>(_ type: Key.Type) throws -> KeyedReader<Key> {
+    guard pass.tape[node].kind == .object else { throw mismatch("an object for \(table.owner)", [String: Any].self) }
+    try table.checkOverrides(against: type)
+    return KeyedReader(pass: pass, table: table, node: node)
+  }
+
+  func unkeyedContainer() throws -> any UnkeyedDecodingContainer {
+    guard pass.tape[node].kind == .array else { throw mismatch("a list for \(table.owner)", [Any].self) }
+    return UnkeyedReader(pass: pass, table: table.nested(pass), list: node)
+  }
+
+  func singleValueContainer() -> any SingleValueDecodingContainer { self }
+
+  private func mismatch(_ expected: String, _ type: Any.Type) -> any Error {
+    pass.dress(pass.mismatch(expected, at: node), type, at: node)
+  }
+}
+
+extension PayloadDecoder: SingleValueDecodingContainer {
+  func decodeNil() -> Bool { pass.tape[node].kind == .null }
+
+  func decode(_ type: String.Type) throws -> String {
+    guard pass.tape[node].isText, let text = pass.tape.text(node) else { return try decodeAny(type) }
+    return text
+  }
+
+  func decode<Value: Decodable>(_ type: Value.Type) throws -> Value { try decodeAny(type) }
+
+  private func decodeAny<Value: Decodable>(_ type: Value.Type) throws -> Value {
+    try pass.decoding(type, at: node) {
+      let reader = try table.unnamed.reader(for: type, table.conventions, pass)
+      guard reader.isNative(pass.tape[node]) || (coerces && reader.isScalar) else {
+        throw pass.mismatch("a value for \(type)", at: node)
+      }
+      return try reader.read(node, pass)
+    }
+  }
+}
+
+/// Steps through a list for a type that asks for an unkeyed container itself.
+private struct UnkeyedReader: UnkeyedDecodingContainer {
+  private let pass: MappingPass
+  private let table: KeyTable
+  private let list: Int
+  private var node: Int
+  private(set) var currentIndex: Int = 0
+
+  init(pass: MappingPass, table: KeyTable, list: Int) {
+    self.pass = pass
+    self.table = table
+    self.list = list
+    node = list + 1
+  }
+
+  var codingPath: [any CodingKey] { pass.codingPath(of: list) }
+  var count: Int? { pass.tape[list].count }
+  var isAtEnd: Bool { currentIndex >= pass.tape[list].count }
+
+  mutating func decodeNil() throws -> Bool {
+    try current(Never.self).decodeNil() && take(Never.self) { _ in true }
+  }
+
+  mutating func decode<Value: Decodable>(_ type: Value.Type) throws -> Value {
+    try take(type) { [pass, table] element in
+      try pass.decoding(type, at: element.node) {
+        try table.unnamed.reader(for: type, table.conventions, pass).read(element.node, pass)
+      }
+    }
+  }
+
+  mutating func nestedContainer<Key: CodingKey>(keyedBy type: Key.Type) throws -> KeyedDecodingContainer<Key> {
+    try take(type) { try $0.container(keyedBy: type) }
+  }
+
+  mutating func nestedUnkeyedContainer() throws -> any UnkeyedDecodingContainer {
+    try take([Any].self) { try $0.unkeyedContainer() }
+  }
+
+  mutating func superDecoder() throws -> any Decoder { try take((any Decoder).self) { $0 } }
+
+  /// Moves on only if `read` succeeds.
+  private mutating func take<Value>(_ type: Any.Type, _ read: (PayloadDecoder) throws -> Value) throws -> Value {
+    let value = try read(current(type))
+    node = Int(pass.tape[node].next)
+    currentIndex += 1
+    return value
+  }
+
+  private func current(_ type: Any.Type) throws -> PayloadDecoder {
+    guard !isAtEnd else {
+      let error = pass.error(.invalidValue, "Expected more than \(currentIndex) elements for \(table.owner).", at: list)
+      throw DecodingError.valueNotFound(
+        type, DecodingError.Context(codingPath: codingPath, debugDescription: error.description, underlyingError: error)
+      )
+    }
+    return PayloadDecoder(pass: pass, table: table, node: node)
+  }
+}

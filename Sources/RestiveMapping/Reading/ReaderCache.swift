@@ -1,0 +1,110 @@
+import Foundation
+
+/// A reader that finds other readers as it goes, and so may end up in a cycle with them.
+protocol LinkingReader: AnyObject {
+  func unlink()
+  /// Forgets what it remembers about the present document.
+  func forgetPositions()
+}
+
+/// Decides once, for each type and mapping, how it is read in one pass.
+final class ReaderCache {
+  let resolver: (any EntityResolver)?
+  /// Set when reading what the store wrote, where mappings play no part.
+  let storage: StoredJSON.Rules?
+
+  private var byType: [TypeInContext: AnyObject] = [:]
+  /// The recipe is held too, so that its address cannot come to mean another.
+  private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, reader: AnyObject)] = [:]
+  private var handlers: [ObjectIdentifier: Any] = [:]
+  private var linking: [any LinkingReader] = []
+
+  init(resolver: (any EntityResolver)? = nil, storage: StoredJSON.Rules? = nil) {
+    self.resolver = resolver
+    self.storage = storage
+  }
+
+  deinit {
+    for reader in linking { reader.unlink() }
+  }
+
+  func keep<Reader: LinkingReader>(_ reader: Reader) -> Reader {
+    linking.append(reader)
+    return reader
+  }
+
+  func forgetPositions() {
+    for reader in linking { reader.forgetPositions() }
+  }
+
+  func reader<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueReader<Value> {
+    let key = TypeInContext(type, conventions)
+    // Unsafe invariant: what is filed under a type is a reader of that type.
+    if let reader = byType[key] { return unsafeDowncast(reader, to: ValueReader<Value>.self) }
+    let reader =
+      try storage?.reader(for: type) ?? builtInReader(for: type, conventions) ?? readerOfOwnMapping(for: type)
+      ?? codableReader(for: type, conventions)
+    byType[key] = reader
+    return reader
+  }
+
+  func reader<Value>(of recipe: Recipe<Value>) throws -> ValueReader<Value> {
+    // Unsafe invariant: what is filed under a recipe is a reader that it made.
+    if let known = byRecipe[ObjectIdentifier(recipe)] {
+      return unsafeDowncast(known.reader, to: ValueReader<Value>.self)
+    }
+    var reader = try recipe.shape.makeReader(recipe.conventions, self)
+    if recipe.shape.readsProperties, let handler = handler(for: Value.self) {
+      reader = EntityReader(reader, recipe: recipe, handler: handler)
+    }
+    byRecipe[ObjectIdentifier(recipe)] = (recipe, reader)
+    return reader
+  }
+
+  func builtInReader<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueReader<Value>? {
+    if type == Date.self, let dates = conventions.settings.dates { return try reader(of: dates) as? ValueReader<Value> }
+    if type == JSONValue.self {
+      let reader = ClosureReader<JSONValue> { node, pass in try pass.tape.value(at: node) }
+      return reader as? ValueReader<Value>
+    }
+    if let scalar = type as? any WireScalar.Type { return scalar.makeReader() as? ValueReader<Value> }
+    return try (type as? any WireContainer.Type)?.makeReader(conventions, self) as? ValueReader<Value>
+  }
+
+  func codableReader<Value>(
+    for type: Value.Type, _ conventions: Conventions, overrides: [String: KeyOverride] = [:]
+  ) -> ValueReader<Value> {
+    let table = keep(KeyTable(owner: type, conventions: conventions, overrides: overrides))
+    return (type as? any Decodable.Type)?.makeReader(table) as? ValueReader<Value> ?? ValueReader()
+  }
+
+  private func readerOfOwnMapping<Value>(for type: Value.Type) throws -> ValueReader<Value>? {
+    guard storage == nil, let mappable = type as? any Mappable.Type else { return nil }
+    // Under any conventions the type has one reader, so that the store sees repeats as such.
+    let key = TypeInContext(type, .standard)
+    if let reader = byType[key] { return reader as? ValueReader<Value> }
+    let reader = try (mappable.anyRecipe as? Recipe<Value>).map(reader(of:))
+    byType[key] = reader
+    return reader
+  }
+
+  private func handler<Value>(for type: Value.Type) -> EntityHandler<Value>? {
+    guard let resolver else { return nil }
+    if let known = handlers[ObjectIdentifier(type)] as? Handler<Value> { return known.call }
+    let handler = Handler(call: resolver.handler(for: type))
+    handlers[ObjectIdentifier(type)] = handler
+    return handler.call
+  }
+
+  private struct Handler<Value> {
+    let call: EntityHandler<Value>?
+  }
+}
+
+extension WireScalar {
+  fileprivate static func makeReader() -> AnyObject { ScalarReader<Self>() }
+}
+
+extension Decodable {
+  fileprivate static func makeReader(_ table: KeyTable) -> AnyObject { CodableReader<Self>(table) }
+}

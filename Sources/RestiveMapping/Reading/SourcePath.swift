@@ -1,0 +1,180 @@
+import Foundation
+
+/// What a key path found.
+enum Source {
+  case node(Int)
+  /// Values collected from the elements of a list.
+  case nodes([Int])
+  /// A value that is not in the payload: a count, a default, metadata.
+  case computed(JSONValue)
+}
+
+/// A parsed key path into a payload, such as `repository.owner`, `labels.@count` or `@parent.id`.
+struct SourcePath: Sendable {
+  private enum Step: Sendable {
+    case key(WireKey, alternate: WireKey?)
+    case parent
+    case root
+    case memberKey
+    case metadata([String])
+    case operation(CollectionOperator)
+  }
+
+  let text: String
+  private var steps: [Step] = []
+  /// The whole text as one key, for keys that contain a dot.
+  private let literal: WireKey?
+  /// The keys to write under, or `nil` if this source can only be read.
+  private(set) var outboundKeys: [String]? = []
+
+  init(_ text: String, keys style: KeyStyle = .asDeclared) {
+    let names = Self.split(text)
+    literal = names.count > 1 ? WireKey(text) : nil
+    for (index, name) in names.enumerated() {
+      if name == "@metadata" {
+        steps.append(.metadata(Array(names[(index + 1)...])))
+      } else if name.first == "@", let step = Self.reservedStep(name) {
+        steps.append(step)
+      } else {
+        let key = style.key(for: name)
+        steps.append(.key(WireKey(key), alternate: style.alternateKey(for: name).map(WireKey.init)))
+        outboundKeys?.append(key)
+        continue
+      }
+      outboundKeys = nil
+      if name == "@metadata" { break }
+    }
+    self.text = outboundKeys?.joined(separator: ".") ?? text
+  }
+
+  private static func reservedStep(_ name: String) -> Step? {
+    switch name {
+    case "@parent": .parent
+    case "@root": .root
+    case "@key": .memberKey
+    default: CollectionOperator(rawValue: String(name.dropFirst())).map(Step.operation)
+    }
+  }
+
+  /// Splits at dots, but not at `\.`.
+  static func split(_ text: String) -> [String] {
+    guard text.utf8.contains(.dot) else { return text.isEmpty ? [] : [text] }
+    var names: [String] = []
+    for part in text.split(separator: ".", omittingEmptySubsequences: false) {
+      if names.last?.last == "\\" {
+        names.append(names.removeLast().dropLast() + "." + part)
+      } else {
+        names.append(String(part))
+      }
+    }
+    return names
+  }
+
+  static func escape(_ key: String) -> String { key.replacingOccurrences(of: ".", with: "\\.") }
+
+  var isSameObject: Bool { steps.isEmpty }
+  var isMemberKey: Bool { if steps.count == 1, case .memberKey = steps[0] { true } else { false } }
+  /// Whether each step goes deeper into the payload, so that a recursive model must come to an end.
+  var descends: Bool { outboundKeys?.isEmpty == false }
+
+  /// The key, if the path is just one.
+  var simpleKey: WireKey? { if steps.count == 1, case .key(let key, _) = steps[0] { key } else { nil } }
+
+  /// Returns `nil` if the payload does not have the path.
+  func resolve(from object: Int, _ pass: MappingPass) throws -> Source? {
+    if let literal, pass.tape[object].kind == .object, let node = pass.tape.value(for: literal, in: object) {
+      pass.keyMatches &+= 1
+      return .node(node)
+    }
+    let found = try resolve(steps[...], from: .node(object), pass)
+    if found != nil, !steps.isEmpty { pass.keyMatches &+= 1 }
+    return found
+  }
+
+  private func resolve(_ steps: ArraySlice<Step>, from source: Source, _ pass: MappingPass) throws -> Source? {
+    guard let step = steps.first else { return source }
+    let rest = steps.dropFirst()
+    let next: Source?
+    switch (step, source) {
+    case (.operation(let operation), _):
+      let elements = try resolve(rest, from: .nodes(pass.elements(of: source)), pass)
+      return try operation.apply(to: elements.map(pass.elements) ?? [], pass)
+    case (.key(let key, let alternate), _):
+      next = try member(key, of: source, pass) ?? alternate.flatMap { try member($0, of: source, pass) }
+    case (.root, _):
+      pass.contextReads += 1
+      next = .node(0)
+    case (.parent, .node(let node)): next = pass.enclosingObject(of: node).map(Source.node)
+    case (.memberKey, .node(let node)): next = pass.keyNode(of: node).map(Source.node)
+    case (.metadata(let keys), .node(let node)): next = pass.metadata(at: keys, for: node).map(Source.computed)
+    default: next = nil
+    }
+    return try next.flatMap { try resolve(rest, from: $0, pass) }
+  }
+
+  private func member(_ key: WireKey, of source: Source, _ pass: MappingPass) throws -> Source? {
+    guard case .node(let node) = source else { return .nodes(try collect(key, from: pass.elements(of: source), pass)) }
+    switch pass.tape[node].kind {
+    case .object: return pass.tape.value(for: key, in: node).map(Source.node)
+    case .array:
+      let elements = pass.tape.children(of: node)
+      guard let index = Int(key.text) else { return .nodes(try collect(key, from: elements, pass)) }
+      return elements.indices.contains(index) ? .node(elements[index]) : nil
+    // What is inside nothing is nothing. XML and forms spell it as empty text.
+    case .null: return source
+    case .string where pass.tape[node].length == 0: return .computed(.null)
+    default: throw pass.mismatch("an object with the key \"\(key.text)\"", at: node)
+    }
+  }
+
+  private func collect(_ key: WireKey, from elements: [Int], _ pass: MappingPass) throws -> [Int] {
+    try elements.flatMap { element -> [Int] in
+      switch try member(key, of: .node(element), pass) {
+      case .node(let node): node == element ? [] : [node]
+      case .nodes(let nodes): nodes
+      case .computed, nil: []
+      }
+    }
+  }
+}
+
+/// The operators of key-value coding. Each works on the elements before it, seen through the keys after it.
+private enum CollectionOperator: String {
+  case count, sum, avg, min, max
+  case unionOfObjects, distinctUnionOfObjects, unionOfArrays, distinctUnionOfArrays
+
+  func apply(to elements: [Int], _ pass: MappingPass) throws -> Source {
+    let values = elements.filter { pass.tape[$0].kind != .null }
+    switch self {
+    case .count: return .computed(JSONValue(elements.count))
+    case .sum, .avg:
+      if self == .avg, values.isEmpty { return .computed(.null) }
+      let sum = try values.reduce(Decimal.zero) { try $0 + pass.scalar(Decimal.self, at: $1) }
+      return .computed((self == .sum ? sum : sum / Decimal(values.count)).wireValue ?? .null)
+    case .min, .max:
+      let best =
+        try extreme(values, as: Decimal.self, pass) ?? extreme(values, as: Date.self, pass)
+        ?? extreme(values, by: values.map { try pass.scalar(String.self, at: $0) })
+      return best.map(Source.node) ?? .computed(.null)
+    case .unionOfObjects: return .nodes(values)
+    case .distinctUnionOfObjects: return .nodes(try distinct(values, pass))
+    case .unionOfArrays: return .nodes(values.flatMap { pass.elements(of: .node($0)) })
+    case .distinctUnionOfArrays: return .nodes(try distinct(values.flatMap { pass.elements(of: .node($0)) }, pass))
+    }
+  }
+
+  /// `nil` unless every value converts to `type`.
+  private func extreme<Value: WireScalar & Comparable>(_ nodes: [Int], as type: Value.Type, _ pass: MappingPass) -> Int?
+  {
+    (try? nodes.map { try pass.scalar(type, at: $0) }).flatMap { extreme(nodes, by: $0) }
+  }
+
+  private func extreme(_ nodes: [Int], by values: [some Comparable]) -> Int? {
+    zip(nodes, values).min { self == .min ? $0.1 < $1.1 : $0.1 > $1.1 }?.0
+  }
+
+  private func distinct(_ nodes: [Int], _ pass: MappingPass) throws -> [Int] {
+    var seen: Set<JSONValue> = []
+    return try nodes.filter { try seen.insert(pass.tape.value(at: $0)).inserted }
+  }
+}

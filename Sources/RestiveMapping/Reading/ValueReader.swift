@@ -1,0 +1,146 @@
+import Foundation
+
+/// Reads values of one type from the nodes of a pass. This base class stands for a type that cannot be read.
+class ValueReader<Value> {
+  /// What, besides `null`, counts as no value: `nil` for an optional, and nothing in a list of objects.
+  let nothing: Nothing
+  let isScalar: Bool
+
+  init(nothing: Nothing = .null, isScalar: Bool = false) {
+    self.nothing = nothing
+    self.isScalar = isScalar
+  }
+
+  func read(_ node: Int, _ pass: MappingPass) throws -> Value {
+    throw pass.error(.invalidMapping, "\(Value.self) cannot be read. Make it Decodable or Mappable.", at: node)
+  }
+
+  /// Merges onto `base`. Unless that is the caller's target, it is passed over when the payload has another id.
+  func read(_ node: Int, onto base: Value, isTarget: Bool, _ pass: MappingPass) throws -> Value {
+    try read(node, pass)
+  }
+
+  /// Reads values that a key path collected, or returns `nil` if `Value` is not a collection.
+  func read(elements: [Int], _ pass: MappingPass) throws -> Value? { nil }
+
+  /// Whether the node is of the kind that JSON itself has for `Value`.
+  func isNative(_ node: JSONNode) -> Bool { true }
+
+  /// Whether a dynamic mapping has no case for the node.
+  func declines(_ node: Int, _ pass: MappingPass) throws -> Bool { false }
+
+  /// The members of a collection, or `nil` if `Value` is not one.
+  func members(of value: Value) -> [Any]? { nil }
+
+  func union(_ present: Value, _ added: Value) -> Value { added }
+
+  /// The reader that does the work, if this one only hands entities to the store.
+  var withoutStore: ValueReader<Value> { self }
+
+  /// The value that absent keys leave in place, if there is one.
+  var blank: Value? { nil }
+
+  /// What the object gives for one property, found without reading the others.
+  func identity<Part: Codable>(_ key: String, _ property: (Value) -> Part, at node: Int, _ pass: MappingPass) throws
+    -> Part?
+  {
+    property(try read(node, pass))
+  }
+
+  @inline(__always)
+  final func isNothing(_ node: Int, _ pass: MappingPass) throws -> Bool {
+    let entry = pass.tape[node]
+    switch nothing {
+    case .null: return entry.kind == .null
+    case .nullOrEmptyText: return entry.kind == .null || entry.length == 0
+    case .nullOrDeclined: return try entry.kind == .null || declines(node, pass)
+    }
+  }
+}
+
+enum Nothing { case null, nullOrEmptyText, nullOrDeclined }
+
+/// A reader of objects, which merges only onto the same object.
+class ObjectReader<Value>: ValueReader<Value> {
+  /// Applies the keys that the node has.
+  func merge(_ node: Int, onto base: Value, _ pass: MappingPass) throws -> Value { try read(node, pass) }
+
+  final override func read(_ node: Int, onto base: Value, isTarget: Bool, _ pass: MappingPass) throws -> Value {
+    let mark = pass.replacements.count
+    pass.mergeDepth += 1
+    var isAccepted = false
+    defer {
+      pass.mergeDepth -= 1
+      if !isAccepted { pass.replacements.removeSubrange(mark...) }
+      if pass.mergeDepth == 0, !pass.replacements.isEmpty {
+        for (former, current) in pass.replacements { pass.readers.resolver?.didReplace(former, with: current) }
+        pass.replacements = []
+      }
+    }
+    let merged = try merge(node, onto: base, pass)
+    isAccepted = isTarget || identifier(of: merged) == identifier(of: base)
+    return isAccepted ? merged : try read(node, pass)
+  }
+}
+
+/// The id of a value type that has one.
+func identifier(of value: some Any) -> AnyHashable? {
+  guard !(type(of: value) is AnyClass), let identifiable = value as? any Identifiable else { return nil }
+  func id(of value: some Identifiable) -> AnyHashable { AnyHashable(value.id) }
+  return id(of: identifiable)
+}
+
+final class ScalarReader<Value: WireScalar>: ValueReader<Value> {
+  init() {
+    super.init(nothing: Value.self == String.self || Value.self == Data.self ? .null : .nullOrEmptyText, isScalar: true)
+  }
+
+  override func read(_ node: Int, _ pass: MappingPass) throws -> Value { try pass.scalar(Value.self, at: node) }
+  override func isNative(_ node: JSONNode) -> Bool { Value.isNative(node) }
+}
+
+/// A reader that is one function.
+final class ClosureReader<Value>: ValueReader<Value> {
+  private let body: (Int, MappingPass) throws -> Value
+
+  init(isScalar: Bool = true, _ body: @escaping (Int, MappingPass) throws -> Value) {
+    self.body = body
+    super.init(isScalar: isScalar)
+  }
+
+  override func read(_ node: Int, _ pass: MappingPass) throws -> Value { try body(node, pass) }
+}
+
+final class OptionalReader<Wrapped>: ValueReader<Wrapped?> {
+  private let wrapped: ValueReader<Wrapped>
+
+  init(_ wrapped: ValueReader<Wrapped>) {
+    self.wrapped = wrapped
+    super.init(isScalar: wrapped.isScalar)
+  }
+
+  override func read(_ node: Int, _ pass: MappingPass) throws -> Wrapped? {
+    try wrapped.isNothing(node, pass) ? nil : .some(wrapped.read(node, pass))
+  }
+
+  override func read(_ node: Int, onto base: Wrapped?, isTarget: Bool, _ pass: MappingPass) throws -> Wrapped? {
+    guard let base else { return try read(node, pass) }
+    return try wrapped.isNothing(node, pass) ? nil : .some(wrapped.read(node, onto: base, isTarget: isTarget, pass))
+  }
+
+  override func read(elements: [Int], _ pass: MappingPass) throws -> Wrapped?? {
+    try wrapped.read(elements: elements, pass).map(Optional.some)
+  }
+
+  override func isNative(_ node: JSONNode) -> Bool { node.kind == .null || wrapped.isNative(node) }
+
+  override func members(of value: Wrapped?) -> [Any]? {
+    guard let value else { return [] }
+    return wrapped.members(of: value)
+  }
+
+  override func union(_ present: Wrapped?, _ added: Wrapped?) -> Wrapped? {
+    guard let present, let added else { return added }
+    return wrapped.union(present, added)
+  }
+}
