@@ -23,8 +23,10 @@ let package: Package = Package(
     .executableTarget(name: "RestiveDemo", dependencies: ["Restive", "RestiveTesting"]),
 
     .systemLibrary(name: "CRestiveSQLite", providers: [.apt(["libsqlite3-dev"])]),
-    // Linked by its versioned name, which every Swift toolchain brings, so that no -dev package is needed.
-    .target(name: "CRestiveCurl", linkerSettings: [.linkedLibrary(":libcurl.so.4", .when(platforms: [.linux]))]),
+    // Linked by their versioned names, which every Swift toolchain brings, so that no -dev package is needed.
+    .target(
+      name: "CRestiveCurl",
+      linkerSettings: [":libcurl.so.4", ":libz.so.1"].map { .linkedLibrary($0, .when(platforms: [.linux])) }),
 
     .testTarget(name: "RestiveMappingTests", dependencies: ["RestiveMapping"]),
     .testTarget(name: "RestiveHTTPTests", dependencies: ["RestiveHTTP", "RestiveTesting"]),

@@ -1,0 +1,74 @@
+import Foundation
+import RestiveMapping
+
+/// What a request carries. It is encoded when the request is sent, and files are streamed from disk.
+public struct RequestBody: Sendable {
+  enum Content: Sendable {
+    case json(any Encodable & Sendable)
+    case value(@Sendable () throws -> JSONValue, encoding: BodyEncoding?)
+    case source(BodySource, mediaType: String?)
+    case multipart([MultipartPart])
+  }
+
+  let content: Content
+
+  /// A value as JSON, whatever the client's encoding. A ``Mappable`` goes by its own mapping.
+  public static func json(_ value: some Encodable & Sendable) -> RequestBody { RequestBody(content: .json(value)) }
+
+  /// Parameters as a URL-encoded form, in the client's form style.
+  public static func form(_ parameters: Parameters) -> RequestBody {
+    RequestBody(content: .value(parameters.json, encoding: .form))
+  }
+
+  /// A value in the given encoding, or else in the client's, written by the client's formats.
+  public static func encoded(_ value: JSONValue, as encoding: BodyEncoding? = nil) -> RequestBody {
+    RequestBody(content: .value({ value }, encoding: encoding))
+  }
+
+  /// Bytes as they are, labelled `application/octet-stream` unless a type is given.
+  public static func data(_ data: Data, mimeType: String? = nil) -> RequestBody {
+    RequestBody(content: .source(.data(data), mediaType: mimeType))
+  }
+
+  /// The contents of a file, labelled by its extension unless a type is given.
+  public static func file(_ file: URL, mimeType: String? = nil) -> RequestBody {
+    RequestBody(content: .source(.file(file), mediaType: mimeType ?? FileTypes.mimeType(of: file.lastPathComponent)))
+  }
+
+  /// Parts as `multipart/form-data`. Names may repeat.
+  public static func multipart(_ parts: [MultipartPart]) -> RequestBody { RequestBody(content: .multipart(parts)) }
+
+  func prepared(with configuration: RESTClient.Configuration) throws -> (body: PreparedBody, contentType: String) {
+    switch content {
+    case .json(let value):
+      return (PreparedBody(try JSONEncoding.data(value)), MediaType.json.essence)
+    case .value(let value, let encoding):
+      let encoding = encoding ?? configuration.encoding
+      let data =
+        encoding == .form && configuration.formStyle != FormStyle()
+        ? Data(try configuration.formStyle.encode(value()).utf8)
+        : try configuration.formats.encode(value(), as: MediaType(encoding.mimeType))
+      return (PreparedBody(data), encoding.mimeType)
+    case .source(let source, let type):
+      return (try PreparedBody([source]), type ?? FileTypes.unknown)
+    case .multipart(let parts):
+      let boundary = "restive-\(UUID().uuidString)"
+      let sources = try MultipartPart.sources(of: parts, boundary: boundary, style: configuration.formStyle)
+      return (try PreparedBody(sources), "multipart/form-data; boundary=\(boundary)")
+    }
+  }
+}
+
+/// The format in which parameters and objects are sent as a body.
+public struct BodyEncoding: Sendable, Hashable, Codable {
+  /// The `Content-Type` that is sent, which also picks the serializer from the client's formats.
+  public let mimeType: String
+
+  /// Creates an encoding for any type that the client's formats can write.
+  public init(mimeType: String) { self.mimeType = mimeType }
+
+  /// JSON.
+  public static let json: BodyEncoding = BodyEncoding(mimeType: MediaType.json.essence)
+  /// A URL-encoded form.
+  public static let form: BodyEncoding = BodyEncoding(mimeType: MediaType.form.essence)
+}

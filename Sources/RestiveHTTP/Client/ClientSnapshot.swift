@@ -1,0 +1,76 @@
+import Foundation
+import RestiveMapping
+
+/// A configuration at one moment, with its base URL parsed. A call keeps the one that it began with.
+package final class ClientSnapshot: Sendable {
+  package let settings: RESTClient.Configuration
+  /// `nil` if there is no base URL, or it is not valid.
+  package let base: AbsoluteURL?
+  private let baseRefusal: AbsoluteURL.Refusal?
+  private let defaultHeaders: HTTPHeaders
+
+  init(_ settings: RESTClient.Configuration) {
+    self.settings = settings
+    defaultHeaders = HTTPHeaders(dictionaryLiteral: ("User-Agent", "Restive")).merging(settings.headers)
+    guard let url = settings.baseURL else {
+      (base, baseRefusal) = (nil, nil)
+      return
+    }
+    do {
+      (base, baseRefusal) = (try AbsoluteURL(url).asBase, nil)
+    } catch {
+      let reason = "The base URL \(Redaction.url(url.absoluteString)) must be an absolute http or https URL"
+      (base, baseRefusal) = (nil, .init(code: .invalidURL, reason: "\(reason), without a user name or password."))
+    }
+  }
+
+  /// The absolute URL of a request, with its query.
+  package func location(of request: RESTRequest) throws(RouteError) -> AbsoluteURL {
+    do {
+      if let baseRefusal { throw baseRefusal }
+      var location = try AbsoluteURL(request.path.validatedText(), relativeTo: base)
+      if !request.query.isEmpty { location.appendQuery(try settings.formStyle.encode(request.query.json())) }
+      return location
+    } catch {
+      let resolved = try? AbsoluteURL(request.path.text, relativeTo: base)
+      throw Self.failure(error, part: "query", method: request.method, url: resolved?.text ?? request.path.text)
+    }
+  }
+
+  package func prepare(_ request: RESTRequest) throws(RouteError) -> PreparedRequest {
+    let location = try location(of: request)
+    let isHome = base == nil || base?.origin == location.origin
+    var prepared = PreparedRequest(
+      request.method, location: location,
+      headers: (isHome ? defaultHeaders : defaultHeaders.withoutSecrets).merging(request.headers))
+    if let body = request.body {
+      do {
+        let encoded = try body.prepared(with: settings)
+        prepared.body = encoded.body
+        // Only the body knows a multipart boundary, and a default header knows nothing of this body.
+        if request.headers["Content-Type"] == nil || encoded.contentType.hasPrefix("multipart/") {
+          prepared.headers["Content-Type"] = encoded.contentType
+        }
+      } catch {
+        throw Self.failure(error, part: "body", method: request.method, url: location.text)
+      }
+    }
+    try prepared.validate()
+    return prepared
+  }
+
+  /// Explains a 404 for a path whose leading slash dropped the path of the base URL.
+  func hint(for request: RESTRequest, answeredBy response: RESTResponse) -> String? {
+    guard response.isNotFound, let base, request.path.text.hasPrefix("/"), !request.path.text.hasPrefix("//"),
+      !response.request.path.hasPrefix(base.path)
+    else { return nil }
+    return "The path's leading slash dropped \(base.path.dropLast()) from the base URL. Remove the slash to keep it."
+  }
+
+  private static func failure(_ error: any Error, part: String, method: HTTPMethod, url: String) -> RouteError {
+    if let refusal = error as? AbsoluteURL.Refusal { return RouteError(refusal, method: method, url: url) }
+    return RouteError(
+      code: .invalidRequest, description: "\(Redaction.summary(method, url)): The \(part) cannot be encoded. \(error)",
+      underlying: error)
+  }
+}

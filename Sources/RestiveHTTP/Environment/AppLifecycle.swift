@@ -1,0 +1,46 @@
+/// What a request does when the app enters the background. It takes effect on a client that has an ``AppLifecycle``.
+public struct BackgroundPolicy: Sendable, Hashable {
+  private let name: String
+
+  /// Nothing is done; the system may suspend the request with the app.
+  public static let ignore: BackgroundPolicy = BackgroundPolicy(name: "ignore")
+  /// The call throws `CancellationError`.
+  public static let cancel: BackgroundPolicy = BackgroundPolicy(name: "cancel")
+  /// The call asks for background time, and is cancelled if that runs out.
+  public static let `continue`: BackgroundPolicy = BackgroundPolicy(name: "continue")
+  /// The request stops, and starts again when the app is active. One that is not safe to repeat is left to finish
+  /// if it has started.
+  public static let requeue: BackgroundPolicy = BackgroundPolicy(name: "requeue")
+}
+
+/// Tells clients whether the app is in the background. The app, or a test, reports each change.
+public final class AppLifecycle: Sendable {
+  /// Asks the system for background time, as `beginBackgroundTask` does, and returns the closure that gives it back.
+  /// It calls `expire` if the time runs out.
+  public typealias TimeExtension =
+    @Sendable (_ expire: @escaping @Sendable () -> Void) async -> @Sendable () async -> Void
+
+  let isInBackground: Broadcast<Bool> = Broadcast(false)
+  let extendTime: TimeExtension?
+
+  /// Creates a lifecycle for an app that is active.
+  public init(extendingTime: TimeExtension? = nil) { extendTime = extendingTime }
+
+  /// Reports that the app has entered the background.
+  public func didEnterBackground() { isInBackground.update { $0 = true } }
+
+  /// Reports that the app is active again.
+  public func didBecomeActive() { isInBackground.update { $0 = false } }
+
+  func wait(untilInBackground wanted: Bool) async throws {
+    for await state in isInBackground.stream() where state == wanted { return }
+    throw CancellationError()
+  }
+
+  /// Applies the policies that concern a whole call, and returns what to run at its end.
+  func watch(_ ticket: RequestTicket, policy: BackgroundPolicy) async -> (@Sendable () async -> Void)? {
+    if policy == .continue { return await extendTime? { ticket.cancel() } }
+    guard policy == .cancel else { return nil }
+    return isInBackground.observe { if $0 == true { ticket.cancel() } }
+  }
+}

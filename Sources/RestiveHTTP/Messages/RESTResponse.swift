@@ -1,0 +1,51 @@
+import Foundation
+import RestiveMapping
+
+/// A server's answer, with the request that it answers.
+public struct RESTResponse: Sendable, CustomStringConvertible {
+  /// The status code.
+  public var status: Int
+  /// The header fields.
+  public var headers: HTTPHeaders
+  /// The body, decompressed. It is empty when it went to a file or a stream.
+  public var body: Data
+  /// The request as the client built it, before credentials, cookies and redirects.
+  public internal(set) var request: PreparedRequest
+  /// Where the answer came from, after redirects.
+  package internal(set) var location: AbsoluteURL
+
+  /// Creates an answer to a request, as an interceptor or a test does, or for bytes that came another way.
+  public init(status: Int = 200, headers: HTTPHeaders = [:], body: Data = Data(), request: PreparedRequest) {
+    self.status = status
+    self.headers = headers
+    self.body = body
+    self.request = request
+    location = request.location
+  }
+
+  /// The URL that answered, after redirects.
+  public var url: URL { location.url }
+  /// The type of the body, if the server named one.
+  public var mediaType: MediaType? { headers["Content-Type"].map { MediaType($0) } }
+  /// Whether the status is from 200 to 299.
+  public var isSuccess: Bool { (200..<300).contains(status) }
+  /// Whether the status is 404.
+  public var isNotFound: Bool { status == 404 }
+  /// Whether the body is labelled as JSON, or as a type that ends in `+json`.
+  public var isJSON: Bool { mediaType?.isJSON ?? false }
+
+  /// The request and the status, without secrets.
+  public var description: String { "\(request) answered \(status)" }
+
+  /// Returns the body as text, in its declared character set or else UTF-8.
+  ///
+  /// - Throws: ``MappingError`` if the bytes are not valid in that character set.
+  public func text() throws -> String { try (mediaType ?? "text/plain").text(from: body) }
+
+  /// Parses the body by its media type, or as JSON if it has none.
+  ///
+  /// - Throws: ``MappingError`` if the type is not in `formats`, or the body is malformed.
+  public func value(using formats: FormatRegistry = .standard) throws -> JSONValue {
+    try formats.decode(body, as: mediaType ?? .json)
+  }
+}

@@ -1,0 +1,57 @@
+import RestiveMapping
+
+/// Lets identical GETs that overlap share one request, which is cancelled when its last caller is.
+final class SharedRequests: Sendable {
+  struct Key: Hashable, Sendable {
+    private let location: AbsoluteURL
+    private let headers: HTTPHeaders
+    /// Requests made under different settings, such as another user's credentials, are not identical.
+    private let snapshot: ObjectIdentifier
+    private let timeout: Duration?
+    private let retry: RetryPolicy?
+
+    /// Fails for a request that must not be shared.
+    init?(_ request: PreparedRequest, call: Call) {
+      let options = call.request.options
+      guard call.snapshot.settings.sharesIdenticalRequests, request.method == .get, call.sink == nil,
+        options.authentication == nil, options.onDownloadProgress == nil, options.background != .requeue
+      else { return nil }
+      (location, headers, snapshot) = (request.location, request.headers, ObjectIdentifier(call.snapshot))
+      (timeout, retry) = (options.timeout, options.retry)
+    }
+  }
+
+  private struct Flight {
+    let outcome: Broadcast<Result<RESTResponse, any Error>>
+    let task: Task<Void, Never>
+    var callers: Int = 0
+  }
+
+  private let flights: Locked<[Key: Flight]> = Locked([:])
+
+  func response(for key: Key, load: @escaping @Sendable () async throws -> RESTResponse) async throws -> RESTResponse {
+    let outcome = flights.withLock {
+      var flight = $0[key] ?? start(key, load: load)
+      flight.callers += 1
+      $0[key] = flight
+      return flight.outcome
+    }
+    for await result in outcome.stream() { return try result.get() }
+    flights.withLock { flights -> Flight? in
+      guard flights[key]?.outcome === outcome else { return nil }
+      flights[key]?.callers -= 1
+      return flights[key]?.callers == 0 ? flights.removeValue(forKey: key) : nil
+    }?.task.cancel()
+    throw CancellationError()
+  }
+
+  private func start(_ key: Key, load: @escaping @Sendable () async throws -> RESTResponse) -> Flight {
+    let outcome = Broadcast<Result<RESTResponse, any Error>>(replaying: [])
+    let task = Task {
+      let result = await Result(awaiting: load)
+      flights.withLock { if $0[key]?.outcome === outcome { $0[key] = nil } }
+      outcome.send(result)
+    }
+    return Flight(outcome: outcome, task: task)
+  }
+}

@@ -1,0 +1,60 @@
+import Foundation
+import RestiveMapping
+
+/// When a failed request is tried again.
+///
+/// Only a request that is safe to repeat is retried: one with an idempotent method, one marked
+/// ``RequestOptions/isSafeToRepeat``, or one that certainly never reached the server.
+public struct RetryPolicy: Sendable, Hashable, Codable {
+  /// How many attempts are made in all, the first included.
+  public var maxAttempts: Int
+  /// The pause after the first failure, which doubles with each further one.
+  public var initialDelay: Duration
+  /// The longest pause. A server whose `Retry-After` asks for more is not retried.
+  public var maxDelay: Duration
+  /// The share of each pause, from 0 to 1, that may be taken off at random, so that clients do not return in step.
+  public var jitter: Double
+  /// The statuses that are retried, besides timeouts and failed or lost connections.
+  public var statuses: Set<Int>
+
+  /// Creates a policy.
+  public init(
+    maxAttempts: Int = 3, initialDelay: Duration = .milliseconds(500), maxDelay: Duration = .seconds(30),
+    jitter: Double = 0.5, statuses: Set<Int> = [408, 429, 500, 502, 503, 504]
+  ) {
+    self.maxAttempts = maxAttempts
+    self.initialDelay = initialDelay
+    self.maxDelay = maxDelay
+    self.jitter = jitter
+    self.statuses = statuses
+  }
+
+  /// One attempt only.
+  public static let never: RetryPolicy = RetryPolicy(maxAttempts: 1)
+  /// Three attempts, with pauses of up to half a second and one second.
+  public static let standard: RetryPolicy = RetryPolicy()
+
+  /// The pause after this many failures.
+  package func backoff(afterFailures count: Int) -> Duration {
+    let full = min(initialDelay / .seconds(1) * pow(2, Double(min(count, 64) - 1)), maxDelay / .seconds(1), 1e9)
+    let share = jitter > 0 ? Double.random(in: 0...min(jitter, 1)) : 0
+    return .seconds(max(full * (1 - share), 0))
+  }
+
+  /// The pause before the next attempt, or `nil` to give up.
+  func delay(afterFailures count: Int, response: RESTResponse?) -> Duration? {
+    guard count < maxAttempts else { return nil }
+    guard let asked = response?.retryAfter else { return backoff(afterFailures: count) }
+    return asked <= maxDelay ? asked : nil
+  }
+}
+
+extension RESTResponse {
+  /// The pause that `Retry-After` asks for. A date is compared with the server's own clock where it sent that.
+  package var retryAfter: Duration? {
+    guard let text = headers["Retry-After"] else { return nil }
+    let now = headers["Date"].flatMap(HTTPDate.parse) ?? Date()
+    let seconds = text.utf8.allSatisfy(\.isDigit) ? Double(text) : HTTPDate.parse(text)?.timeIntervalSince(now)
+    return seconds.map { .seconds(min(max($0, 0), 1e9)) }
+  }
+}

@@ -1,0 +1,60 @@
+/// A call that has begun and can still be cancelled.
+public struct QueuedRequest: Sendable, Identifiable {
+  /// How far a call has got. More stages may be added.
+  public struct Stage: Hashable, Sendable, CustomStringConvertible {
+    /// The stage's name.
+    public let description: String
+
+    /// Waiting for a place in the queue, for its next attempt, or for new credentials.
+    public static let waiting: Stage = Stage(description: "waiting")
+    /// On the network.
+    public static let running: Stage = Stage(description: "running")
+    /// Answered, and being mapped or read as a stream.
+    public static let processing: Stage = Stage(description: "processing")
+  }
+
+  /// The id that the call's events carry.
+  public let id: Int
+  /// What is being sent.
+  public let request: PreparedRequest
+  /// The tags from its options.
+  public let tags: Set<String>
+  /// The priority from its options.
+  public let priority: RequestPriority
+  /// How far it has got.
+  public let stage: Stage
+}
+
+/// How busy a queue is, as for an activity indicator.
+public struct QueueActivity: Sendable, Hashable {
+  /// The requests that wait for a place.
+  public let waiting: Int
+  /// The requests on the network.
+  public let running: Int
+  /// All calls that have not ended, those being mapped or between attempts included.
+  public let unfinished: Int
+
+  /// Whether any call has not ended.
+  public var isBusy: Bool { unfinished > 0 }
+}
+
+/// Picks calls by any of their client, method, path and tag.
+struct RequestFilter {
+  var owner: ObjectIdentifier?
+  var method: HTTPMethod?
+  var pattern: PathPattern?
+  var tag: String?
+
+  func apply(to tickets: some Sequence<RequestTicket>) -> [RequestTicket] {
+    var matchers: [AbsoluteURL?: URLMatcher] = [:]
+    return tickets.filter { ticket in
+      guard owner == nil || owner == ticket.owner, method == nil || method == ticket.request.method,
+        tag.map(ticket.tags.contains) ?? true
+      else { return false }
+      guard let pattern else { return true }
+      let matcher = matchers[ticket.base] ?? URLMatcher(pattern, base: ticket.base)
+      matchers[ticket.base] = matcher
+      return matcher.match(ticket.request.location) != nil
+    }
+  }
+}

@@ -1,0 +1,154 @@
+#if os(Linux)
+  import CRestiveCurl
+  import Foundation
+
+  /// One request on an easy handle: what its callbacks do, and what its result means. Confined to the engine's thread.
+  final class CurlTransfer {
+    let handle: OpaquePointer
+    let channel: TransferChannel
+    /// Owned here, and pointed at by the handle until the engine resets it.
+    let errorText: UnsafeMutablePointer<CChar> = .allocate(capacity: CURL_ERROR_SIZE)
+    /// Owned here, and pointed at by the handle until the engine resets it.
+    var headerList: OpaquePointer?
+    private(set) var hasBeenSent: Bool = false
+
+    private var status: Int = 0
+    private var headers: HTTPHeaders = HTTPHeaders()
+    private var headerBytes: Int = 0
+    private var isHeadComplete: Bool = false
+    private var hasNews: Bool = false
+    private var inflater: Inflater?
+    private var reader: PreparedBody.Reader?
+    private var sentBytes: Int64 = 0
+    /// Why a callback stopped the transfer.
+    private var failure: (any Error)?
+
+    init(handle: OpaquePointer, channel: TransferChannel) {
+      self.handle = handle
+      self.channel = channel
+      errorText.initialize(to: 0)
+    }
+
+    deinit {
+      errorText.deallocate()
+      curl_slist_free_all(headerList)
+    }
+
+    func flush() {
+      if exchange(&hasNews, with: false) { channel.flush() }
+    }
+
+    // MARK: Callbacks
+
+    /// When a reused connection closes without an answer, libcurl sends the request again, even a POST that the
+    /// server has acted on. This is called before each sending, and so can stop the second.
+    func willSend() -> Bool {
+      guard exchange(&hasBeenSent, with: true), !channel.options.isSafeToRepeat else { return true }
+      return fail(.connectionLost, "The connection closed without an answer")
+    }
+
+    func receive(headerLine line: UnsafeRawBufferPointer) -> Bool {
+      headerBytes += line.count
+      guard headerBytes <= TransferChannel.maxHeaderBytes else {
+        failure = channel.oversizedHeadFailure()
+        return false
+      }
+      if isHeadComplete { return true }  // A trailer.
+      if status == 0 {
+        let digits = line.drop { !$0.isWhitespace }.trimmed.prefix(3)
+        status = Int(String(decoding: digits, as: UTF8.self)) ?? 0
+        return status >= 100 || fail(.malformedResponse, "The answer has no valid status line")
+      }
+      guard line.allSatisfy({ $0 == 13 || $0 == 10 }) else {
+        headers.add(line: line)
+        return true
+      }
+      guard status >= 200 else {
+        (status, headers) = (0, HTTPHeaders())
+        return true
+      }
+      return completeHead()
+    }
+
+    private func completeHead() -> Bool {
+      (isHeadComplete, hasNews) = (true, true)
+      switch headers["Content-Encoding"]?.lowercased() {
+      case "gzip", "x-gzip", "deflate": inflater = Inflater()
+      case let name? where ["br", "zstd", "compress"].contains(name):
+        return fail(.malformedResponse, "The body is compressed with \(name), and only gzip and deflate are read")
+      default: break
+      }
+      if let data = channel.request.body?.smallData, channel.options.onUploadProgress != nil {
+        channel.didSend(totalBytes: Int64(data.count))
+      }
+      channel.receive(status: status, headers: headers)
+      return true
+    }
+
+    func receive(body bytes: UnsafeRawBufferPointer) -> Int {
+      if channel.pauseIfFull() { return CURL_WRITEFUNC_PAUSE }
+      hasNews = true
+      guard let inflater else {
+        channel.receive(bytes)
+        return bytes.count
+      }
+      let isValid = inflater.inflate(bytes, into: channel.receive)
+      return isValid || fail(.malformedResponse, "The compressed body is corrupt") ? bytes.count : 0
+    }
+
+    func fill(_ buffer: UnsafeMutableRawBufferPointer) -> Int {
+      reader = reader ?? channel.request.body?.makeReader()
+      var count = 0
+      do {
+        while count < buffer.count, let piece = try reader?.read(upToCount: buffer.count - count) {
+          count += piece.copyBytes(to: UnsafeMutableRawBufferPointer(rebasing: buffer[count...]))
+        }
+      } catch {
+        failure = channel.failure(.fileAccess, "A file could not be read to its end", sent: true, underlying: error)
+        return CURL_READFUNC_ABORT
+      }
+      sentBytes += Int64(count)
+      if count > 0 { channel.didSend(totalBytes: sentBytes) }
+      return count
+    }
+
+    func rewind() { (reader, sentBytes) = (nil, 0) }
+
+    private func fail(_ code: TransportError.Code, _ reason: String) -> Bool {
+      failure = channel.failure(code, reason, sent: true)
+      return false
+    }
+
+    // MARK: The result
+
+    func outcome(of result: Int32) -> Result<Void, any Error> {
+      if result == CURLE_OK, inflater?.isMidStream == true {
+        _ = fail(.malformedResponse, "The compressed body stops before its end")
+      }
+      if let failure { return .failure(failure) }
+      if result == CURLE_OK { return .success(()) }
+      // Before version 8.6, this is how libcurl reports one header line of more than 100 KiB.
+      if result == CURLE_OUT_OF_MEMORY, hasBeenSent, !isHeadComplete { return .failure(channel.oversizedHeadFailure()) }
+      let detail = String(cString: errorText[0] == 0 ? curl_easy_strerror(result) : UnsafePointer(errorText))
+      return .failure(channel.failure(code(for: result, detail: detail), detail, sent: hasBeenSent))
+    }
+
+    private func code(for result: Int32, detail: String) -> TransportError.Code {
+      switch result {
+      case CURLE_COULDNT_RESOLVE_PROXY, CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_CONNECT, CURLE_PROXY:
+        .cannotConnect
+      case CURLE_SSL_CONNECT_ERROR, CURLE_SSL_CERTPROBLEM, CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE,
+        CURLE_SSL_PINNEDPUBKEYNOTMATCH:
+        .secureConnectionFailed
+      // libcurl has no codes of their own for these two.
+      case CURLE_RECV_ERROR where detail.contains("chunk"): .malformedResponse
+      case CURLE_RECV_ERROR where detail.contains("alert"): .secureConnectionFailed
+      case CURLE_GOT_NOTHING, CURLE_SEND_ERROR, CURLE_RECV_ERROR, CURLE_PARTIAL_FILE, CURLE_HTTP2, CURLE_HTTP2_STREAM:
+        hasBeenSent ? .connectionLost : .cannotConnect
+      case CURLE_WEIRD_SERVER_REPLY, CURLE_UNSUPPORTED_PROTOCOL: .malformedResponse
+      case CURLE_OPERATION_TIMEDOUT: .timedOut
+      default: .other
+      }
+    }
+  }
+#endif

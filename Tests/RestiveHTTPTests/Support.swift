@@ -1,0 +1,99 @@
+import Foundation
+import RestiveHTTP
+import RestiveMapping
+import RestiveTesting
+import Testing
+
+/// The built-in transports, for tests that must hold on each.
+enum TransportKind: CaseIterable, Sendable {
+  #if os(Linux)
+    case curl
+  #endif
+
+  func make() -> any Transport {
+    switch self {
+    #if os(Linux)
+      case .curl: CurlTransport()
+    #endif
+    }
+  }
+}
+
+extension LoopbackServer {
+  func client(
+    _ kind: TransportKind? = nil, queue: RequestQueue? = nil,
+    configure: (inout RESTClient.Configuration) -> Void = { _ in }
+  ) -> RESTClient {
+    RESTClient(baseURL: url, transport: kind?.make(), queue: queue, configure: configure)
+  }
+
+  var targets: [String] { requests.map(\.target) }
+}
+
+/// Keeps tasks waiting until the test opens it.
+final class Gate: Sendable {
+  private let isOpen: Broadcast<Bool> = Broadcast(false)
+
+  func open() { isOpen.send(true) }
+
+  func wait() async {
+    for await isOpen in isOpen.stream() where isOpen { return }
+  }
+}
+
+/// Collects values from any thread.
+final class Recorder<Value: Sendable>: Sendable {
+  private let state: Locked<[Value]> = Locked([])
+
+  var values: [Value] { state.withLock { $0 } }
+
+  @Sendable func add(_ value: Value) { state.withLock { $0.append(value) } }
+}
+
+/// A folder that is removed when the test lets go of it.
+final class Folder: Sendable {
+  let url: URL = FileManager.default.temporaryDirectory.appending(path: "restive-\(UUID())")
+
+  init() throws { try FileManager.default.createDirectory(at: url, withIntermediateDirectories: true) }
+  deinit { try? FileManager.default.removeItem(at: url) }
+
+  var names: [String] { get throws { try FileManager.default.contentsOfDirectory(atPath: url.path).sorted() } }
+
+  subscript(name: String) -> URL { url.appending(path: name) }
+
+  func write(_ data: Data, to name: String) throws -> URL {
+    try data.write(to: self[name])
+    return self[name]
+  }
+}
+
+extension RequestQueue {
+  nonisolated func wait(until condition: (QueueActivity) -> Bool) async {
+    for await activity in activity where condition(activity) { return }
+  }
+}
+
+extension Data {
+  init(_ text: String) { self.init(text.utf8) }
+
+  /// Bytes in which any shift or loss shows.
+  static func pattern(count: Int) -> Data {
+    let period = Data((0..<251).map { UInt8($0) })
+    var data = Data(capacity: count + 251)
+    while data.count < count { data += period }
+    return data.prefix(count)
+  }
+
+  var text: String { String(decoding: self, as: UTF8.self) }
+}
+
+/// Runs `body`, which must throw this type of error, and returns the error.
+func failure<Failure: Error, Value>(
+  _ type: Failure.Type, sourceLocation: SourceLocation = #_sourceLocation, of body: () async throws -> Value
+) async throws -> Failure {
+  try await #require(throws: type, sourceLocation: sourceLocation) { _ = try await body() }
+}
+
+func expectCancelled<Value>(_ task: Task<Value, any Error>, sourceLocation: SourceLocation = #_sourceLocation) async {
+  await #expect(throws: CancellationError.self, sourceLocation: sourceLocation) { _ = try await task.value }
+}
