@@ -1,0 +1,188 @@
+import RestiveMapping
+
+/// The values that identify one object within its table.
+struct Identity: Hashable, Sendable {
+  let first: SQLValue
+  let others: [SQLValue]
+
+  var values: [SQLValue] { [first] + others }
+  var isComplete: Bool { !first.isNull && !others.contains(.null) }
+
+  /// `keys` is never empty.
+  init<Key>(_ keys: [Key], value: (Key) throws -> SQLValue) rethrows {
+    first = try value(keys[0])
+    others = keys.count == 1 ? [] : try keys.dropFirst().map(value)
+  }
+}
+
+/// Objects encoded as rows, each distinct one once, with their links as positions in `nodes`.
+///
+/// Unchecked invariant: the only values of no Sendable type in it are properties of Sendable models.
+struct EntityGraph: @unchecked Sendable {
+  struct Node {
+    let type: EntityType
+    let identity: Identity
+    var row: EncodedRow
+    /// Whether the object only came along inside another, and so is stored only if it is missing.
+    var isCarried: Bool
+  }
+
+  fileprivate struct Address: Hashable {
+    let type: ObjectIdentifier
+    let identity: Identity
+  }
+
+  fileprivate(set) var nodes: [Node] = []
+  fileprivate var positions: [Address: Int] = [:]
+}
+
+/// Builds an `EntityGraph`. It needs no database, so the work is done before a transaction starts.
+final class GraphEncoder {
+  enum Role {
+    /// It takes the place of an earlier object with its identity.
+    case saved
+    /// An earlier occurrence in the payload stands, since the two are merged later.
+    case imported(Identity)
+  }
+
+  final class Coding<Model: Storable> {
+    let table: ModelTable<Model>
+    let type: EntityType
+    let cursor: ColumnCursor
+
+    init(_ table: ModelTable<Model>, catalog: Catalog) {
+      self.table = table
+      type = table.type
+      cursor = ColumnCursor(table.type, catalog: catalog)
+    }
+  }
+
+  private(set) var graph: EntityGraph
+  private let catalog: Catalog
+  /// Tells the identities that drafts have. Objects with one of those may differ, so each gets a node.
+  private let isPlaceholder: ((EntityType, Identity) throws -> Bool)?
+  private var codings: TypeMap = TypeMap()
+  private var depth: Int = 0
+  private lazy var plainValues: PlainValueEncoder = PlainValueEncoder()
+
+  init(
+    _ graph: EntityGraph = EntityGraph(), catalog: Catalog,
+    isPlaceholder: ((EntityType, Identity) throws -> Bool)? = nil
+  ) {
+    self.graph = graph
+    self.catalog = catalog
+    self.isPlaceholder = isPlaceholder
+  }
+
+  func reserve(_ count: Int) {
+    graph.nodes.reserveCapacity(count)
+    graph.positions.reserveCapacity(count)
+  }
+
+  func coding<Model: Storable>(for model: Model.Type) throws -> Coding<Model> {
+    if let coding: Coding<Model> = codings[model] { return coding }
+    let coding = Coding(try catalog.table(for: model), catalog: catalog)
+    codings.add(coding, for: model)
+    return coding
+  }
+
+  /// The node of an object that is held by another.
+  func carry<Model>(_ model: Model, _ coding: Coding<Model>) throws -> Int {
+    let address = try address(of: model, coding)
+    if let position = graph.positions[address] { return position }
+    let row = try row(for: model, coding)
+    return try graph.positions[address] ?? append(row, at: address, coding.type, role: nil)
+  }
+
+  /// The node of an object that is to be written.
+  func add<Model>(_ model: Model, _ coding: Coding<Model>, as role: Role) throws -> Int {
+    let address: EntityGraph.Address
+    if case .imported(let identity) = role {
+      address = EntityGraph.Address(type: ObjectIdentifier(coding.type), identity: identity)
+    } else {
+      address = try self.address(of: model, coding)
+    }
+    let row = try row(for: model, coding)
+    guard let position = graph.positions[address] else {
+      return try append(row, at: address, coding.type, role: role)
+    }
+    if case .imported = role, !graph.nodes[position].isCarried { return position }
+    graph.nodes[position].row = row
+    graph.nodes[position].isCarried = false
+    return position
+  }
+
+  /// Encodes one object. Those that it holds join the graph.
+  func row<Model>(for model: Model, _ coding: Coding<Model>) throws -> EncodedRow {
+    depth += 1
+    defer { depth -= 1 }
+    guard depth <= MappingError.depthLimit else {
+      throw StoreError(.invalidObject, "\(Model.self) objects are nested too deeply. Link them with a Reference.")
+    }
+    var row = try RowEncoder(graph: self, cursor: coding.cursor).encode(row: model)
+    for column in coding.table.columns where !row.slots.contains(column.slot) {
+      guard !coding.type.identitySlots.contains(column.slot) else {
+        if try column.index.cell(model).isNull { continue }
+        throw StoreError(
+          .invalidModel,
+          "\(Model.self) has no Codable key \(column.index.column.quoted). Name its identifying keys with identified(by:)."
+        )
+      }
+      row.cells[column.slot] = try column.index.cell(model)
+      if column.slot != coding.type.idSlot { row.isDerived = true }
+    }
+    return row
+  }
+
+  /// The JSON text of a plain value, or `nil` if it holds links.
+  func plainJSON(for value: any Encodable) throws -> String? { try plainValues.json(for: value) }
+
+  private func address<Model>(of model: Model, _ coding: Coding<Model>) throws -> EntityGraph.Address {
+    EntityGraph.Address(type: ObjectIdentifier(coding.type), identity: try coding.table.identity(of: model))
+  }
+
+  private func append(_ row: EncodedRow, at address: EntityGraph.Address, _ type: EntityType, role: Role?) throws -> Int
+  {
+    for case (let slot, .entity) in row.links where type.identitySlots.contains(slot) {
+      throw StoreError(.invalidModel, "\(type.model) is identified by a nested object. Use a Reference to it instead.")
+    }
+    let isUnique =
+      switch role {
+      case .imported: true
+      case .saved, nil: try address.identity.isComplete && isPlaceholder?(type, address.identity) != true
+      }
+    if isUnique { graph.positions[address] = graph.nodes.count }
+    graph.nodes.append(EntityGraph.Node(type: type, identity: address.identity, row: row, isCarried: role == nil))
+    return graph.nodes.count - 1
+  }
+}
+
+private final class PlainValueEncoder {
+  private var holdsLinks: Bool = false
+  private lazy var links: EmbeddedLinkWriter = EmbeddedLinkWriter { [unowned self] _ in
+    holdsLinks = true
+    return .null
+  }
+  private lazy var encoder: StoredJSON = StoredJSON(links: links)
+
+  func json(for value: any Encodable) throws -> String? {
+    holdsLinks = false
+    let json = try encoder.encode(value)
+    return holdsLinks ? nil : json
+  }
+}
+
+/// One object for each of a few types. A search of so short a list is quicker than hashing.
+struct TypeMap {
+  private var entries: [(type: ObjectIdentifier, value: AnyObject)] = []
+
+  /// Unsafe invariant: a map's owner asks for the same class that it added for the type.
+  subscript<Value: AnyObject>(type: Any.Type) -> Value? {
+    for entry in entries where entry.type == ObjectIdentifier(type) {
+      return unsafeDowncast(entry.value, to: Value.self)
+    }
+    return nil
+  }
+
+  mutating func add(_ value: AnyObject, for type: Any.Type) { entries.append((ObjectIdentifier(type), value)) }
+}

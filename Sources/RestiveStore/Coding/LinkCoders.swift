@@ -1,0 +1,84 @@
+extension Storable {
+  static var entityCoder: AnyObject { EntityCoder<Self>() }
+  static var entityListCoder: AnyObject { EntityListCoder<Self>() }
+}
+
+extension Reference: SelfCoding {
+  static var coder: AnyObject { ReferenceCoder<Model>() }
+}
+
+/// Stores a to-one link as the local key of its row.
+final class EntityCoder<Model: Storable>: ValueCoder<Model>, @unchecked Sendable {
+  private let ids: ValueCoder<Model.ID> = .make()
+
+  override func cell(for value: Model) throws -> SQLValue { try ids.cell(for: value.id) }
+
+  override func encode(_ value: Model, slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue {
+    let coding = try row.graph.coding(for: Model.self)
+    row.link(.entity(coding.type, node: try row.graph.carry(value, coding), isRequired: isRequired), at: slot)
+    return .null
+  }
+
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Model {
+    guard let model = try linked(cell, slot: slot, from: row, isRequired: true) else {
+      throw CellMismatch(expected: Model.self, found: cell)
+    }
+    return model
+  }
+
+  override func decodeIfPresent(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Model? {
+    cell.isNull ? nil : try linked(cell, slot: slot, from: row, isRequired: false)
+  }
+
+  private func linked(_ cell: SQLValue, slot: Int, from row: RowDecoder, isRequired: Bool) throws -> Model? {
+    guard case .integer(let key) = cell else { throw CellMismatch(expected: Model.self, found: cell) }
+    return try row.reader.cache(for: Model.self).linked(key, slot: slot, from: row, isRequired: isRequired)
+  }
+}
+
+/// Stores a to-many link as the local keys of its rows, in order.
+final class EntityListCoder<Model: Storable>: ValueCoder<[Model]>, @unchecked Sendable {
+  private let ids: ValueCoder<Model.ID> = .make()
+
+  override func elementCells(of value: [Model]) throws -> [SQLValue] { try value.map { try ids.cell(for: $0.id) } }
+
+  override func encode(_ value: [Model], slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue {
+    let coding = try row.graph.coding(for: Model.self)
+    row.link(.entities(coding.type, nodes: try value.map { try row.graph.carry($0, coding) }), at: slot)
+    return .null
+  }
+
+  /// A to-many link that a row never had is empty, so adding one needs no migration.
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> [Model] {
+    guard let keys = cell.isNull ? [] : cell.keys else { throw CellMismatch(expected: [Model].self, found: cell) }
+    guard !keys.isEmpty else { return [] }
+    let cache = try row.reader.cache(for: Model.self)
+    var models: [Model] = []
+    models.reserveCapacity(keys.count)
+    for key in keys {
+      if let model = try cache.linked(key, slot: slot, from: row, isRequired: false) { models.append(model) }
+    }
+    return models
+  }
+}
+
+/// Stores a reference as the id that it holds.
+final class ReferenceCoder<Model: Storable>: ValueCoder<Reference<Model>>, @unchecked Sendable {
+  private let ids: ValueCoder<Model.ID> = .make()
+
+  override var referenced: (any Storable.Type)? { Model.self }
+
+  override func cell(for value: Reference<Model>) throws -> SQLValue { try value.cell(ids: ids) }
+
+  override func value(from cell: SQLValue) throws -> Reference<Model> { try Reference(cell: cell, ids: ids) }
+
+  override func encode(_ value: Reference<Model>, slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue
+  {
+    row.link(.reference(try row.graph.coding(for: Model.self).type, isRequired: isRequired), at: slot)
+    return try cell(for: value)
+  }
+
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Reference<Model> {
+    try value(from: cell)
+  }
+}

@@ -1,0 +1,122 @@
+import Foundation
+import RestiveMapping
+
+/// What stands for an entity or a reference inside the JSON of a plain value: `{"$table":"users","row":3}` for
+/// the row with that local key, and `{"$table":"users","id":7}` for a reference.
+struct LinkMarker: Hashable {
+  private static let tableKey: String = "$table"
+
+  let table: String
+  let isReference: Bool
+  let target: SQLValue
+
+  init(table: String, isReference: Bool, target: SQLValue) {
+    self.table = table
+    self.isReference = isReference
+    self.target = target
+  }
+
+  init?(_ json: JSONValue) {
+    guard json.members?.count == 2, let table = json[Self.tableKey]?.string,
+      let target = (json["row"] ?? json["id"]).flatMap(SQLValue.init(marked:))
+    else { return nil }
+    self.init(table: table, isReference: json["id"] != nil, target: target)
+  }
+
+  var json: JSONValue {
+    JSONValue(members: [(Self.tableKey, JSONValue(table)), (isReference ? "id" : "row", target.marked)])
+  }
+
+  static func mayOccur(in cell: SQLValue) -> Bool { cell.text?.containsBytes(of: tableKey) ?? false }
+
+  /// The markers in a cell, in order.
+  static func all(in cell: SQLValue) -> [LinkMarker] {
+    var markers: [LinkMarker] = []
+    _ = rewrite(cell) {
+      markers.append($0)
+      return $0
+    }
+    return markers
+  }
+
+  /// The cell with each marker replaced or, for `nil`, removed; and whether only elements of arrays were removed.
+  static func rewrite(
+    _ cell: SQLValue, _ replace: (LinkMarker) -> LinkMarker?
+  ) -> (cell: SQLValue, removedOnlyElements: Bool) {
+    guard mayOccur(in: cell), let json = try? JSONValue(parsing: Data(cell.json.utf8)) else { return (cell, true) }
+    var removedOnlyElements = true
+    func visit(_ value: JSONValue, isElement: Bool) -> JSONValue? {
+      if let marker = LinkMarker(value) {
+        let replacement = replace(marker)
+        if replacement == nil, !isElement { removedOnlyElements = false }
+        return replacement?.json
+      }
+      if let elements = value.array { return JSONValue(elements.compactMap { visit($0, isElement: true) }) }
+      guard let members = value.members else { return value }
+      return JSONValue(members: members.compactMap { key, value in visit(value, isElement: false).map { (key, $0) } })
+    }
+    let rewritten = visit(json, isElement: false)
+    return (rewritten.map { .text($0.description) } ?? .null, removedOnlyElements)
+  }
+}
+
+extension SQLValue {
+  /// This value in JSON, with nothing lost.
+  fileprivate var marked: JSONValue {
+    switch self {
+    case .null: .null
+    case .integer(let value): JSONValue(value)
+    case .text(let value): JSONValue(value)
+    case .real(let value): JSONValue(members: [("real", JSONValue(String(value)))])
+    case .blob(let value): JSONValue(members: [("blob", JSONValue(value.base64EncodedString()))])
+    }
+  }
+
+  fileprivate init?(marked json: JSONValue) {
+    if let text = json.string {
+      self = .text(text)
+    } else if let integer = json.scalarText.flatMap({ Int64($0) }) {
+      self = .integer(integer)
+    } else if let real = json["real"]?.string.flatMap(Double.init) {
+      self = .real(real)
+    } else if let blob = json["blob"]?.string.flatMap({ Data(base64Encoded: $0) }) {
+      self = .blob(blob)
+    } else {
+      return nil
+    }
+  }
+}
+
+/// Writes the links inside a plain value through a closure.
+final class EmbeddedLinkWriter: StoredLinkCoder {
+  private let write: (Any) throws -> JSONValue
+
+  init(_ write: @escaping (Any) throws -> JSONValue) { self.write = write }
+
+  static func isLink(_ type: Any.Type) -> Bool { type is any Storable.Type || type is any AnyReference.Type }
+
+  func claims(_ type: Any.Type) -> Bool { Self.isLink(type) }
+
+  func encode(_ value: Any) throws -> JSONValue { try write(value) }
+
+  func decode(_ type: Any.Type, from value: JSONValue) throws -> Any {
+    throw CellMismatch(expected: type, found: .null)
+  }
+}
+
+/// Spells a value with no help from a store: entities in full, and references, also to drafts, by their cells.
+final class DetachedLinks: StoredLinkCoder {
+  /// Equal values give equal text.
+  static func json(for value: some Encodable) throws -> String {
+    let links = DetachedLinks()
+    return try withExtendedLifetime(links) { try StoredJSON(links: links).encode(value) }
+  }
+
+  func claims(_ type: Any.Type) -> Bool { type is any AnyReference.Type }
+
+  func encode(_ value: Any) throws -> JSONValue { try (value as? any AnyReference)?.cell.marked ?? .null }
+
+  func decode(_ type: Any.Type, from value: JSONValue) throws -> Any {
+    throw CellMismatch(expected: type, found: .null)
+  }
+}

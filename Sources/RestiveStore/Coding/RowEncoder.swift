@@ -1,0 +1,154 @@
+import RestiveMapping
+
+/// An object as a row, but for the local keys of what it links to, which only a transaction knows.
+struct EncodedRow {
+  enum Link {
+    case entity(EntityType, node: Int, isRequired: Bool)
+    case entities(EntityType, nodes: [Int])
+    /// The cell holds the id.
+    case reference(EntityType, isRequired: Bool)
+    /// A plain value with links somewhere inside.
+    case embedded(any Encodable)
+  }
+
+  var cells: Cells
+  var links: [(slot: Int, link: Link)] = []
+  /// The slots of the type's Codable keys.
+  var slots: [Int] = []
+  /// Whether an index has a column of its own, computed from the object.
+  var isDerived: Bool = false
+
+  /// The nodes of the to-one and to-many links.
+  var linkedNodes: [Int] {
+    links.flatMap { _, link -> [Int] in
+      switch link {
+      case .entity(_, let node, _): [node]
+      case .entities(_, let nodes): nodes
+      case .reference, .embedded: []
+      }
+    }
+  }
+}
+
+/// The `Encoder` that gives each top-level key of an object a cell.
+final class RowEncoder: Encoder {
+  let graph: GraphEncoder
+  private let cursor: ColumnCursor
+  private var row: EncodedRow
+  private var recordings: [(key: String, value: RecordedValue)] = []
+  private var isUnkeyed: Bool = false
+
+  init(graph: GraphEncoder, cursor: ColumnCursor) {
+    self.graph = graph
+    self.cursor = cursor
+    row = EncodedRow(cells: Cells(count: cursor.slots.count))
+  }
+
+  var codingPath: [any CodingKey] { [] }
+  var userInfo: [CodingUserInfoKey: Any] { [:] }
+
+  func encode<Model: Encodable>(row model: Model) throws -> EncodedRow {
+    try model.encode(to: self)
+    guard !isUnkeyed else {
+      throw StoreError(.invalidModel, "\(Model.self) does not encode as an object with keys, so it cannot be a row.")
+    }
+    for (key, value) in recordings { try set(value, for: key, isRequired: true) }
+    row.slots = cursor.slots
+    return row
+  }
+
+  func container<Key: CodingKey>(keyedBy _: Key.Type) -> KeyedEncodingContainer<Key> {
+    KeyedEncodingContainer(RowEncodingContainer(row: self))
+  }
+
+  func unkeyedContainer() -> any UnkeyedEncodingContainer {
+    isUnkeyed = true
+    return RecordedValue().unkeyedContainer()
+  }
+
+  func singleValueContainer() -> any SingleValueEncodingContainer { self }
+
+  func link(_ link: EncodedRow.Link, at slot: Int) { row.links.append((slot, link)) }
+
+  func encodeJSON(_ value: any Encodable, slot: Int) throws -> SQLValue {
+    if let json = try graph.plainJSON(for: value) { return SQLValue(json: json) }
+    link(.embedded(value), at: slot)
+    return .null
+  }
+
+  fileprivate func set(_ cell: SQLValue?, for key: String) throws {
+    row.cells[try cursor.slot(for: key)] = cell ?? .null
+  }
+
+  fileprivate func set<Value>(_ value: Value, for key: String, isRequired: Bool) throws {
+    let (slot, coder) = try cursor.column(for: key, of: Value.self)
+    let cell = try coder.encode(value, slot: slot, isRequired: isRequired, into: self)
+    row.cells[slot] = cell
+  }
+
+  fileprivate func record(_ key: String) -> RecordedValue {
+    if let known = recordings.first(where: { $0.key == key }) { return known.value }
+    let value = RecordedValue()
+    recordings.append((key, value))
+    return value
+  }
+}
+
+/// A type that encodes as a single value is a row if that value is.
+extension RowEncoder: SingleValueEncodingContainer {
+  func encodeNil() { isUnkeyed = true }
+
+  func encode<Value: Encodable>(_ value: Value) throws {
+    if value is any StoredScalar { isUnkeyed = true } else { try value.encode(to: self) }
+  }
+}
+
+private struct RowEncodingContainer<Key: CodingKey>: KeyedEncodingContainerProtocol {
+  let row: RowEncoder
+
+  var codingPath: [any CodingKey] { [] }
+
+  func encodeNil(forKey key: Key) throws { try row.set(nil, for: key.stringValue) }
+  func encode(_ value: Bool, forKey key: Key) throws { try row.set(value.cell, for: key.stringValue) }
+  func encode(_ value: String, forKey key: Key) throws { try row.set(value.cell, for: key.stringValue) }
+  func encode(_ value: Double, forKey key: Key) throws { try row.set(value.cell, for: key.stringValue) }
+  func encode(_ value: Int, forKey key: Key) throws { try row.set(value.cell, for: key.stringValue) }
+  func encode(_ value: Int64, forKey key: Key) throws { try row.set(value.cell, for: key.stringValue) }
+
+  func encodeIfPresent(_ value: Bool?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: String?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: Double?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: Int?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: Int64?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: Float?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: Int8?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: Int16?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: Int32?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: UInt?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: UInt8?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: UInt16?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: UInt32?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: UInt64?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+
+  func encode<Value: Encodable>(_ value: Value, forKey key: Key) throws {
+    try row.set(value, for: key.stringValue, isRequired: true)
+  }
+
+  func encodeIfPresent<Value: Encodable>(_ value: Value?, forKey key: Key) throws {
+    guard let value else { return try encodeNil(forKey: key) }
+    try row.set(value, for: key.stringValue, isRequired: false)
+  }
+
+  func nestedContainer<Nested: CodingKey>(keyedBy type: Nested.Type, forKey key: Key) -> KeyedEncodingContainer<Nested>
+  {
+    superEncoder(forKey: key).container(keyedBy: type)
+  }
+
+  func nestedUnkeyedContainer(forKey key: Key) -> any UnkeyedEncodingContainer {
+    superEncoder(forKey: key).unkeyedContainer()
+  }
+
+  func superEncoder() -> any Encoder { row.record("super") }
+
+  func superEncoder(forKey key: Key) -> any Encoder { row.record(key.stringValue) }
+}

@@ -1,0 +1,192 @@
+import Foundation
+import RestiveMapping
+
+/// Turns values of one type into cells and back. It is chosen once for the type, so that no value needs a cast.
+///
+/// This class stores any Codable value by way of JSON; its subclasses serve the types that have a better spelling.
+///
+/// Unchecked invariant: neither it nor any subclass has a variable.
+class ValueCoder<Value>: @unchecked Sendable {
+  static func make() -> ValueCoder<Value> {
+    let coder: AnyObject? =
+      switch Value.self {
+      case let type as any StoredScalar.Type: type.scalarCoder
+      case let type as any Storable.Type: type.entityCoder
+      case let type as any SelfCoding.Type: type.coder
+      case let type as any RawRepresentable.Type: type.rawCoder
+      default: nil
+      }
+    return coder as? ValueCoder<Value> ?? ValueCoder()
+  }
+
+  /// How cells sort, if that is how the values do.
+  var order: CellOrder? { nil }
+
+  /// The model that a ``Reference``, or an optional one, points to.
+  var referenced: (any Storable.Type)? { nil }
+
+  /// The value on its own, as indexes and queries compare it. An entity stands for its id.
+  func cell(for value: Value) throws -> SQLValue {
+    guard let value = value as? any Encodable else {
+      throw StoreError(.invalidModel, "\(Value.self) cannot be kept in a column. Make it Codable.")
+    }
+    return SQLValue(json: try DetachedLinks.json(for: value))
+  }
+
+  /// The cell of each element of a list, or else the one cell of the value.
+  func elementCells(of value: Value) throws -> [SQLValue] { [try cell(for: value)] }
+
+  /// The inverse of `cell(for:)`, for values that hold no links.
+  func value(from cell: SQLValue) throws -> Value { try value(from: cell, using: StoredJSON(links: nil)) }
+
+  /// The value as a column of `row`, which is told of any links in it.
+  func encode(_ value: Value, slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue {
+    guard let encodable = value as? any Encodable else { return try cell(for: value) }
+    return try row.encodeJSON(encodable, slot: slot)
+  }
+
+  func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Value {
+    guard LinkMarker.mayOccur(in: cell) else { return try value(from: cell, using: row.reader.plainJSON) }
+    return try EmbeddedLinkReader(row: row, slot: slot).decode(cell, with: self)
+  }
+
+  /// `nil` for a null, and for a link to a row that reads leave out.
+  func decodeIfPresent(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Value? {
+    cell.isNull ? nil : try decode(cell, slot: slot, from: row)
+  }
+
+  final func value(from cell: SQLValue, using json: StoredJSON) throws -> Value {
+    guard let type = Value.self as? any Decodable.Type else { throw CellMismatch(expected: Value.self, found: cell) }
+    var text = cell.json
+    let decoded = try text.withUTF8 { try json.decode(type, from: UnsafeRawBufferPointer($0)) }
+    guard let value = decoded as? Value else { throw CellMismatch(expected: Value.self, found: cell) }
+    return value
+  }
+}
+
+/// A cell that does not hold the kind of value asked for.
+struct CellMismatch: Error, CustomStringConvertible {
+  let description: String
+
+  init(expected: Any.Type, found: SQLValue) {
+    description = found.isNull ? "it is empty, but \(expected) is not optional" : "it holds no \(expected)"
+  }
+}
+
+/// A generic type that knows a coder for itself.
+protocol SelfCoding {
+  static var coder: AnyObject { get }
+}
+
+extension Optional: SelfCoding {
+  static var coder: AnyObject { OptionalCoder<Wrapped>() }
+}
+
+extension Array: SelfCoding {
+  static var coder: AnyObject { (Element.self as? any Storable.Type)?.entityListCoder ?? ListCoder<Element>() }
+}
+
+extension StoredScalar {
+  fileprivate static var scalarCoder: AnyObject { ScalarCoder<Self>() }
+}
+
+extension RawRepresentable {
+  fileprivate static var rawCoder: AnyObject? { RawValue.self is any StoredScalar.Type ? RawCoder<Self>() : nil }
+}
+
+final class ScalarCoder<Value: StoredScalar>: ValueCoder<Value>, @unchecked Sendable {
+  override var order: CellOrder? { Value.order }
+
+  override func cell(for value: Value) -> SQLValue { value.cell }
+
+  override func value(from cell: SQLValue) throws -> Value {
+    guard let value = Value(cell: cell) else { throw CellMismatch(expected: Value.self, found: cell) }
+    return value
+  }
+
+  override func encode(_ value: Value, slot: Int, isRequired: Bool, into row: RowEncoder) -> SQLValue { value.cell }
+
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Value { try value(from: cell) }
+}
+
+/// Stores an enum, or any other wrapper of a scalar, as its raw value.
+final class RawCoder<Value: RawRepresentable>: ValueCoder<Value>, @unchecked Sendable {
+  private let raw: ValueCoder<Value.RawValue> = .make()
+
+  override func cell(for value: Value) throws -> SQLValue { try raw.cell(for: value.rawValue) }
+
+  /// The type's own decoding gets a raw value that it no longer has, as it may fall back on another case.
+  override func value(from cell: SQLValue) throws -> Value {
+    try Value(rawValue: raw.value(from: cell)) ?? super.value(from: cell)
+  }
+
+  override func encode(_ value: Value, slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue {
+    try cell(for: value)
+  }
+
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Value { try value(from: cell) }
+}
+
+final class OptionalCoder<Wrapped>: ValueCoder<Wrapped?>, @unchecked Sendable {
+  private let wrapped: ValueCoder<Wrapped> = .make()
+
+  override var order: CellOrder? { wrapped.order }
+  override var referenced: (any Storable.Type)? { wrapped.referenced }
+
+  override func cell(for value: Wrapped?) throws -> SQLValue { try value.map(wrapped.cell(for:)) ?? .null }
+
+  override func elementCells(of value: Wrapped?) throws -> [SQLValue] {
+    try value.map(wrapped.elementCells(of:)) ?? [.null]
+  }
+
+  override func value(from cell: SQLValue) throws -> Wrapped? { cell.isNull ? nil : try wrapped.value(from: cell) }
+
+  override func encode(_ value: Wrapped?, slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue {
+    try value.map { try wrapped.encode($0, slot: slot, isRequired: false, into: row) } ?? .null
+  }
+
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Wrapped? {
+    try wrapped.decodeIfPresent(cell, slot: slot, from: row)
+  }
+}
+
+/// Stores an array of plain values as JSON.
+final class ListCoder<Element>: ValueCoder<[Element]>, @unchecked Sendable {
+  override func elementCells(of value: [Element]) throws -> [SQLValue] {
+    try value.map(ValueCoder<Element>.make().cell(for:))
+  }
+}
+
+extension SQLValue {
+  /// The cell for a JSON value: a whole number or a simple string as itself, an object, array or other string as
+  /// its JSON text, and the rest (`true`, `1.5`) as a blob of that text, to tell it from a string.
+  init(json: String) {
+    let bytes = json.utf8
+    if json == "null" {
+      self = .null
+    } else if let integer = Int64(json) {
+      self = .integer(integer)
+    } else if bytes.first == UInt8(ascii: "\""), !bytes.contains(UInt8(ascii: "\\")),
+      !Self.opensJSON(bytes.dropFirst().first)
+    {
+      self = .text(String(decoding: bytes.dropFirst().dropLast(), as: UTF8.self))
+    } else {
+      self = Self.opensJSON(bytes.first) ? .text(json) : .blob(Data(bytes))
+    }
+  }
+
+  /// The inverse of `init(json:)`.
+  var json: String {
+    switch self {
+    case .null: "null"
+    case .integer(let value): String(value)
+    case .real(let value): String(value)
+    case .text(let text): Self.opensJSON(text.utf8.first) ? text : JSONValue(text).description
+    case .blob(let data): String(decoding: data, as: UTF8.self)
+    }
+  }
+
+  private static func opensJSON(_ byte: UInt8?) -> Bool {
+    byte == UInt8(ascii: "{") || byte == UInt8(ascii: "[") || byte == UInt8(ascii: "\"")
+  }
+}

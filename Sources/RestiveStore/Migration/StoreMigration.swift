@@ -1,0 +1,106 @@
+/// Changes the rows of one table from the shape that an earlier version of the app gave them.
+///
+///     .migration(to: 1) { try $0.renameColumn("name", to: "title") }
+///     .migration(to: 2) { try $0.updateRows { try $0.set("priority", to: 0) } }
+///
+/// Its methods also reach the values of writes that have not been sent yet.
+public struct StoreMigration {
+  struct Step: Sendable {
+    let version: Int
+    let body: @Sendable (StoreMigration) throws -> Void
+  }
+
+  /// One row, by the Codable keys that it was written with.
+  public struct Row {
+    fileprivate var cells: Cells
+    fileprivate let type: EntityType
+    fileprivate let catalog: Catalog
+    fileprivate let linkSlots: Set<Int>
+
+    /// The value of a column. Ask for an optional if it may be empty.
+    public func value<Value: Decodable>(_ column: String, as _: Value.Type = Value.self) throws -> Value {
+      try catalog.coder(for: Value.self).value(from: cells[slot(column)])
+    }
+
+    /// Sets a column, which is added if the table lacks it. The value is a plain one or a ``Reference``.
+    public mutating func set<Value: Encodable>(_ column: String, to value: Value) throws {
+      cells[try slot(column)] = try catalog.coder(for: Value.self).cell(for: value)
+    }
+
+    private func slot(_ column: String) throws -> Int {
+      try EntityType.check(name: column, of: type.model)
+      let slot = type.slots.slot(named: column)
+      guard !linkSlots.contains(slot) else {
+        throw StoreError(
+          .migrationFailed, "The column \(column.quoted) holds nested objects. Rename or remove it instead.")
+      }
+      return slot
+    }
+  }
+
+  let type: EntityType
+  let transaction: StoreTransaction
+
+  /// Follows the renaming of a Codable key. It does nothing if no row ever had the key.
+  public func renameColumn(_ old: String, to new: String) throws {
+    try EntityType.check(name: new, of: type.model)
+    try alter(old, "RENAME COLUMN \(old.quoted) TO \(new.quoted)") { table, owner in
+      for name in ["restive_cells", "restive_relations"] {
+        try transaction.connection.run(
+          "UPDATE \(name) SET name = ? WHERE owner = ? AND name = ?", [.text(new), owner, .text(old)])
+      }
+    }
+  }
+
+  /// Removes a column with its values and links. It does nothing if no row ever had the key.
+  public func removeColumn(_ column: String) throws {
+    try alter(column, "DROP COLUMN \(column.quoted)") { table, owner in
+      for relation in table.relations where relation.column == column {
+        try transaction.connection.run("DELETE FROM restive_links WHERE relation = ?", [.integer(relation.id)])
+      }
+      for name in ["restive_cells", "restive_relations"] {
+        try transaction.connection.run("DELETE FROM \(name) WHERE owner = ? AND name = ?", [owner, .text(column)])
+      }
+    }
+  }
+
+  /// Calls `change` for each row: for one with unsent writes, on the server's version and on each edited one.
+  public func updateRows(_ change: (inout Row) throws -> Void) throws {
+    let table = try table
+    let linkSlots = Set(table.relations.filter { $0.kind != .reference }.map(\.slot))
+    try table.forEachBatch { rows in
+      for row in rows {
+        try transaction.rewriteVersions(of: row, in: table) { cells in
+          var row = Row(cells: cells, type: type, catalog: transaction.catalog, linkSlots: linkSlots)
+          try change(&row)
+          try table.addColumns(row.cells.slots.filter { !row.cells[$0].isNull })
+          return row.cells
+        }
+      }
+    }
+  }
+
+  /// Runs SQL on the file, as the manual lays it out. It reaches neither links nor the values of unsent writes.
+  public func execute(_ sql: String) throws {
+    try transaction.connection.runScript(sql)
+    transaction.database.forget(type.name)
+  }
+
+  private var table: Table {
+    get throws {
+      guard let table = try transaction.database.table(named: type.name) else {
+        throw StoreError.notFound(in: type.name)
+      }
+      return table
+    }
+  }
+
+  private func alter(_ column: String, _ action: String, bookkeeping: (Table, SQLValue) throws -> Void) throws {
+    try EntityType.check(name: column, of: type.model)
+    let table = try table
+    guard table.columnNames.contains(where: { $0.foldedName == column.foldedName }) else { return }
+    try bookkeeping(table, .text(table.name))
+    try execute("ALTER TABLE \(table.name.quoted) \(action)")
+    try transaction.database.reloadRelations()
+  }
+}

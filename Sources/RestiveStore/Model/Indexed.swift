@@ -1,0 +1,57 @@
+import RestiveMapping
+
+/// Ties a property to a column, so that SQLite can answer queries on it.
+///
+/// Any property can be queried; one that is not indexed gives the same answers more slowly.
+public struct Indexed<Model>: Sendable {
+  /// Reads the property from a payload, apart from the rest of the object.
+  struct PayloadAccess: Sendable {
+    let given: @Sendable (EntityPatch<Model>, MappingPass) throws -> SQLValue?
+    let require: @Sendable (EntityPatch<Model>, Model, MappingPass) throws -> Void
+  }
+
+  let column: String
+  let property: (any AnyKeyPath & Sendable)?
+  let cell: @Sendable (Model) throws -> SQLValue
+  private(set) var payload: PayloadAccess?
+
+  /// Indexes a property.
+  ///
+  /// - Parameters:
+  ///   - column: The property's Codable key, or a new name for a nested or computed value, which then gets a
+  ///     column of its own that the store keeps up to date.
+  ///   - property: The key path that queries use.
+  public init<Value>(_ column: String, _ property: KeyPath<Model, Value> & Sendable) {
+    let coder = ValueCoder<Value>.make()
+    self.column = column
+    self.property = property
+    cell = { try coder.cell(for: $0[keyPath: property]) }
+  }
+
+  /// Indexes a property that can also identify its object, or tell whether it was modified.
+  public init<Value: Codable & Equatable & Sendable>(_ column: String, _ property: KeyPath<Model, Value> & Sendable) {
+    self.init(column, property: property) { $0[keyPath: property] }
+  }
+
+  init<Value: Codable & Equatable & Sendable>(
+    _ column: String, property: (any AnyKeyPath & Sendable)?, read: @escaping @Sendable (Model) -> Value
+  ) {
+    let coder = ValueCoder<Value>.make()
+    self.column = column
+    self.property = property
+    cell = { try coder.cell(for: read($0)) }
+    payload = PayloadAccess(
+      given: { try $0.identity(column, read, in: $1).map(coder.cell(for:)) },
+      require: { try $0.requireIdentity(column, read, of: $1, in: $2) })
+  }
+}
+
+/// Collects the indexes of a table.
+@resultBuilder
+public enum IndexesBuilder<Model> {
+  /// One index.
+  public static func buildExpression(_ index: Indexed<Model>) -> Indexed<Model> { index }
+
+  /// The indexes, in order.
+  public static func buildBlock(_ indexes: Indexed<Model>...) -> [Indexed<Model>] { indexes }
+}

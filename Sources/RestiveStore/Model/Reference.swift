@@ -1,0 +1,80 @@
+import Foundation
+import RestiveMapping
+
+/// A link by id, for foreign keys and cycles.
+///
+/// On the wire it is the id alone. The object need not be stored yet: `ObjectStore.find` gives `nil` until it
+/// arrives. A reference to a draft follows it when the server gives it its real id.
+public struct Reference<Model: Storable>: Codable, Hashable, Sendable {
+  enum Target: Hashable, Sendable {
+    case id(Model.ID)
+    case draft(key: Int64)
+  }
+
+  let target: Target
+
+  init(target: Target) { self.target = target }
+
+  /// A reference to the object with this id.
+  public init(id: Model.ID) { target = .id(id) }
+
+  /// A reference to this object.
+  public init(_ object: Model) { target = .id(object.id) }
+
+  /// The object's id, or `nil` if it was a draft when the reference was made or read.
+  public var id: Model.ID? { if case .id(let id) = target { id } else { nil } }
+
+  /// Reads an id.
+  public init(from decoder: any Decoder) throws {
+    target = .id(try decoder.singleValueContainer().decode(Model.ID.self))
+  }
+
+  /// Writes the id.
+  ///
+  /// - Throws: ``MappingError`` for a draft, so that no placeholder ever reaches a server.
+  public func encode(to encoder: any Encoder) throws {
+    guard let id else {
+      throw MappingError(.unencodable, "The \(Model.self) referred to is a draft, with no id yet. Send it first.")
+    }
+    var container = encoder.singleValueContainer()
+    try container.encode(id)
+  }
+}
+
+/// What the store needs of a reference whose model it does not know.
+protocol AnyReference {
+  static var model: any Storable.Type { get }
+  init(cell: SQLValue) throws
+  var cell: SQLValue { get throws }
+}
+
+extension Reference: AnyReference {
+  static var model: any Storable.Type { Model.self }
+
+  init(cell: SQLValue) throws { try self.init(cell: cell, ids: .make()) }
+
+  var cell: SQLValue { get throws { try cell(ids: .make()) } }
+
+  init(cell: SQLValue, ids: ValueCoder<Model.ID>) throws {
+    target = try cell.draftKey.map(Target.draft) ?? .id(ids.value(from: cell))
+  }
+
+  func cell(ids: ValueCoder<Model.ID>) throws -> SQLValue {
+    switch target {
+    case .id(let id): try ids.cell(for: id)
+    case .draft(let key): SQLValue(draftKey: key)
+    }
+  }
+}
+
+extension SQLValue {
+  private static let draftPrefix: String = "restive draft "
+
+  /// How a column spells a reference to a draft.
+  init(draftKey: Int64) { self = .blob(Data("\(Self.draftPrefix)\(draftKey)".utf8)) }
+
+  var draftKey: Int64? {
+    guard let blob, blob.starts(with: Self.draftPrefix.utf8) else { return nil }
+    return Int64(String(decoding: blob.dropFirst(Self.draftPrefix.utf8.count), as: UTF8.self))
+  }
+}

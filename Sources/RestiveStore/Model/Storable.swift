@@ -1,0 +1,37 @@
+import RestiveMapping
+
+/// A model with an identity, kept in the store.
+///
+///     struct Ticket: Storable {
+///       static let table = StoreTable<Ticket>("tickets") { Indexed("title", \.title) }
+///       var id: Int
+///       var title: String
+///       var author: User
+///     }
+///
+/// Its mapping describes the wire, and its `Codable` conformance the disk. One that is held by another, at any
+/// depth, is stored once, in its own table.
+public protocol Storable: Mappable, Codable, Identifiable where ID: Codable & Sendable {
+  /// The table's name, indexes and rules. A store reads it once.
+  static var table: StoreTable<Self> { get }
+}
+
+extension Storable {
+  /// Every stored object of this type, in the order of their ids.
+  public static var all: StoreQuery<Self> { StoreQuery() }
+
+  /// The stored objects that meet `condition`, in the order of their ids.
+  public static func filter(_ condition: StoreCondition<Self>) -> StoreQuery<Self> { all.filter(condition) }
+}
+
+/// A stored object, with what the store knows about its row.
+public struct StoredObject<Model: Storable>: Identifiable, Sendable {
+  /// The row's local key. Unlike the object's own id, it stays the same when a draft is sent.
+  public let id: Int64
+  /// The object.
+  public let value: Model
+  /// Finds this object again, draft or not.
+  public let reference: Reference<Model>
+  /// Whether the object shows changes that the server has not taken yet.
+  public let hasUnsentWrites: Bool
+}

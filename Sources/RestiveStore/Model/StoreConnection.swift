@@ -1,0 +1,78 @@
+/// Fills a property with the stored objects that an object's foreign keys point to.
+///
+///     StoreTable<Item>("items").connecting(StoreConnection(\.shelf, by: StoreForeignKey(\.shelfID)))
+///
+/// No match clears the property; if all the keys are `nil`, it is left alone. While a connection is being followed
+/// it is not entered again, so two types may connect to each other.
+public struct StoreConnection<Model: Storable>: Sendable {
+  let apply: @Sendable (inout [Model], ObjectReader) throws -> Void
+
+  /// Connects to the first object of `query` that matches every key, for objects that meet `condition`.
+  public init<Target: Storable>(
+    _ property: WritableKeyPath<Model, Target?> & Sendable, by keys: StoreForeignKey<Model, Target>...,
+    in query: StoreQuery<Target> = Target.all, when condition: @escaping @Sendable (Model) -> Bool = { _ in true }
+  ) {
+    self.init(keys, query, condition) { $0[keyPath: property] = $1.first }
+  }
+
+  /// Connects to all objects of `query` that match every key: in the order of a list of ids, else in the query's.
+  public init<Target: Storable>(
+    _ property: WritableKeyPath<Model, [Target]> & Sendable, by keys: StoreForeignKey<Model, Target>...,
+    in query: StoreQuery<Target> = Target.all, when condition: @escaping @Sendable (Model) -> Bool = { _ in true }
+  ) {
+    self.init(keys, query, condition) { $0[keyPath: property] = $1 }
+  }
+
+  /// Connects to what a key path leads to, once the connections declared before this one are made.
+  public init<Value>(_ property: WritableKeyPath<Model, Value> & Sendable, from path: KeyPath<Model, Value> & Sendable)
+  {
+    apply = { models, _ in
+      for index in models.indices { models[index][keyPath: property] = models[index][keyPath: path] }
+    }
+  }
+
+  private init<Target: Storable>(
+    _ keys: [StoreForeignKey<Model, Target>], _ query: StoreQuery<Target>,
+    _ condition: @escaping @Sendable (Model) -> Bool, assign: @escaping @Sendable (inout Model, [Target]) -> Void
+  ) {
+    apply = { models, reader in
+      // For each object that takes part, the combinations of key values that it asks for.
+      var wanted: [(index: Int, combinations: [[SQLValue]])] = []
+      for (index, model) in models.enumerated() where condition(model) {
+        let values = try keys.map { try $0.source(model) }
+        guard values.contains(where: { $0 != [.null] }) else { continue }
+        wanted.append(
+          (index, values.reduce([[]]) { known, next in known.flatMap { head in next.map { head + [$0] } } }))
+      }
+      guard !wanted.isEmpty else { return }
+      var narrowed = query
+      for (position, key) in keys.enumerated() {
+        let values = Array(Set(wanted.flatMap { $0.combinations.map { $0[position] } }))
+        narrowed = narrowed.filter(StoreCondition(key.target, .oneOf { values }))
+      }
+      let targets = try QueryRunner(narrowed, reader: reader).objects().models
+      let matches = try Dictionary(grouping: targets) { target in try keys.map { try $0.target.cell(target) } }
+      for (index, combinations) in wanted { assign(&models[index], combinations.flatMap { matches[$0] ?? [] }) }
+    }
+  }
+}
+
+/// A property of one type whose value is matched with a property of another.
+public struct StoreForeignKey<Model: Storable, Target: Storable>: Sendable {
+  let source: @Sendable (Model) throws -> [SQLValue]
+  let target: QueryProperty<Target>
+
+  /// Matches the target's id with a value, an optional or a ``Reference``, or with each element of a list of these.
+  public init<Value>(_ source: KeyPath<Model, Value> & Sendable) { self.init(source, QueryProperty.id) }
+
+  /// Matches a property of the target, which should be indexed, in place of its id.
+  public init<Value, Other>(_ source: KeyPath<Model, Value> & Sendable, to target: KeyPath<Target, Other> & Sendable) {
+    self.init(source, QueryProperty(target))
+  }
+
+  private init<Value>(_ source: KeyPath<Model, Value> & Sendable, _ target: QueryProperty<Target>) {
+    let coder = ValueCoder<Value>.make()
+    self.source = { try coder.elementCells(of: $0[keyPath: source]) }
+    self.target = target
+  }
+}

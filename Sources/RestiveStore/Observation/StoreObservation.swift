@@ -1,0 +1,95 @@
+/// The present result of a read, and then a new one after each commit that changes it.
+///
+/// A result is read when it is asked for, so a slow consumer gets the newest one and nothing piles up. The sequence
+/// ends when its task is cancelled. It sees the commits of its own ``ObjectStore``, not those of another process.
+public struct StoreObservation<Element: Sendable>: AsyncSequence, Sendable {
+  /// A result, and a value that is equal for equal results.
+  typealias Reading = (element: Element, fingerprint: any Equatable & Sendable)
+
+  /// Goes through the results.
+  public struct AsyncIterator: AsyncIteratorProtocol {
+    fileprivate let observation: StoreObservation
+    fileprivate var subscription: ObserverHub.Subscription?
+    fileprivate var last: (any Equatable & Sendable)?
+
+    /// Returns the next result that differs from the last.
+    public mutating func next() async throws -> Element? {
+      do {
+        while let subscription {
+          if last != nil { await subscription.change() }
+          subscription.willRead()
+          let (reading, rows) = try await observation.store.read { [read = observation.read] transaction in
+            transaction.reads = RowSelection()
+            return (try read(transaction), transaction.reads ?? RowSelection())
+          }
+          subscription.watch(rows)
+          if reading.fingerprint.equals(last) { continue }
+          last = reading.fingerprint
+          return reading.element
+        }
+      } catch {
+        subscription = nil
+        guard error is CancellationError else { throw error }
+      }
+      return nil
+    }
+  }
+
+  let store: ObjectStore
+  let read: @Sendable (StoreTransaction) throws -> Reading
+
+  /// Starts observing. Each iterator begins with the present result.
+  public func makeAsyncIterator() -> AsyncIterator {
+    AsyncIterator(observation: self, subscription: ObserverHub.Subscription(to: store.observers))
+  }
+}
+
+extension Equatable {
+  fileprivate func equals(_ other: Any?) -> Bool { other.map { $0 as? Self == self } ?? false }
+}
+
+extension ObjectStore {
+  /// Observes the objects that `query` selects. A change to an object nested in one of them counts too.
+  public nonisolated func observe<Model>(_ query: StoreQuery<Model>) -> StoreObservation<[Model]> {
+    observe(encodable: { try $0.fetch(query) })
+  }
+
+  /// Observes one object, which is `nil` while it is not stored.
+  public nonisolated func observe<Model: Storable>(_ type: Model.Type, id: Model.ID) -> StoreObservation<Model?> {
+    observe(Reference(id: id))
+  }
+
+  /// Observes the object that `reference` points to, also as it turns from a draft into the server's.
+  public nonisolated func observe<Model>(_ reference: Reference<Model>) -> StoreObservation<Model?> {
+    observe(encodable: { try $0.find(reference) })
+  }
+
+  /// Observes the objects that `query` selects, each with a lasting identity and whether it has unsent writes.
+  public nonisolated func observeObjects<Model>(_ query: StoreQuery<Model>) -> StoreObservation<[StoredObject<Model>]> {
+    StoreObservation(store: self) { transaction in
+      let objects = try transaction.fetchObjects(query)
+      let states = objects.map { "\($0.id) \($0.hasUnsentWrites) \($0.reference.id == nil)" }
+      return (objects, states + [try DetachedLinks.json(for: objects.map(\.value))])
+    }
+  }
+
+  /// Observes whatever `body` reads, bookkeeping tables included.
+  package nonisolated func observe<Value: Sendable & Equatable>(
+    reading body: @escaping @Sendable (StoreTransaction) throws -> Value
+  ) -> StoreObservation<Value> {
+    StoreObservation(store: self) { transaction in
+      let value = try body(transaction)
+      return (value, [value])
+    }
+  }
+
+  /// Models need not be `Equatable`, so results are compared by their encodings.
+  private nonisolated func observe<Value: Encodable & Sendable>(
+    encodable body: @escaping @Sendable (StoreTransaction) throws -> Value
+  ) -> StoreObservation<Value> {
+    StoreObservation(store: self) { transaction in
+      let value = try body(transaction)
+      return (value, SQLValue.text(try DetachedLinks.json(for: value)))
+    }
+  }
+}

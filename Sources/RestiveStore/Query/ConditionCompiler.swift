@@ -1,0 +1,168 @@
+import RestiveMapping
+
+/// A piece of SQL, with its arguments.
+struct SQLFragment {
+  var text: String
+  var arguments: [SQLValue] = []
+
+  static func join(_ parts: [SQLFragment], with separator: String) -> SQLFragment {
+    SQLFragment(text: parts.map { "(\($0.text))" }.joined(separator: separator), arguments: parts.flatMap(\.arguments))
+  }
+}
+
+/// A condition in the two forms that must agree: for SQLite, if it can answer, and for memory.
+struct CompiledCondition<Model> {
+  /// Never null, so that `NOT` means what `!` does.
+  var sql: SQLFragment?
+  let matches: (Model) throws -> Bool
+}
+
+struct ConditionCompiler<Model: Storable> {
+  private typealias Condition = StoreCondition<Model>
+
+  /// Bounds that keep a statement well inside SQLite's own. What exceeds them runs in memory.
+  private static var maxTerms: Int { 200 }
+  private static var maxSQLDepth: Int { 8 }
+  private static var maxDepth: Int { 100 }
+
+  let model: ModelTable<Model>
+  let table: Table
+  let transaction: StoreTransaction
+
+  /// The parts of `condition` that must all hold.
+  func conjuncts(of condition: StoreCondition<Model>) throws -> [CompiledCondition<Model>] {
+    guard condition.depth <= Self.maxDepth else {
+      throw StoreError(.invalidQuery, "The condition is nested more than \(Self.maxDepth) levels deep. Flatten it.")
+    }
+    guard case .group(let parts, true) = condition.node else { return [try compile(condition)] }
+    return try parts.map(compile)
+  }
+
+  private func compile(_ condition: Condition) throws -> CompiledCondition<Model> {
+    var compiled: CompiledCondition<Model>
+    switch condition.node {
+    case .closure(let test): compiled = CompiledCondition(matches: test)
+    case .property(let property, let test): compiled = try compile(test, on: property)
+    case .not(let inner):
+      let inner = try compile(inner)
+      compiled = CompiledCondition(
+        sql: inner.sql.map { SQLFragment(text: "NOT (\($0.text))", arguments: $0.arguments) }
+      ) {
+        try !inner.matches($0)
+      }
+    case .group(let parts, let needsAll):
+      let parts = try parts.map(compile)
+      let fragments = parts.compactMap(\.sql)
+      compiled = CompiledCondition { model in try parts.contains { try $0.matches(model) != needsAll } != needsAll }
+      if fragments.count == parts.count { compiled.sql = .join(fragments, with: needsAll ? " AND " : " OR ") }
+    }
+    if condition.depth > Self.maxSQLDepth || compiled.sql?.arguments.count ?? 0 > Self.maxTerms { compiled.sql = nil }
+    return compiled
+  }
+
+  private func compile(_ test: Condition.Test, on property: QueryProperty<Model>) throws -> CompiledCondition<Model> {
+    let slot = property.slot(in: model)
+    let column = slot.map(table.column)
+    switch test {
+    case .oneOf(let operands):
+      let values = Set(try operands().map { try resolve($0, referenced: property.referenced) })
+      return CompiledCondition(sql: try slot.flatMap { try membership(of: $0, in: values) }) {
+        values.contains(try property.cell($0))
+      }
+    case .compares(let comparison, let order, let operand):
+      let value = try operand()
+      let sql = column.map { "\($0) IS NOT NULL AND \($0) \(comparison.rawValue) ?\(order.collation)" }
+      return CompiledCondition(sql: sql.map { SQLFragment(text: $0, arguments: [value]) }) {
+        let cell = try property.cell($0)
+        return !cell.isNull && comparison.holds(order.compare(cell, value))
+      }
+    case .text(let given, let isPrefix, let ignoresCase):
+      let part = ignoresCase ? given.lowercased() : given
+      return CompiledCondition(sql: column.map { text(in: $0, part, isPrefix: isPrefix, ignoresCase: ignoresCase) }) {
+        guard let stored = try property.cell($0).text else { return false }
+        let text = ignoresCase ? stored.lowercased() : stored
+        return isPrefix ? text.utf8.starts(with: part.utf8) : text.containsBytes(of: part)
+      }
+    case .holds(let element):
+      let value = try resolve(element.wanted(), referenced: (element.type as? any AnyReference.Type)?.model)
+      return CompiledCondition(sql: try slot.flatMap { try list(at: $0, holding: value, of: element.type) }) {
+        try element.all($0).contains(value)
+      }
+    }
+  }
+
+  private func resolve(_ cell: SQLValue, referenced: (any Storable.Type)?) throws -> SQLValue {
+    guard let referenced else { return cell }
+    let target = try transaction.table(for: referenced)
+    if cell.draftKey != nil { transaction.reads?.insertAll(in: target.name) }
+    return try transaction.resolve(reference: cell, to: target, readsPlaceholders: true)
+  }
+
+  private func membership(of slot: Int, in values: Set<SQLValue>) throws -> SQLFragment? {
+    let column = table.column(slot)
+    guard let list = list(of: values.filter { !$0.isNull }) else { return nil }
+    var sql = SQLFragment(text: "\(column) IS NOT NULL AND \(column) IN \(list.text)", arguments: list.arguments)
+    var isEmpty = "\(column) IS NULL"
+    if let relation = try relations(at: slot).first(where: { $0.kind != .reference }) {
+      guard relation.kind == .toOne else { return nil }
+      let target = try linkedTable(relation)
+      sql.text =
+        "\(column) IS NOT NULL AND \(column) IN (\(keys(in: target, withIDs: list.text, hidden: relation.isRequired)))"
+      isEmpty += " OR \(column) IN (SELECT restive_key FROM \(target.name.quoted) WHERE restive_key IN "
+      isEmpty += "(SELECT key FROM restive_changes WHERE kind = 'delete') AND NOT \(StoreFormat.isVisible))"
+    }
+    guard values.contains(.null) else { return sql }
+    return values.count == 1 ? SQLFragment(text: isEmpty) : .join([sql, SQLFragment(text: isEmpty)], with: " OR ")
+  }
+
+  /// Few values are bound one by one, and many as one JSON array, if JSON can spell them.
+  private func list(of values: Set<SQLValue>) -> SQLFragment? {
+    guard values.count > 16 else {
+      return SQLFragment(text: "(\(values.map { _ in "?" }.joined(separator: ", ")))", arguments: Array(values))
+    }
+    let elements = values.compactMap { value -> JSONValue? in
+      value.integer.map { JSONValue($0) } ?? value.text.flatMap { $0.utf8.contains(0) ? nil : JSONValue($0) }
+    }
+    guard elements.count == values.count else { return nil }
+    return SQLFragment(text: "(SELECT value FROM json_each(?))", arguments: [.text(JSONValue(elements).description)])
+  }
+
+  private func text(in column: String, _ part: String, isPrefix: Bool, ignoresCase: Bool) -> SQLFragment {
+    if isPrefix, !ignoresCase {
+      // No UTF-8 text has the byte FF, so this range holds just the texts with the prefix, and the index finds it.
+      let range = "\(column) IS NOT NULL AND \(column) >= ? AND \(column) < ? || CAST(x'FF' AS TEXT)"
+      return SQLFragment(text: range, arguments: [.text(part), .text(part)])
+    }
+    let text = ignoresCase ? "\(SQLFunctions.lowercased)(\(column))" : column
+    return SQLFragment(text: "coalesce(instr(\(text), ?), 0) \(isPrefix ? "= 1" : "> 0")", arguments: [.text(part)])
+  }
+
+  private func list(at slot: Int, holding value: SQLValue, of type: Any.Type) throws -> SQLFragment? {
+    if type == Int.self || type == Int64.self || (type == String.self && value.text?.utf8.contains(0) == false) {
+      let elements = "json_each(\(table.name.quoted).\(table.column(slot))) AS restive_element"
+      return SQLFragment(text: "EXISTS (SELECT 1 FROM \(elements) WHERE restive_element.value = ?)", arguments: [value])
+    }
+    guard EmbeddedLinkWriter.isLink(type), let relation = try relations(at: slot).first(where: \.isListed) else {
+      return nil
+    }
+    let targets = relation.isReference ? "?" : keys(in: try linkedTable(relation), withIDs: "(?)", hidden: false)
+    return SQLFragment(
+      text:
+        "restive_key IN (SELECT owner FROM restive_links WHERE relation = \(relation.id) AND target IN (\(targets)))",
+      arguments: [value])
+  }
+
+  private func relations(at slot: Int) throws -> [Relation] {
+    try transaction.database.relations.filter { $0.owner == table.name && $0.slot == slot }
+  }
+
+  private func linkedTable(_ relation: Relation) throws -> Table {
+    transaction.reads?.insertAll(in: relation.target)
+    return try transaction.table(named: relation.target)
+  }
+
+  private func keys(in target: Table, withIDs list: String, hidden: Bool) -> String {
+    "SELECT +restive_key FROM \(target.name.quoted) WHERE \(target.column(target.idSlot)) IN \(list)"
+      + (hidden ? "" : " AND \(StoreFormat.isVisible)")
+  }
+}

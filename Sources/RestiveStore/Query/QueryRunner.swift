@@ -1,0 +1,146 @@
+/// Runs a query: as much as it can in SQLite, and the rest on decoded objects, a few at a time.
+struct QueryRunner<Model: Storable> {
+  private typealias Match = (row: TableRow, model: Model)
+
+  private let query: StoreQuery<Model>
+  private let reader: ObjectReader
+  private let table: Table
+  private let filter: SQLFragment
+  private let residue: [(Model) throws -> Bool]
+  /// `nil` if the objects must be sorted in memory.
+  private let order: String?
+
+  init(_ query: StoreQuery<Model>, reader: ObjectReader) throws {
+    let transaction = reader.transaction
+    let cache = try reader.cache(for: Model.self)
+    let table = cache.table
+    if let window = query.window, window.count < 0 || window.offset < 0 {
+      throw StoreError(.invalidQuery, "The limit or offset of a query on \(Model.self) is negative. Use 0 or more.")
+    }
+    try transaction.refreshComputedColumns()
+    transaction.reads?.insertAll(in: table.name)
+
+    var fragments = [SQLFragment(text: StoreFormat.isVisible)]
+    if !query.searches.isEmpty {
+      guard !cache.modelTable.declaration.searched.isEmpty else {
+        throw StoreError(
+          .invalidQuery, "\(Model.self) has no text to search. Name some with searching(_:) on its table.")
+      }
+      let search = "restive_key IN (SELECT rowid FROM \(table.searchName) WHERE \(table.searchName) MATCH ?)"
+      fragments.append(SQLFragment(text: search, arguments: [.text(query.searches.joined(separator: " "))]))
+    }
+    var residue: [(Model) throws -> Bool] = []
+    let compiler = ConditionCompiler(model: cache.modelTable, table: table, transaction: transaction)
+    for condition in try query.conditions.flatMap(compiler.conjuncts(of:)) {
+      if let sql = condition.sql, fragments.count < 100 {
+        fragments.append(sql)
+      } else {
+        residue.append(condition.matches)
+      }
+    }
+    let terms = query.sorts.compactMap { sort -> String? in
+      guard let order = sort.property.order, let slot = sort.property.slot(in: cache.modelTable) else { return nil }
+      return table.column(slot) + order.collation + (sort.isReverse ? " DESC" : "")
+    }
+
+    self.query = query
+    self.reader = reader
+    self.table = table
+    self.residue = residue
+    filter = .join(fragments, with: " AND ")
+    order = terms.count == query.sorts.count ? (terms + [table.identityOrder]).joined(separator: ", ") : nil
+  }
+
+  var plan: StoreQueryPlan { StoreQueryPlan(filtersInSQLite: residue.isEmpty, sortsInSQLite: order != nil) }
+
+  func objects() throws -> (rows: [TableRow], models: [Model]) {
+    guard residue.isEmpty, let order else {
+      let matches = try matches()
+      return (matches.map(\.row), matches.map(\.model))
+    }
+    let rows = try table.rows("WHERE \(filter.text) ORDER BY \(order) LIMIT ? OFFSET ?", filter.arguments + window)
+    return (rows, try reader.objects(rows, as: Model.self))
+  }
+
+  func count() throws -> Int {
+    var total = 0
+    if residue.isEmpty {
+      total = Int(try connection.integer("SELECT count(*) \(source)", filter.arguments))
+    } else {
+      try scan(connection.integers("SELECT restive_key \(source)", filter.arguments)) {
+        total += $0.count
+        return true
+      }
+    }
+    return query.window.map { min(max(total - $0.offset, 0), $0.count) } ?? total
+  }
+
+  /// The local keys of the results that pass `isWanted`, in no set order. It decodes no more than it must.
+  func keys(where isWanted: (Int64) -> Bool = { _ in true }) throws -> [Int64] {
+    if query.window != nil {
+      guard residue.isEmpty, let order else { return try matches().map(\.row.key).filter(isWanted) }
+      let sql = "SELECT restive_key \(source) ORDER BY \(order) LIMIT ? OFFSET ?"
+      return try connection.integers(sql, filter.arguments + window).filter(isWanted)
+    }
+    var candidates: [Int64] = []
+    try connection.statement("SELECT restive_key \(source)").run(filter.arguments) {
+      if case let key = $0.integer(at: 0), isWanted(key) { candidates.append(key) }
+    }
+    guard !residue.isEmpty else { return candidates }
+    var keys: [Int64] = []
+    try scan(candidates) {
+      keys += $0.map(\.row.key)
+      return true
+    }
+    return keys
+  }
+
+  private var connection: SQLConnection { reader.transaction.connection }
+  private var source: String { "FROM \(table.name.quoted) WHERE \(filter.text)" }
+  private var window: [SQLValue] { [query.window?.count ?? -1, query.window?.offset ?? 0].map { .integer(Int64($0)) } }
+
+  private func matches() throws -> [Match] {
+    let (count, offset) = query.window ?? (.max, 0)
+    let needed = count > .max - offset ? .max : count + offset
+    var matches: [Match] = []
+    let keys = try connection.integers(
+      "SELECT restive_key \(source) ORDER BY \(order ?? table.identityOrder)", filter.arguments)
+    try scan(keys) { batch in
+      matches += batch
+      // Only the best so far can be among the results.
+      if order == nil, matches.count / 2 > needed { matches = Array(try sorted(matches).prefix(needed)) }
+      return order == nil || matches.count < needed
+    }
+    return Array(try (order == nil ? sorted(matches) : matches).dropFirst(offset).prefix(count))
+  }
+
+  /// Hands the matching objects to `body` in batches, for as long as it returns true.
+  private func scan(_ keys: [Int64], _ body: ([Match]) throws -> Bool) throws {
+    for start in stride(from: 0, to: keys.count, by: 1000) {
+      try reader.transaction.checkCancellation()
+      let (rows, models) = try reader.objects(keys: Array(keys[start...].prefix(1000)), as: Model.self)
+      guard try body(zip(rows, models).filter { _, model in try residue.allSatisfy { try $0(model) } }) else { return }
+    }
+  }
+
+  /// A stable sort, so that ties stay in the order of their ids.
+  private func sorted(_ matches: [Match]) throws -> [Match] {
+    let comparisons = try query.sorts.map { sort -> (Int, Int) -> Int in
+      let sign = sort.isReverse ? -1 : 1
+      guard let order = sort.property.order else {
+        return {
+          sort.precedes(matches[$0].model, matches[$1].model)
+            ? -sign : sort.precedes(matches[$1].model, matches[$0].model) ? sign : 0
+        }
+      }
+      let cells = try matches.map { try sort.property.cell($0.model) }
+      return { sign * order.compare(cells[$0], cells[$1]) }
+    }
+    return matches.indices.sorted { left, right in
+      for compare in comparisons {
+        if case let order = compare(left, right), order != 0 { return order < 0 }
+      }
+      return left < right
+    }.map { matches[$0] }
+  }
+}

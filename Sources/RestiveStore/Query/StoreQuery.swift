@@ -1,0 +1,109 @@
+import Foundation
+
+/// Which objects of one type to read, and in what order. Ties, and a query with no order, go by id.
+///
+///     Ticket.filter(\.isOpen == true).sorted(by: \.updated, order: .reverse).limit(20)
+public struct StoreQuery<Model: Storable>: Sendable {
+  struct Sort: Sendable {
+    let property: QueryProperty<Model>
+    let isReverse: Bool
+    /// The type's own order, for values whose cells do not sort.
+    let precedes: @Sendable (Model, Model) -> Bool
+  }
+
+  private(set) var conditions: [StoreCondition<Model>] = []
+  private(set) var sorts: [Sort] = []
+  private(set) var searches: [String] = []
+  private(set) var window: (count: Int, offset: Int)?
+
+  /// Narrows the query to the objects that also meet `condition`.
+  public func filter(_ condition: StoreCondition<Model>) -> Self {
+    var query = self
+    query.conditions.append(condition)
+    return query
+  }
+
+  /// Sorts by a property. A further call breaks the ties of this one. Text sorts by its Unicode scalars.
+  public func sorted<Value: Comparable & Sendable>(
+    by property: KeyPath<Model, Value> & Sendable, order: SortOrder = .forward
+  ) -> Self {
+    sorted(QueryProperty(property), order) { $0[keyPath: property] < $1[keyPath: property] }
+  }
+
+  /// Sorts by an optional property, with `nil` before every value.
+  public func sorted<Value: Comparable & Sendable>(
+    by property: KeyPath<Model, Value?> & Sendable, order: SortOrder = .forward
+  ) -> Self {
+    sorted(QueryProperty(property), order) { left, right in
+      guard let right = right[keyPath: property] else { return false }
+      return left[keyPath: property].map { $0 < right } ?? true
+    }
+  }
+
+  /// Keeps at most `count` objects, after the first `offset`. It applies last, wherever it is written.
+  public func limit(_ count: Int, offset: Int = 0) -> Self {
+    var query = self
+    query.window = (count, offset)
+    return query
+  }
+
+  /// Narrows the query to the objects whose searched properties hold all these words, whatever their case and accents.
+  ///
+  /// The text is never read as query syntax, and one without words matches everything. With `prefixes`, a word also
+  /// matches those that start with it. The table names the properties, with ``StoreTable/searching(_:)``.
+  public func matching(_ words: String, prefixes: Bool = false) -> Self {
+    var query = self
+    let terms = words.split { $0.isWhitespace || $0 == "\0" }.filter { $0.contains { $0.isLetter || $0.isNumber } }
+    query.searches += terms.map { String($0).quoted + (prefixes ? "*" : "") }
+    return query
+  }
+
+  private func sorted(
+    _ property: QueryProperty<Model>, _ order: SortOrder, precedes: @escaping @Sendable (Model, Model) -> Bool
+  ) -> Self {
+    var query = self
+    query.sorts.append(Sort(property: property, isReverse: order == .reverse, precedes: precedes))
+    return query
+  }
+}
+
+/// Which parts of a query SQLite answers. The rest is done in memory, on decoded objects, with the same result.
+public struct StoreQueryPlan: Hashable, Sendable {
+  /// Whether every condition is on an indexed property.
+  public let filtersInSQLite: Bool
+  /// Whether every sort is on an indexed property.
+  public let sortsInSQLite: Bool
+}
+
+/// A property that a query tests or sorts by.
+struct QueryProperty<Model>: Sendable {
+  /// `nil` for the id.
+  let keyPath: (any AnyKeyPath & Sendable)?
+  let cell: @Sendable (Model) throws -> SQLValue
+  let order: CellOrder?
+  let referenced: (any Storable.Type)?
+}
+
+extension QueryProperty {
+  init<Value>(_ keyPath: KeyPath<Model, Value> & Sendable, coder: ValueCoder<Value> = .make()) {
+    self.init(
+      keyPath: keyPath, cell: { try coder.cell(for: $0[keyPath: keyPath]) }, order: coder.order,
+      referenced: coder.referenced)
+  }
+}
+
+extension QueryProperty where Model: Storable {
+  static var id: QueryProperty {
+    let ids = ValueCoder<Model.ID>.make()
+    return QueryProperty(keyPath: nil, cell: { try ids.cell(for: $0.id) }, order: ids.order, referenced: nil)
+  }
+
+  /// The slot of the property's column, if it is indexed.
+  func slot(in table: ModelTable<Model>) -> Int? {
+    guard let keyPath: AnyKeyPath = keyPath else { return table.type.idSlot }
+    if let column = table.columns.first(where: { $0.index.property as AnyKeyPath? == keyPath }) { return column.slot }
+    // A key path made here, through the protocol, would not equal the model's own.
+    return keyPath is KeyPath<Model, Model.ID> && keyPath.debugDescription == "\\\(Model.self).id"
+      ? table.type.idSlot : nil
+  }
+}

@@ -1,0 +1,126 @@
+import CRestiveSQLite
+import Foundation
+
+/// One connection to SQLite, with its prepared statements.
+///
+/// Unsafe invariant: `handle` is valid until `deinit`. It has no mutex, so one thread at a time uses the object.
+final class SQLConnection {
+  final class Counter {
+    var statementsRun: Int = 0
+    /// The length of the write-ahead log at the last commit.
+    var logPages: Int = 0
+  }
+
+  struct Access {
+    fileprivate let flags: Int32
+
+    static let creating: Access = Access(flags: SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)
+    static let existing: Access = Access(flags: SQLITE_OPEN_READWRITE)
+    static let readOnly: Access = Access(flags: SQLITE_OPEN_READONLY)
+  }
+
+  let counter: Counter = Counter()
+  private let handle: OpaquePointer
+  private var statements: [String: SQLStatement] = [:]
+
+  /// Opens the file at `path`: `":memory:"` stands for memory, and `""` for a temporary file.
+  init(path: String, access: Access = .creating, busyTimeout: Duration) throws {
+    var handle: OpaquePointer?
+    let status = sqlite3_open_v2(path, &handle, access.flags | SQLITE_OPEN_NOMUTEX, nil)
+    guard status == SQLITE_OK, let handle else {
+      defer { sqlite3_close_v2(handle) }
+      throw StoreError(status: status, of: handle, path: path)
+    }
+    self.handle = handle
+    sqlite3_busy_timeout(handle, Int32(min(max(busyTimeout / .milliseconds(1), 0), Double(Int32.max))))
+    // The hook takes the place of automatic checkpoints. Unsafe invariant: the counter outlives every commit.
+    sqlite3_wal_hook(
+      handle,
+      { counter, _, _, pages in
+        counter.map { Unmanaged<Counter>.fromOpaque($0).takeUnretainedValue() }?.logPages = Int(pages)
+        return SQLITE_OK
+      }, Unmanaged.passUnretained(counter).toOpaque())
+    try check(SQLFunctions.install(in: handle))
+  }
+
+  deinit {
+    statements = [:]
+    sqlite3_close_v2(handle)
+  }
+
+  var isInTransaction: Bool { sqlite3_get_autocommit(handle) == 0 }
+  var isReadOnly: Bool { sqlite3_db_readonly(handle, "main") == 1 }
+  var rowsWritten: Int { Int(sqlite3_total_changes(handle)) }
+
+  /// The prepared form of one statement, kept for its next use.
+  func statement(_ sql: String) throws -> SQLStatement {
+    if let statement = statements[sql] { return statement }
+    var prepared: OpaquePointer?
+    try check(sqlite3_prepare_v2(handle, sql, -1, &prepared, nil))
+    guard let prepared else { throw StoreError(.database, "The SQL is empty. Give one statement.") }
+    if statements.count >= 256 { statements = [:] }
+    let statement = SQLStatement(prepared, counter: counter)
+    statements[sql] = statement
+    return statement
+  }
+
+  /// Runs any number of statements that are not worth keeping.
+  func runScript(_ sql: String) throws { try check(sqlite3_exec(handle, sql, nil, nil, nil)) }
+
+  func run(_ sql: String, _ arguments: [SQLValue] = []) throws { try statement(sql).run(arguments) }
+
+  func rows(_ sql: String, _ arguments: [SQLValue] = []) throws -> [[SQLValue]] {
+    var rows: [[SQLValue]] = []
+    try statement(sql).run(arguments) { rows.append($0.values) }
+    return rows
+  }
+
+  /// The first column of each row.
+  func integers(_ sql: String, _ arguments: [SQLValue] = []) throws -> [Int64] {
+    var integers: [Int64] = []
+    try statement(sql).run(arguments) { integers.append($0.integer(at: 0)) }
+    return integers
+  }
+
+  /// The first column of the first row, or 0.
+  func integer(_ sql: String, _ arguments: [SQLValue] = []) throws -> Int64 { try integers(sql, arguments).first ?? 0 }
+
+  /// Copies what it can of the write-ahead log into the file, and waits for no one. What is left stays in the log.
+  func checkpoint() { sqlite3_wal_checkpoint_v2(handle, nil, SQLITE_CHECKPOINT_PASSIVE, nil, nil) }
+
+  /// Replaces the whole database with that of `source`, in one transaction.
+  func replaceContents(with source: SQLConnection) throws {
+    guard let backup = sqlite3_backup_init(handle, "main", source.handle, "main") else {
+      throw StoreError(status: sqlite3_errcode(handle), of: handle)
+    }
+    let status = sqlite3_backup_step(backup, -1)
+    sqlite3_backup_finish(backup)
+    if status != SQLITE_DONE { try check(status) }
+  }
+
+  private func check(_ status: Int32) throws {
+    guard status == SQLITE_OK else { throw StoreError(status: status, of: handle) }
+  }
+}
+
+extension StoreError {
+  init(status: Int32, of connection: OpaquePointer?, path: String? = nil) {
+    let file = path ?? sqlite3_db_filename(connection, "main").map { String(cString: $0) } ?? ""
+    let place = file.isEmpty ? "the store in memory" : file
+    let reason = String(cString: sqlite3_errmsg(connection))
+    switch status & 0xFF {
+    case SQLITE_NOTADB: self = .notAStore(place)
+    case SQLITE_READONLY, SQLITE_PERM: self = .readOnly(place)
+    case SQLITE_CANTOPEN where [EACCES, EROFS].contains(sqlite3_system_errno(connection)): self = .readOnly(place)
+    case SQLITE_CANTOPEN:
+      self.init(.cannotOpen, "Cannot open \(place). Check that it is a file, in a folder that can be written.")
+    case SQLITE_FULL:
+      self.init(.diskFull, "No room is left for \(place). Free some space, or raise the store's maxBytes.")
+    case SQLITE_BUSY, SQLITE_LOCKED:
+      self.init(.busy, "Another store or process is keeping \(place) locked. Try again, or raise busyTimeout.")
+    case SQLITE_CORRUPT:
+      self.init(.corrupt, "\(place) is damaged (\(reason)), and was left as it is. Restore it, or choose another file.")
+    default: self.init(.database, "SQLite failed on \(place): \(reason).")
+    }
+  }
+}

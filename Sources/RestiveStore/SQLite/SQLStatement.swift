@@ -1,0 +1,78 @@
+import CRestiveSQLite
+import Foundation
+
+/// A prepared statement. Each use runs it to its end and resets it, so none is ever left holding a lock.
+///
+/// Unsafe invariant: `handle` is valid until `deinit`, and only the thread that holds the connection uses it.
+final class SQLStatement {
+  private let handle: OpaquePointer
+  private let counter: SQLConnection.Counter
+  /// `SQLITE_TRANSIENT`, which Swift does not import: SQLite copies the bytes.
+  private let transient: sqlite3_destructor_type = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
+
+  init(_ handle: OpaquePointer, counter: SQLConnection.Counter) {
+    self.handle = handle
+    self.counter = counter
+  }
+
+  deinit { sqlite3_finalize(handle) }
+
+  var isReadOnly: Bool { sqlite3_stmt_readonly(handle) != 0 }
+
+  /// Binds the parameter at `index`, counted from 0.
+  func bind(_ value: SQLValue, at index: Int) throws {
+    let position = Int32(truncatingIfNeeded: index + 1)
+    let status: Int32
+    switch value {
+    case .null: status = sqlite3_bind_null(handle, position)
+    case .integer(let value): status = sqlite3_bind_int64(handle, position, value)
+    case .real(let value): status = sqlite3_bind_double(handle, position, value)
+    case .text(let value):
+      status = sqlite3_bind_text64(handle, position, value, UInt64(value.utf8.count), transient, UInt8(SQLITE_UTF8))
+    case .blob(let value) where value.isEmpty: status = sqlite3_bind_zeroblob(handle, position, 0)
+    case .blob(let value):
+      status = value.withUnsafeBytes {
+        sqlite3_bind_blob64(handle, position, $0.baseAddress, UInt64($0.count), transient)
+      }
+    }
+    guard status == SQLITE_OK else { throw StoreError(status: status, of: sqlite3_db_handle(handle)) }
+  }
+
+  /// Runs the statement with `arguments` bound first, and calls `body` at each row.
+  func run(_ arguments: [SQLValue] = [], eachRow body: (SQLStatement) throws -> Void = { _ in }) throws {
+    for index in arguments.indices { try bind(arguments[index], at: index) }
+    counter.statementsRun += 1
+    defer { sqlite3_reset(handle) }
+    while true {
+      let status = sqlite3_step(handle)
+      if status == SQLITE_DONE { return }
+      guard status == SQLITE_ROW else { throw StoreError(status: status, of: sqlite3_db_handle(handle)) }
+      try body(self)
+    }
+  }
+
+  func integer(at index: Int) -> Int64 { sqlite3_column_int64(handle, Int32(truncatingIfNeeded: index)) }
+
+  func value(at index: Int) -> SQLValue { SQLValue(sqlite3_column_value(handle, Int32(truncatingIfNeeded: index))) }
+
+  /// Every value of the present row.
+  var values: [SQLValue] { (0..<Int(sqlite3_column_count(handle))).map(value(at:)) }
+}
+
+extension SQLValue {
+  /// Copies a value of SQLite's. Unsafe invariant: its bytes are read before the next call on its connection.
+  init(_ value: OpaquePointer?) {
+    switch sqlite3_value_type(value) {
+    case SQLITE_INTEGER: self = .integer(sqlite3_value_int64(value))
+    case SQLITE_FLOAT: self = .real(sqlite3_value_double(value))
+    case SQLITE_TEXT: self = .text(String(decoding: Self.bytes(of: value), as: UTF8.self))
+    case SQLITE_BLOB: self = .blob(Data(Self.bytes(of: value)))
+    default: self = .null
+    }
+  }
+
+  private static func bytes(of value: OpaquePointer?) -> UnsafeRawBufferPointer {
+    let start = sqlite3_value_blob(value)
+    return UnsafeRawBufferPointer(start: start, count: start == nil ? 0 : Int(sqlite3_value_bytes(value)))
+  }
+}

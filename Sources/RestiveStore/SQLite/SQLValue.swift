@@ -1,0 +1,131 @@
+import Foundation
+
+/// One of SQLite's five kinds of value. It compares as SQLite does: text by its bytes.
+package enum SQLValue: Sendable, Hashable, Comparable {
+  case null
+  case integer(Int64)
+  case real(Double)
+  case text(String)
+  case blob(Data)
+
+  package init(_ text: String?) { self = text.map(SQLValue.text) ?? .null }
+
+  init(_ flag: Bool) { self = .integer(flag ? 1 : 0) }
+
+  /// A JSON array, as to-many columns hold it and `json_each` reads it.
+  init(keys: some Sequence<Int64>) {
+    var text = "["
+    for key in keys {
+      if text.utf8.count > 1 { text += "," }
+      text += String(key)
+    }
+    self = .text(text + "]")
+  }
+
+  package var integer: Int64? { if case .integer(let value) = self { value } else { nil } }
+  package var real: Double? { if case .real(let value) = self { value } else { nil } }
+  package var text: String? { if case .text(let value) = self { value } else { nil } }
+  package var blob: Data? { if case .blob(let value) = self { value } else { nil } }
+  var isNull: Bool { if case .null = self { true } else { false } }
+  var isTrue: Bool { self == .integer(1) }
+
+  /// The local keys of a to-one or to-many column, or `nil` if the value is neither.
+  var keys: [Int64]? {
+    if case .integer(let key) = self { return [key] }
+    guard case .text(var text) = self else { return nil }
+    return text.withUTF8 { bytes in
+      guard bytes.first == UInt8(ascii: "[") else { return nil }
+      var keys: [Int64] = []
+      keys.reserveCapacity(bytes.count / 2)
+      var key: Int64?
+      for byte in bytes.dropFirst() {
+        switch byte {
+        case UInt8(ascii: "0")...UInt8(ascii: "9"): key = (key ?? 0) &* 10 &+ Int64(byte - UInt8(ascii: "0"))
+        case UInt8(ascii: ","), UInt8(ascii: "]"), UInt8(ascii: " "):
+          if let key { keys.append(key) }
+          key = nil
+        default: return nil
+        }
+      }
+      return keys
+    }
+  }
+
+  package static func == (left: SQLValue, right: SQLValue) -> Bool {
+    switch (left, right) {
+    case (.null, .null): true
+    case (.integer(let a), .integer(let b)): a == b
+    case (.real(let a), .real(let b)): a == b
+    case (.text(let a), .text(let b)): order(a, b) == 0
+    case (.blob(let a), .blob(let b)): a == b
+    default: false
+    }
+  }
+
+  package static func < (left: SQLValue, right: SQLValue) -> Bool {
+    switch (left, right) {
+    case (.integer(let a), .integer(let b)): a < b
+    case (.real(let a), .real(let b)): a < b
+    case (.integer(let a), .real(let b)): Double(a) < b
+    case (.real(let a), .integer(let b)): a < Double(b)
+    case (.text(let a), .text(let b)): order(a, b) < 0
+    case (.blob(let a), .blob(let b)): a.lexicographicallyPrecedes(b)
+    default: left.rank < right.rank
+    }
+  }
+
+  package func hash(into hasher: inout Hasher) {
+    switch self {
+    case .null: break
+    case .integer(let value): hasher.combine(value)
+    case .real(let value): hasher.combine(value)
+    case .text(var value): value.withUTF8 { hasher.combine(bytes: UnsafeRawBufferPointer($0)) }
+    case .blob(let value): hasher.combine(value)
+    }
+  }
+
+  private var rank: Int {
+    switch self {
+    case .null: 0
+    case .integer, .real: 1
+    case .text: 2
+    case .blob: 3
+    }
+  }
+
+  private static func order(_ left: String, _ right: String) -> Int {
+    var (left, right) = (left, right)
+    return left.withUTF8 { a in
+      right.withUTF8 { b in
+        guard let first = a.baseAddress, let second = b.baseAddress else { return a.count - b.count }
+        let order = memcmp(first, second, min(a.count, b.count))
+        return order == 0 ? a.count - b.count : Int(order)
+      }
+    }
+  }
+}
+
+extension String {
+  /// This text as an SQL identifier, or as a phrase of a full-text query.
+  var quoted: String {
+    var quoted = "\""
+    for scalar in unicodeScalars { quoted += scalar == "\"" ? "\"\"" : String(scalar) }
+    return quoted + "\""
+  }
+
+  /// This name as SQLite compares names: blind to the case of ASCII letters.
+  var foldedName: String {
+    String(decoding: utf8.map { (65...90).contains($0) ? $0 | 32 : $0 }, as: UTF8.self)
+  }
+
+  /// Whether the bytes of `part` occur in this text, as SQLite's `instr` tells it.
+  func containsBytes(of part: String) -> Bool {
+    var (text, part) = (self, part)
+    return text.withUTF8 { text in
+      part.withUTF8 { part in
+        guard let first = part.first else { return true }
+        return text.indices.contains { text[$0] == first && text[$0...].starts(with: part) }
+      }
+    }
+  }
+}

@@ -1,0 +1,147 @@
+import RestiveMapping
+
+/// What one store has worked out about the types that it has met. Every thread shares it.
+final class Catalog: Sendable {
+  private struct State {
+    var tables: [ObjectIdentifier: AnyObject] = [:]
+    var coders: [ObjectIdentifier: AnyObject] = [:]
+    var types: [String: EntityType] = [:]
+    var slots: [String: ColumnSlots] = [:]
+  }
+
+  private let state: Locked<State> = Locked(State())
+
+  func table<Model: Storable>(for model: Model.Type) throws -> ModelTable<Model> {
+    let id = ObjectIdentifier(model)
+    if let table = state.withLock({ $0.tables[id] }) as? ModelTable<Model> { return table }
+    let declaration = Model.table
+    let table = try ModelTable(declaration, slots: slots(of: declaration.name))
+    return try state.withLock { state in
+      if let table = state.tables[id] as? ModelTable<Model> { return table }
+      if let rival = state.types[table.type.name.foldedName] {
+        throw StoreError(
+          .tableConflict,
+          "\(String(reflecting: rival.model)) and \(String(reflecting: model)) both claim the table "
+            + "\(table.type.name.quoted). Give each a name of its own.")
+      }
+      state.tables[id] = table
+      state.types[table.type.name.foldedName] = table.type
+      return table
+    }
+  }
+
+  func type(of model: (some Storable).Type) throws -> EntityType { try table(for: model).type }
+
+  /// The type that claims a table, if the store has met it.
+  func type(named name: String) -> EntityType? { state.withLock { $0.types[name.foldedName] } }
+
+  func slots(of table: String) -> ColumnSlots {
+    state.withLock { state in
+      let slots = state.slots[table.foldedName] ?? ColumnSlots()
+      state.slots[table.foldedName] = slots
+      return slots
+    }
+  }
+
+  func coder<Value>(for type: Value.Type) -> ValueCoder<Value> {
+    if let coder = state.withLock({ $0.coders[ObjectIdentifier(type)] }) as? ValueCoder<Value> { return coder }
+    let coder = ValueCoder<Value>.make()
+    state.withLock { $0.coders[ObjectIdentifier(type)] = coder }
+    return coder
+  }
+}
+
+/// A table's declaration, checked, with a slot for each column that it names.
+final class ModelTable<Model: Storable>: Sendable {
+  let declaration: StoreTable<Model>
+  let type: EntityType
+  let identity: [Indexed<Model>]
+  /// Every column that the declaration names.
+  let columns: [(slot: Int, index: Indexed<Model>)]
+  let ids: ValueCoder<Model.ID> = .make()
+
+  init(_ declaration: StoreTable<Model>, slots: ColumnSlots) throws {
+    let hasOwnIdentity = !declaration.identity.isEmpty
+    let id = Indexed<Model>(hasOwnIdentity ? StoreFormat.idColumn : "id", property: nil) { $0.id }
+    let named = declaration.identity + declaration.indexes + declaration.searched
+    for name in [declaration.name] + named.map(\.column) { try EntityType.check(name: name, of: Model.self) }
+    self.declaration = declaration
+    identity = hasOwnIdentity ? declaration.identity : [id]
+    columns = ([id] + named).map { (slots.slot(named: $0.column), $0) }
+    type = try EntityType(declaration, identity: identity.map(\.column), idColumn: id.column, slots: slots)
+  }
+
+  func identity(of model: Model) throws -> Identity { try Identity(identity) { try $0.cell(model) } }
+}
+
+/// The part of a table's declaration that does not depend on its model's type.
+final class EntityType: Sendable {
+  enum Validation { case none, failing, discarding }
+
+  let model: any Storable.Type
+  let name: String
+  let slots: ColumnSlots
+  let identityColumns: [String]
+  let identitySlots: [Int]
+  let idColumn: String
+  let idSlot: Int
+  let indexedColumns: [String]
+  let searchedColumns: [String]
+  let deleteRules: [String: DeleteRule]
+  let ownedColumns: Set<String>
+  /// In the order of their versions.
+  let migrations: [StoreMigration.Step]
+  let hasConnections: Bool
+  let hasLookup: Bool
+  let validation: Validation
+  /// The slot of the modification key, and whether links are imported even if it has not moved.
+  let modification: (slot: Int, importsLinks: Bool)?
+
+  fileprivate init<Model>(_ table: StoreTable<Model>, identity: [String], idColumn: String, slots: ColumnSlots) throws {
+    let keys = table.identity + [table.modification?.key].compactMap(\.self)
+    if let key = keys.first(where: { $0.payload == nil }) {
+      throw StoreError(.invalidModel, "The key \(key.column.quoted) of \(Model.self) must be Codable and Equatable.")
+    }
+    let versions = table.migrations.map(\.version)
+    guard versions.allSatisfy({ $0 > 0 }), Set(versions).count == versions.count else {
+      throw StoreError(.invalidModel, "The migrations of \(Model.self) need distinct versions, from 1 up.")
+    }
+    model = Model.self
+    name = table.name
+    self.slots = slots
+    identityColumns = identity
+    identitySlots = identity.map(slots.slot(named:))
+    self.idColumn = idColumn
+    idSlot = slots.slot(named: idColumn)
+    indexedColumns = Set(table.indexes.map(\.column) + [idColumn]).subtracting(identity.prefix(1)).sorted()
+    searchedColumns = Set(table.searched.map(\.column)).sorted()
+    deleteRules = table.deleteRules
+    ownedColumns = table.owned
+    migrations = table.migrations.sorted { $0.version < $1.version }
+    hasConnections = !table.connections.isEmpty
+    hasLookup = table.lookup != nil
+    validation = table.validation.map { $0.discards ? .discarding : .failing } ?? .none
+    modification = table.modification.map { (slots.slot(named: $0.key.column), $0.importsLinks) }
+  }
+
+  var version: Int { migrations.last?.version ?? 0 }
+
+  /// The declaration as the file records it. When the two differ, the table's indexes are built anew.
+  var signature: String {
+    let lists = [
+      ("identity", identityColumns), ("indexes", indexedColumns), ("search", searchedColumns),
+      ("rules", deleteRules.map { "\($0.key) \($0.value.name)" }.sorted()), ("owns", ownedColumns.sorted()),
+    ]
+    return JSONValue(members: lists.map { ($0, JSONValue($1.map { JSONValue($0) })) }).description
+  }
+
+  static func check(name: String, of model: Any.Type) throws {
+    let folded = name.foldedName
+    guard name.isEmpty || name.utf8.contains(0) || folded.hasPrefix(StoreFormat.prefix) || folded.hasPrefix("sqlite_")
+    else { return }
+    throw StoreError(
+      .invalidModel,
+      "\(model) cannot use \(name.debugDescription) as the name of a table or column. A name is not empty, has no "
+        + "null character, and starts with neither \(StoreFormat.prefix) nor sqlite_.")
+  }
+}

@@ -1,0 +1,127 @@
+/// A connection, with what it has learnt about the file's tables and their relations.
+final class Database {
+  let connection: SQLConnection
+  let catalog: Catalog
+  /// The bookkeeping tables and link indexes known to exist.
+  var ensured: Set<String> = []
+  /// The tables that are in line with their types' declarations.
+  var prepared: TypeMap = TypeMap()
+
+  private var tables: [String: Table] = [:]
+  private var knownRelations: [Relation]?
+  private var knownDerivation: Derivation?
+  private var seenVersion: Int64?
+
+  init(_ connection: SQLConnection, catalog: Catalog) {
+    self.connection = connection
+    self.catalog = catalog
+  }
+
+  /// Starts a transaction, and drops what another connection may have made untrue.
+  func begin(writing: Bool) throws {
+    try connection.run(writing ? "BEGIN IMMEDIATE" : "BEGIN")
+    let version = try connection.integer(writing ? "PRAGMA data_version" : "PRAGMA schema_version")
+    if version != seenVersion { forget() }
+    seenVersion = version
+    // A new relation is no change of the schema.
+    if !writing { knownRelations = nil }
+  }
+
+  /// Ends the transaction, if SQLite has not done so on an error.
+  func rollBack() {
+    if connection.isInTransaction { try? connection.run("ROLLBACK") }
+    forget()
+  }
+
+  /// Runs `body` so that an error undoes only its own writes.
+  func withSavepoint<Value>(_ body: () throws -> Value) throws -> Value {
+    try connection.run("SAVEPOINT step")
+    do {
+      let value = try body()
+      try connection.run("RELEASE step")
+      return value
+    } catch {
+      forget()
+      if (try? connection.runScript("ROLLBACK TO step; RELEASE step")) == nil { rollBack() }
+      throw error
+    }
+  }
+
+  func forget() {
+    tables = [:]
+    prepared = TypeMap()
+    ensured = []
+    knownRelations = nil
+    knownDerivation = nil
+  }
+
+  func forget(_ table: String) {
+    tables = tables.filter { $0.key.foldedName != table.foldedName }
+    knownDerivation = nil
+  }
+
+  func table(named name: String) throws -> Table? {
+    if let table = tables[name] { return table }
+    guard let table = try Table(named: name, connection: connection, slots: catalog.slots(of: name)) else { return nil }
+    table.relations = try relations.filter { $0.owner == table.name }
+    if table.name != name, let known = tables[table.name] { return known }
+    tables[table.name] = table
+    return table
+  }
+
+  var relations: [Relation] {
+    get throws {
+      if let knownRelations { return knownRelations }
+      let sql = "SELECT id, owner, name, target, kind, is_required, on_delete, is_owning FROM restive_relations"
+      let relations = try connection.rows(sql).compactMap { row -> Relation? in
+        guard let id = row[0].integer, let owner = row[1].text, let column = row[2].text, let target = row[3].text,
+          let kind = row[4].text.flatMap(Relation.Kind.init)
+        else { return nil }
+        return Relation(
+          id: id, owner: owner, column: column, slot: catalog.slots(of: owner).slot(named: column), target: target,
+          kind: kind, isRequired: row[5].isTrue, rule: row[6].text.map(DeleteRule.init), isOwning: row[7].isTrue)
+      }
+      knownRelations = relations
+      return relations
+    }
+  }
+
+  func reloadRelations() throws {
+    knownRelations = nil
+    knownDerivation = nil
+    for table in tables.values { table.relations = try relations.filter { $0.owner == table.name } }
+  }
+
+  /// Records that a column of `table` links to `target`, unless that is known.
+  func relate(
+    _ table: Table, of type: EntityType, slot: Int, to target: Table, kind: Relation.Kind, isRequired: Bool
+  ) throws {
+    let known = table.relations.first { $0.slot == slot && $0.kind == kind && $0.target == target.name }
+    guard known?.isRequired != isRequired else { return }
+    let column = table.slots.name(of: slot)
+    try connection.run(
+      "INSERT OR REPLACE INTO restive_relations VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+      [
+        known.map { .integer($0.id) } ?? .null, .text(table.name), .text(column), .text(target.name),
+        .text(kind.rawValue),
+        SQLValue(isRequired), SQLValue(type.deleteRules[column]?.name), SQLValue(type.ownedColumns.contains(column)),
+      ])
+    try reloadRelations()
+  }
+
+  /// Records that `table` has computed columns.
+  func noteDerives(_ table: Table) throws {
+    guard !table.derives else { return }
+    try connection.run("UPDATE restive_tables SET derives = 1 WHERE id = ?", [.integer(table.id)])
+    table.derives = true
+    knownDerivation = nil
+  }
+
+  var derivation: Derivation {
+    get throws {
+      let derivation = try knownDerivation ?? Derivation(in: self)
+      knownDerivation = derivation
+      return derivation
+    }
+  }
+}

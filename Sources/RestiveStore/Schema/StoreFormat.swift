@@ -1,0 +1,122 @@
+import Foundation
+
+/// The layout of the file, which the manual describes, and the opening of one.
+enum StoreFormat {
+  static let version: Int64 = 1
+  /// "RSTV".
+  static let applicationID: Int64 = 0x5253_5456
+  /// Starts every name that the store keeps for itself.
+  static let prefix: String = "restive_"
+  /// Holds `Model.id` in a table that is identified by other keys.
+  static let idColumn: String = "restive_id"
+  /// Names the value above which local keys start after a reset.
+  static let keyFloor: String = "restive_key_floor"
+  /// The condition that leaves out rows hidden by a staged deletion.
+  static let isVisible: String = "restive_state < 2"
+
+  private static let schema: String = """
+    CREATE TABLE restive_tables (
+      id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE COLLATE NOCASE, version INTEGER NOT NULL,
+      declaration TEXT NOT NULL, id_column TEXT NOT NULL, last_key INTEGER NOT NULL DEFAULT 0,
+      derives INTEGER NOT NULL DEFAULT 0, is_stale INTEGER NOT NULL DEFAULT 0);
+    CREATE TABLE restive_relations (
+      id INTEGER PRIMARY KEY, owner TEXT NOT NULL, name TEXT NOT NULL, target TEXT NOT NULL, kind TEXT NOT NULL,
+      is_required INTEGER NOT NULL, on_delete TEXT, is_owning INTEGER NOT NULL);
+    CREATE TABLE restive_links (
+      relation INTEGER NOT NULL, target NOT NULL, owner INTEGER NOT NULL, position INTEGER NOT NULL,
+      PRIMARY KEY (relation, target, owner, position)) WITHOUT ROWID;
+    CREATE TABLE restive_changes (
+      id INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT NOT NULL, key INTEGER NOT NULL, kind TEXT NOT NULL);
+    CREATE INDEX restive_changes_by_row ON restive_changes (owner, key);
+    CREATE INDEX restive_changes_by_kind ON restive_changes (kind, owner);
+    CREATE TABLE restive_cells (
+      owner TEXT NOT NULL, key INTEGER NOT NULL, change INTEGER NOT NULL, name TEXT NOT NULL COLLATE NOCASE, value,
+      PRIMARY KEY (owner, key, change, name)) WITHOUT ROWID;
+    CREATE INDEX restive_cells_by_name ON restive_cells (owner, name);
+    CREATE TABLE restive_validators (
+      url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT, keys TEXT NOT NULL,
+      PRIMARY KEY (url, owner)) WITHOUT ROWID;
+    CREATE TABLE restive_values (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+    PRAGMA application_id = \(applicationID);
+    PRAGMA user_version = \(version);
+    """
+
+  /// Opens the writing connection. A file that is not a store of ours is not written to.
+  static func openWriter(path: String, configuration: ObjectStore.Configuration) throws -> SQLConnection {
+    let connection = try SQLConnection(path: path, busyTimeout: configuration.busyTimeout)
+    let isEmpty = try isEmpty(connection, path: path)
+    guard !connection.isReadOnly else { throw StoreError.readOnly(path) }
+    if isEmpty, configuration.seed != nil { try plant(makeScratch(from: configuration), in: connection, path: path) }
+    try enableLog(connection, timeout: configuration.busyTimeout)
+    try connection.runScript(
+      """
+      PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384;
+      PRAGMA journal_size_limit = 67108864
+      """)
+    if isEmpty { try create(in: connection, path: path) }
+    if let bytes = configuration.maxBytes {
+      let pages = Int64(bytes) / (try connection.integer("PRAGMA page_size"))
+      try connection.runScript("PRAGMA max_page_count = \(min(max(pages, 1), Int64(Int32.max)))")
+    }
+    return connection
+  }
+
+  /// A temporary store with the contents of the seed, or with none.
+  static func makeScratch(from configuration: ObjectStore.Configuration) throws -> SQLConnection {
+    let scratch = try SQLConnection(path: "", busyTimeout: configuration.busyTimeout)
+    if let seed = configuration.seed {
+      let source = try SQLConnection(path: seed.path, access: .readOnly, busyTimeout: configuration.busyTimeout)
+      guard try !isEmpty(source, path: seed.path) else { throw StoreError.notAStore(seed.path) }
+      try scratch.replaceContents(with: source)
+    } else {
+      try create(in: scratch, path: "")
+    }
+    return scratch
+  }
+
+  /// Whether the database holds nothing yet. Throws unless it is that, or a store that this version can read.
+  private static func isEmpty(_ connection: SQLConnection, path: String) throws -> Bool {
+    let header = try connection.rows(
+      """
+      SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
+      FROM pragma_application_id, pragma_user_version
+      """
+    ).joined().map { $0.integer ?? 0 }
+    if header == [0, 0, 0] { return true }
+    guard header[0] == applicationID else { throw StoreError.notAStore(path) }
+    guard header[1] <= version else {
+      throw StoreError(
+        .newerFormat,
+        "\(path) has format \(header[1]), but this version of Restive reads up to \(version). Update the app.")
+    }
+    return false
+  }
+
+  private static func create(in connection: SQLConnection, path: String) throws {
+    try connection.runScript("BEGIN IMMEDIATE")
+    // Another process may have come first.
+    if try isEmpty(connection, path: path) { try connection.runScript(schema) }
+    try connection.runScript("COMMIT")
+  }
+
+  /// Copies a seed into an empty file, with one lock held from the check to the end of the copy.
+  private static func plant(_ seed: SQLConnection, in connection: SQLConnection, path: String) throws {
+    try connection.runScript("BEGIN IMMEDIATE")
+    guard try isEmpty(connection, path: path) else { return try connection.runScript("COMMIT") }
+    try connection.runScript("PRAGMA locking_mode = EXCLUSIVE; COMMIT")
+    try connection.replaceContents(with: seed)
+    try connection.runScript("PRAGMA locking_mode = NORMAL; SELECT count(*) FROM sqlite_master")
+  }
+
+  /// SQLite does not wait for its turn when two connections switch to a write-ahead log at once, so we do.
+  private static func enableLog(_ connection: SQLConnection, timeout: Duration) throws {
+    let start = ContinuousClock.now
+    while true {
+      do {
+        return try connection.runScript("PRAGMA journal_mode = WAL")
+      } catch let error as StoreError where error.code == .busy && start.duration(to: .now) < timeout {
+        Thread.sleep(forTimeInterval: 0.002)
+      }
+    }
+  }
+}

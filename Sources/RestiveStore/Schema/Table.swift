@@ -1,0 +1,217 @@
+import Foundation
+import RestiveMapping
+
+/// One table of objects, as one connection knows it: its columns, and its rows as cells.
+final class Table {
+  let id: Int64
+  let name: String
+  let slots: ColumnSlots
+  let version: Int
+  let signature: String
+  let identitySlots: [Int]
+  let idSlot: Int
+  /// Whether computed columns may be out of date, because rows changed while the table's type was not at hand.
+  let isStale: Bool
+  /// Whether an index has a computed column.
+  var derives: Bool
+  /// The table's own links.
+  var relations: [Relation] = []
+
+  private let connection: SQLConnection
+  private var columns: [Int] = []
+  private var hasColumn: [Bool] = []
+  private var statements: (find: SQLStatement?, insert: SQLStatement?, update: SQLStatement?, link: SQLStatement?)
+  private var cachedSelect: String?
+  private var lastKey: Int64?
+
+  /// `nil` if the file has no such table.
+  init?(named name: String, connection: SQLConnection, slots: ColumnSlots) throws {
+    let sql = "SELECT id, name, version, declaration, id_column, derives, is_stale FROM restive_tables WHERE name = ?"
+    guard let row = try connection.rows(sql, [.text(name)]).first else { return nil }
+    self.connection = connection
+    self.slots = slots
+    id = row[0].integer ?? 0
+    self.name = row[1].text ?? name
+    version = Int(clamping: row[2].integer ?? 0)
+    signature = row[3].text ?? ""
+    idSlot = slots.slot(named: row[4].text ?? "")
+    derives = row[5].isTrue
+    isStale = row[6].isTrue
+    let identity = (try? JSONValue(parsing: Data(signature.utf8)))?["identity"]?.array?.compactMap(\.string) ?? []
+    identitySlots = identity.isEmpty ? [idSlot] : identity.map(slots.slot(named:))
+    let names = try connection.rows("SELECT name FROM pragma_table_info(?) WHERE cid > 2", [.text(name)])
+    for name in names.compactMap(\.[0].text) { note(slots.slot(named: name)) }
+  }
+
+  var columnNames: [String] { columns.map(slots.name(of:)) }
+  var searchName: String { "restive_search_\(id)" }
+  /// The order of ids, which the identity index serves.
+  var identityOrder: String { (identitySlots.map(column) + ["restive_draft"]).joined(separator: ", ") }
+
+  func column(_ slot: Int) -> String { slots.name(of: slot).quoted }
+
+  func identity(of cells: Cells) -> Identity { Identity(identitySlots) { cells[$0] } }
+
+  /// What a link of `relation` to this row holds.
+  func target(_ row: TableRow, for relation: Relation) -> SQLValue {
+    relation.isReference ? referenceCell(to: row) : .integer(row.key)
+  }
+
+  func referenceCell(to row: TableRow) -> SQLValue { row.isDraft ? SQLValue(draftKey: row.key) : row.cells[idSlot] }
+
+  func addColumns(_ slots: some Sequence<Int>) throws {
+    for slot in slots where !hasColumn(at: slot) {
+      // No declared type, so that SQLite keeps each value as it is given.
+      try connection.runScript("ALTER TABLE \(name.quoted) ADD COLUMN \(column(slot))")
+      note(slot)
+      // A 304 would keep the new column empty for good, also where the rows came nested in another table's.
+      if try !isEmpty { try connection.run("DELETE FROM restive_validators") }
+    }
+  }
+
+  func hasColumn(at slot: Int) -> Bool { slot < hasColumn.count && hasColumn[slot] }
+
+  // MARK: Reading
+
+  /// The rows that `clause` selects, which starts at `WHERE` or later. Hidden rows count as any other.
+  func rows(_ clause: String, _ arguments: [SQLValue]) throws -> [TableRow] {
+    var rows: [TableRow] = []
+    try connection.statement(select + clause).run(arguments) { rows.append(row(from: $0)) }
+    return rows
+  }
+
+  func row(key: Int64) throws -> TableRow? { try rows("WHERE restive_key = ?", [.integer(key)]).first }
+
+  /// In the order of the keys' values, each row once.
+  func rows(keys: [Int64]) throws -> [TableRow] {
+    guard keys.count > 1 else { return try keys.compactMap(row(key:)) }
+    return try rows("WHERE restive_key IN (SELECT value FROM json_each(?))", [SQLValue(keys: keys)])
+  }
+
+  /// The row that is no draft and has this identity.
+  func row(identity: Identity) throws -> TableRow? {
+    let statement = try statements.find ?? connection.statement(select + "WHERE \(identityMatch) AND restive_draft = 0")
+    statements.find = statement
+    var found: TableRow?
+    try statement.run(identity.values) { found = row(from: $0) }
+    return found
+  }
+
+  func drafts(identity: Identity) throws -> [TableRow] {
+    try rows("WHERE \(identityMatch) AND restive_draft > 0", identity.values)
+  }
+
+  var isEmpty: Bool { get throws { try connection.integers("SELECT 1 FROM \(name.quoted) LIMIT 1").isEmpty } }
+
+  /// Calls `body` with all rows, a few at a time. It may change them.
+  func forEachBatch(_ body: ([TableRow]) throws -> Void) throws {
+    var last: Int64 = 0
+    while case let batch = try rows("WHERE restive_key > ? ORDER BY restive_key LIMIT 500", [.integer(last)]),
+      let end = batch.last
+    {
+      try body(batch)
+      last = end.key
+    }
+  }
+
+  // MARK: Writing
+
+  /// A local key that no row has ever had.
+  func makeKey() throws -> Int64 {
+    let key = try (lastKey ?? highestKey) + 1
+    lastKey = key
+    return key
+  }
+
+  func insert(_ row: TableRow) throws {
+    let statement =
+      try statements.insert
+      ?? connection.statement(
+        "INSERT INTO \(name.quoted) (\(columnList)) VALUES (?, ?, ?\(String(repeating: ", ?", count: columns.count)))")
+    statements.insert = statement
+    try run(statement, with: row)
+    try relink(row.key, from: Cells(), to: row.cells)
+  }
+
+  func update(_ old: TableRow, to row: TableRow) throws {
+    let statement = try statements.update ?? connection.statement(updateSQL)
+    statements.update = statement
+    try run(statement, with: row)
+    try relink(row.key, from: old.cells, to: row.cells)
+  }
+
+  func remove(_ row: TableRow) throws {
+    try connection.run("DELETE FROM \(name.quoted) WHERE restive_key = ?", [.integer(row.key)])
+    try connection.run(
+      "UPDATE restive_tables SET last_key = ?1 WHERE id = ?2 AND last_key < ?1", [.integer(row.key), .integer(id)])
+    try relink(row.key, from: row.cells, to: Cells())
+  }
+
+  /// Keeps `restive_links` in step with the cells of one row.
+  func relink(_ key: Int64, from old: Cells, to new: Cells) throws {
+    for relation in relations where relation.isListed && old[relation.slot] != new[relation.slot] {
+      for target in relation.targets(in: old[relation.slot]) {
+        try connection.run(
+          "DELETE FROM restive_links WHERE relation = ? AND target = ? AND owner = ?",
+          [.integer(relation.id), target, .integer(key)])
+      }
+      let link = try statements.link ?? connection.statement("INSERT OR IGNORE INTO restive_links VALUES (?, ?, ?, ?)")
+      statements.link = link
+      for (position, target) in relation.targets(in: new[relation.slot]).enumerated() {
+        try link.bind(.integer(relation.id), at: 0)
+        try link.bind(target, at: 1)
+        try link.bind(.integer(key), at: 2)
+        try link.bind(.integer(Int64(position)), at: 3)
+        try link.run()
+      }
+    }
+  }
+
+  var highestKey: Int64 {
+    get throws {
+      try connection.integer(
+        "SELECT max(last_key, coalesce((SELECT max(restive_key) FROM \(name.quoted)), 0)) FROM restive_tables WHERE id = ?",
+        [.integer(id)])
+    }
+  }
+
+  private var columnList: String {
+    "restive_key, restive_draft, restive_state" + columns.map { ", " + column($0) }.joined()
+  }
+  private var identityMatch: String { identitySlots.map { column($0) + " IS ?" }.joined(separator: " AND ") }
+
+  private var select: String {
+    let select = cachedSelect ?? "SELECT \(columnList) FROM \(name.quoted) "
+    cachedSelect = select
+    return select
+  }
+
+  private var updateSQL: String {
+    let assignments = columns.enumerated().map { ", \(column($1)) = ?\($0 + 4)" }.joined()
+    return "UPDATE \(name.quoted) SET restive_draft = ?2, restive_state = ?3\(assignments) WHERE restive_key = ?1"
+  }
+
+  private func note(_ slot: Int) {
+    while hasColumn.count <= slot { hasColumn.append(false) }
+    hasColumn[slot] = true
+    columns.append(slot)
+    statements = (nil, nil, nil, nil)
+    cachedSelect = nil
+  }
+
+  private func row(from statement: SQLStatement) -> TableRow {
+    var cells = Cells(count: hasColumn.count)
+    for (index, slot) in columns.enumerated() { cells[slot] = statement.value(at: index + 3) }
+    return TableRow(
+      key: statement.integer(at: 0), isDraft: statement.integer(at: 1) != 0,
+      state: TableRow.State(rawValue: statement.integer(at: 2)) ?? .synced, cells: cells)
+  }
+
+  private func run(_ statement: SQLStatement, with row: TableRow) throws {
+    try statement.bind(.integer(row.key), at: 0)
+    try statement.bind(.integer(row.isDraft ? row.key : 0), at: 1)
+    try statement.bind(.integer(row.state.rawValue), at: 2)
+    for (index, slot) in columns.enumerated() { try statement.bind(row.cells[slot], at: index + 3) }
+    try statement.run()
+  }
+}

@@ -1,0 +1,87 @@
+import Foundation
+
+/// A failure of the store. Whatever the failed call was writing has been rolled back.
+///
+/// The description names the cause and the remedy. It holds names of tables and columns, but never stored values.
+public struct StoreError: Error, CustomStringConvertible, LocalizedError {
+  /// The kind of failure.
+  public struct Code: Hashable, Sendable, CustomStringConvertible {
+    /// The code's name.
+    public let description: String
+
+    /// The file is not a Restive store. It is left as it is.
+    public static let notAStore: Code = Code(description: "notAStore")
+    /// A later version of Restive, or of the app's migrations, wrote the file.
+    public static let newerFormat: Code = Code(description: "newerFormat")
+    /// The file cannot be opened or created.
+    public static let cannotOpen: Code = Code(description: "cannotOpen")
+    /// The file or its folder cannot be written.
+    public static let readOnly: Code = Code(description: "readOnly")
+    /// The disk is full, or the store has reached ``ObjectStore/Configuration/maxBytes``.
+    public static let diskFull: Code = Code(description: "diskFull")
+    /// Another store or process kept the file for longer than ``ObjectStore/Configuration/busyTimeout``.
+    public static let busy: Code = Code(description: "busy")
+    /// The file is damaged.
+    public static let corrupt: Code = Code(description: "corrupt")
+    /// A stored row no longer fits its type.
+    public static let undecodableRow: Code = Code(description: "undecodableRow")
+    /// A type or its table is declared in a way that cannot be stored.
+    public static let invalidModel: Code = Code(description: "invalidModel")
+    /// Two types claim one table.
+    public static let tableConflict: Code = Code(description: "tableConflict")
+    /// An identifying property is `nil`.
+    public static let missingIdentity: Code = Code(description: "missingIdentity")
+    /// The table's validation refused an object.
+    public static let invalidObject: Code = Code(description: "invalidObject")
+    /// Another object needs the one that was to be deleted.
+    public static let deleteDenied: Code = Code(description: "deleteDenied")
+    /// The object has writes that the server has not taken yet.
+    public static let unsentWrites: Code = Code(description: "unsentWrites")
+    /// Several drafts share a placeholder id, and nothing else tells them apart.
+    public static let ambiguousDraft: Code = Code(description: "ambiguousDraft")
+    /// The object is not stored.
+    public static let notFound: Code = Code(description: "notFound")
+    /// The query cannot be run.
+    public static let invalidQuery: Code = Code(description: "invalidQuery")
+    /// A migration failed. The table is as it was before.
+    public static let migrationFailed: Code = Code(description: "migrationFailed")
+    /// The store was reset while the request was on its way.
+    public static let wasReset: Code = Code(description: "wasReset")
+    /// SQLite reported some other failure.
+    public static let database: Code = Code(description: "database")
+  }
+
+  /// The kind of failure.
+  public let code: Code
+  /// The cause and the remedy.
+  public let description: String
+  /// The error that led to this one, if any.
+  public let underlying: (any Error)?
+
+  package init(_ code: Code, _ description: String, underlying: (any Error)? = nil) {
+    self.code = code
+    self.description = description
+    self.underlying = underlying
+  }
+
+  /// The same text as ``description``.
+  public var errorDescription: String? { description }
+
+  static func notFound(in table: String) -> StoreError {
+    StoreError(.notFound, "The object is not in the table \(table.quoted). Load or save it first.")
+  }
+
+  static func ambiguousDraft(in table: String) -> StoreError {
+    StoreError(
+      .ambiguousDraft,
+      "Several drafts in the table \(table.quoted) have this placeholder id. Use the draft's Reference instead.")
+  }
+
+  static func notAStore(_ path: String) -> StoreError {
+    StoreError(.notAStore, "\(path) is not a Restive store, and was left as it is. Choose another file.")
+  }
+
+  static func readOnly(_ path: String) -> StoreError {
+    StoreError(.readOnly, "\(path) or its folder is read-only. Keep the store in a folder that can be written.")
+  }
+}

@@ -1,0 +1,155 @@
+/// Works out all that goes with some rows, checks that nothing forbids it, and only then deletes.
+final class Deletion {
+  enum Cause {
+    /// The app deletes: any row with unsent writes forbids it.
+    case app
+    /// The server has deleted: a row with unsent writes that merely refers to a deleted one stays.
+    case server
+    /// Nothing is deleted yet: only links can forbid it, and not those of rows that are on their way out.
+    case rehearsal
+  }
+
+  private struct Address: Hashable {
+    let table: String
+    let key: Int64
+  }
+
+  private let transaction: StoreTransaction
+  private let holders: LinkHolders
+  private var doomed: [String: KeySet] = [:]
+  /// Rows whose owners are doomed.
+  private var orphaned: [Address] = []
+  private var incoming: [String: [Relation]] = [:]
+  /// By relation and holder, the links to drop. Each holder is rewritten once, however many of its targets go.
+  private var severed: [Int64: (relation: Relation, targets: [Int64: Set<SQLValue>])] = [:]
+
+  init(_ transaction: StoreTransaction) {
+    self.transaction = transaction
+    holders = LinkHolders(transaction)
+  }
+
+  /// Marks rows for deletion together, so that they may need each other. Returns why not, if they cannot go.
+  func mark(_ keys: [Int64], in table: String, cause: Cause) throws -> StoreError? {
+    var pending = keys.map { Address(table: table, key: $0) }
+    var marked: [String: KeySet] = [:]
+    var objections: [(holder: Address, relation: Relation)] = []
+    var drops: [(relation: Relation, holder: Int64, target: SQLValue)] = []
+    var owned: [Address] = []
+    func isGoing(_ address: Address) -> Bool {
+      [doomed, marked].contains { $0[address.table]?.contains(address.key) == true }
+    }
+
+    while let address = pending.popLast() {
+      let table = try transaction.table(named: address.table)
+      guard !isGoing(address), let row = try table.row(key: address.key) else { continue }
+      guard row.state == .synced || cause == .rehearsal else {
+        return StoreError(
+          .unsentWrites,
+          "An object of the table \(table.name.quoted) has writes that wait in the outbox. Send or discard them first.")
+      }
+      marked[table.name, default: KeySet()].insert(row.key)
+      for relation in try relations(to: table) {
+        guard let rule = rule(of: relation, towards: row) else { continue }
+        let target = table.target(row, for: relation)
+        for key in try holders.keys(holding: target, through: relation) {
+          let holder = Address(table: relation.owner, key: key)
+          if rule == .cascade {
+            if try !(cause == .server && relation.isReference && state(of: holder) != .synced) {
+              pending.append(holder)
+            }
+          } else if rule == .nullify, try canDrop(target, from: key, through: relation) {
+            drops.append((relation, key, target))
+          } else if relation.rule != nil || !relation.isReference {
+            if try cause != .rehearsal || state(of: holder) != .hidden { objections.append((holder, relation)) }
+          }
+        }
+      }
+      owned += try ownedRows(of: row, in: table)
+    }
+
+    if let relation = objections.first(where: { !isGoing($0.holder) })?.relation { return denial(by: relation) }
+    for (table, keys) in marked { doomed[table, default: KeySet()].formUnion(keys) }
+    for (relation, holder, target) in drops {
+      severed[relation.id, default: (relation, [:])].targets[holder, default: []].insert(target)
+    }
+    orphaned += owned
+    return nil
+  }
+
+  /// Deletes what is marked, and with it the owned rows that nothing else needs.
+  func finish() throws {
+    while let address = orphaned.popLast() { _ = try mark([address.key], in: address.table, cause: .server) }
+    let isAwaited = transaction.stamps.hasLiveStamps
+    for (name, keys) in doomed {
+      let table = try transaction.table(named: name)
+      var identities: [Identity] = []
+      for (count, key) in keys.sorted.enumerated() {
+        if count % 256 == 255 { try transaction.checkCancellation() }
+        guard let row = try table.row(key: key) else { continue }
+        try transaction.remove(row, from: table)
+        if isAwaited, !row.isDraft { identities.append(table.identity(of: row.cells)) }
+      }
+      transaction.marks.append(.deleted(identities, table: name))
+    }
+    for (relation, targets) in severed.values {
+      for (holder, gone) in targets {
+        try transaction.rewriteLinks(of: holder, through: relation) { gone.contains($0) ? nil : $0 }
+      }
+    }
+  }
+
+  private func relations(to table: Table) throws -> [Relation] {
+    let relations = try incoming[table.name] ?? transaction.relations(to: table)
+    incoming[table.name] = relations
+    return relations
+  }
+
+  /// A reference with no rule stays, since its object may come back. One to a draft has nothing to wait for.
+  private func rule(of relation: Relation, towards row: TableRow) -> DeleteRule? {
+    relation.rule ?? (relation.isReference && !row.isDraft ? nil : .nullify)
+  }
+
+  private func state(of address: Address) throws -> TableRow.State? {
+    try transaction.table(named: address.table).row(key: address.key)?.state
+  }
+
+  private func ownedRows(of row: TableRow, in table: Table) throws -> [Address] {
+    try table.relations.filter(\.isOwning).flatMap { relation in
+      try relation.targets(in: row.cells[relation.slot]).compactMap { target in
+        let table = try transaction.table(named: relation.target)
+        let key = relation.isReference ? try transaction.row(referredToBy: target, in: table)?.key : target.integer
+        return key.map { Address(table: table.name, key: $0) }
+      }
+    }
+  }
+
+  /// Only its type knows whether a plain value can do without a link, so the row is decoded without it.
+  private func canDrop(_ target: SQLValue, from key: Int64, through relation: Relation) throws -> Bool {
+    guard relation.kind == .embedded || relation.kind == .embeddedReference else { return !relation.isRequired }
+    let table = try transaction.table(named: relation.owner)
+    guard let row = try table.row(key: key) else { return true }
+    return try transaction.versions(of: row, in: table).allSatisfy { cells in
+      let rest = LinkMarker.rewrite(cells[relation.slot]) { relation.covers($0) && $0.target == target ? nil : $0 }
+      guard let type = transaction.catalog.type(named: table.name) else { return rest.removedOnlyElements }
+      return try decodes(cells.applying([relation.slot: rest.cell]), key: key, as: type.model)
+    }
+  }
+
+  private func decodes(_ cells: Cells, key: Int64, as model: (some Storable).Type) throws -> Bool {
+    do {
+      _ = try ObjectReader(transaction, for: .merging).object(cells, key: key, as: model)
+      return true
+    } catch let error as StoreError where error.code == .undecodableRow {
+      return false
+    }
+  }
+
+  private func denial(by relation: Relation) -> StoreError {
+    let isUnsure = relation.kind == .embedded && transaction.catalog.type(named: relation.owner) == nil
+    return StoreError(
+      .deleteDenied,
+      "An object of the table \(relation.target.quoted) cannot be deleted, because one of \(relation.owner.quoted) needs "
+        + "it under \(relation.column.quoted). Delete that one first, or declare a rule with onDelete(of:_:)."
+        + (isUnsure ? " If the link is optional, pass the type of that table to migrate(_:) first." : ""))
+  }
+}

@@ -1,0 +1,75 @@
+/// Which tables have computed columns, and which tables those may be computed from.
+struct Derivation {
+  let deriving: Set<String>
+  /// The deriving tables, and all that they hold at any depth.
+  let sources: Set<String>
+
+  init(in database: Database) throws {
+    deriving = Set(try database.connection.rows("SELECT name FROM restive_tables WHERE derives").compactMap(\.[0].text))
+    var sources = deriving
+    while let next = try database.relations.first(where: {
+      !$0.isReference && sources.contains($0.owner) && !sources.contains($0.target)
+    }) {
+      sources.insert(next.target)
+    }
+    self.sources = sources
+  }
+}
+
+extension StoreTransaction {
+  /// Computes indexed values anew for the changed rows and for all that hold them, so that an index on
+  /// `\.author.name` follows the author.
+  func refreshComputedColumns() throws {
+    guard !outdated.isEmpty else { return }
+    var affected = outdated
+    outdated = [:]
+    let derivation = try database.derivation
+    let relations = try database.relations.filter { !$0.isReference && derivation.sources.contains($0.owner) }
+    var frontier = affected.mapValues(\.sorted)
+    while let (name, keys) = frontier.popFirst() {
+      for relation in relations where relation.target == name {
+        for key in keys {
+          for holder in try visibleHolders(of: .integer(key), through: relation)
+          where affected[relation.owner, default: KeySet()].insert(holder) {
+            frontier[relation.owner, default: []].append(holder)
+          }
+        }
+      }
+    }
+    for (name, keys) in affected where derivation.deriving.contains(name) {
+      guard let type = catalog.type(named: name) else {
+        try connection.run("UPDATE restive_tables SET is_stale = 1 WHERE name = ?", [.text(name)])
+        database.forget(name)
+        continue
+      }
+      let keys = keys.sorted
+      for start in stride(from: 0, to: keys.count, by: 500) {
+        try recomputeIndexedCells(of: table(for: type).rows(keys: Array(keys[start...].prefix(500))), as: type.model)
+      }
+    }
+  }
+
+  /// Sets each indexed column from the decoded object. A row that does not decode is left to fail when it is read.
+  func recomputeIndexedCells<Model: Storable>(of rows: [TableRow], as model: Model.Type) throws {
+    try checkCancellation()
+    let (reader, encoder) = (ObjectReader(self, for: .indexing), GraphEncoder(catalog: catalog))
+    let (table, coding) = (try table(for: model), try encoder.coding(for: model))
+    for row in rows {
+      let encoded: EncodedRow
+      do {
+        encoded = try encoder.row(for: reader.object(row.cells, key: row.key, as: model), coding)
+      } catch let error as StoreError where error.code == .undecodableRow {
+        continue
+      }
+      if encoded.isDerived { try database.noteDerives(table) }
+      let linkSlots = encoded.links.map(\.slot) + table.relations.map(\.slot)
+      var updated = row
+      for (slot, _) in coding.table.columns where !linkSlots.contains(slot) {
+        updated.cells[slot] = encoded.cells[slot]
+      }
+      guard updated != row else { continue }
+      try table.update(row, to: updated)
+      written.insert(row.key, in: table.name)
+    }
+  }
+}

@@ -1,0 +1,41 @@
+/// A set of local keys, as a sparse bitmap: a million neighbouring keys take about half a megabyte.
+package struct KeySet: Sendable, Equatable {
+  private var words: [Int64: UInt64] = [:]
+
+  package init() {}
+
+  package init(_ keys: some Sequence<Int64>) { for key in keys { insert(key) } }
+
+  package var count: Int { words.values.reduce(0) { $0 + $1.nonzeroBitCount } }
+  package var isEmpty: Bool { words.isEmpty }
+
+  /// Returns whether the key is new.
+  @discardableResult
+  package mutating func insert(_ key: Int64) -> Bool {
+    func set(_ word: inout UInt64) -> Bool {
+      defer { word |= Self.bit(key) }
+      return word & Self.bit(key) == 0
+    }
+    return set(&words[key >> 6, default: 0])
+  }
+
+  package func contains(_ key: Int64) -> Bool { words[key >> 6, default: 0] & Self.bit(key) != 0 }
+
+  package mutating func formUnion(_ other: KeySet) { words.merge(other.words, uniquingKeysWith: |) }
+
+  func intersects(_ other: KeySet) -> Bool { words.contains { other.words[$0.key, default: 0] & $0.value != 0 } }
+
+  var sorted: [Int64] {
+    var keys: [Int64] = []
+    for (index, word) in words.sorted(by: { $0.key < $1.key }) {
+      var rest = word
+      while rest != 0 {
+        keys.append(index << 6 | Int64(rest.trailingZeroBitCount))
+        rest &= rest - 1
+      }
+    }
+    return keys
+  }
+
+  private static func bit(_ key: Int64) -> UInt64 { 1 << UInt64(key & 63) }
+}

@@ -1,0 +1,62 @@
+/// Finds the rows that link to a row, also through the server's version of an edited row or an unsent edit.
+final class LinkHolders {
+  private let transaction: StoreTransaction
+  private var staged: [Int64: [SQLValue: Set<Int64>]] = [:]
+
+  init(_ transaction: StoreTransaction) { self.transaction = transaction }
+
+  func keys(holding target: SQLValue, through relation: Relation) throws -> [Int64] {
+    let visible = try transaction.visibleHolders(of: target, through: relation)
+    return try stagedHolders(through: relation)[target].map { $0.union(visible).sorted() } ?? visible
+  }
+
+  /// Points every link to `old` at `new`.
+  func redirect(_ old: SQLValue, to new: SQLValue, through relation: Relation) throws {
+    for key in try keys(holding: old, through: relation) {
+      try transaction.rewriteLinks(of: key, through: relation) { $0 == old ? new : $0 }
+    }
+  }
+
+  private func stagedHolders(through relation: Relation) throws -> [SQLValue: Set<Int64>] {
+    if let known = staged[relation.id] { return known }
+    var holders: [SQLValue: Set<Int64>] = [:]
+    let sql = "SELECT key, value FROM restive_cells WHERE owner = ? AND name = ?"
+    try transaction.connection.statement(sql).run([.text(relation.owner), .text(relation.column)]) { row in
+      for target in relation.targets(in: row.value(at: 1)) { holders[target, default: []].insert(row.integer(at: 0)) }
+    }
+    staged[relation.id] = holders
+    return holders
+  }
+}
+
+extension StoreTransaction {
+  func visibleHolders(of target: SQLValue, through relation: Relation) throws -> [Int64] {
+    guard !relation.isListed else {
+      let sql = "SELECT DISTINCT owner FROM restive_links WHERE relation = ? AND target = ?"
+      return try connection.integers(sql, [.integer(relation.id), target])
+    }
+    let (owner, column) = (relation.owner.quoted, relation.column.quoted)
+    // Built on first need, so that a store that never asks this pays nothing for it on import.
+    if case let index = "restive_holders_\(relation.id)", database.ensured.insert(index).inserted {
+      try connection.runScript("CREATE INDEX IF NOT EXISTS \(index) ON \(owner) (\(column))")
+    }
+    return try connection.integers("SELECT restive_key FROM \(owner) WHERE \(column) = ?", [target])
+  }
+
+  /// The relations that lead to `table`. Their owners are migrated first, where their types are known.
+  func relations(to table: Table) throws -> [Relation] {
+    for relation in try database.relations where relation.target == table.name {
+      _ = try self.table(named: relation.owner)
+    }
+    return try database.relations.filter { $0.target == table.name }
+  }
+
+  /// Replaces or, for `nil`, drops the targets of one link column, in every version of a row.
+  func rewriteLinks(of key: Int64, through relation: Relation, _ replace: (SQLValue) -> SQLValue?) throws {
+    let table = try table(named: relation.owner)
+    guard let row = try table.row(key: key) else { return }
+    try rewriteVersions(of: row, in: table) {
+      $0.applying([relation.slot: relation.rewriting($0[relation.slot], replace)])
+    }
+  }
+}
