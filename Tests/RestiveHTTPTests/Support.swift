@@ -10,8 +10,14 @@ enum TransportKind: CaseIterable, Sendable {
     case curl
   #endif
 
+  case urlSession
+
+  /// Foundation on Linux, which reports fewer faults and cannot hold a server back.
+  var isLimited: Bool { self == .urlSession && Self.allCases.count > 1 }
+
   func make() -> any Transport {
     switch self {
+    case .urlSession: URLSessionTransport()
     #if os(Linux)
       case .curl: CurlTransport()
     #endif
@@ -96,4 +102,46 @@ func failure<Failure: Error, Value>(
 
 func expectCancelled<Value>(_ task: Task<Value, any Error>, sourceLocation: SourceLocation = #_sourceLocation) async {
   await #expect(throws: CancellationError.self, sourceLocation: sourceLocation) { _ = try await task.value }
+}
+
+struct SeededGenerator: RandomNumberGenerator {
+  var seed: UInt64
+
+  mutating func next() -> UInt64 {
+    seed &+= 0x9E37_79B9_7F4A_7C15
+    let mixed = (seed ^ (seed >> 30)) &* 0xBF58_476D_1CE4_E5B9
+    return mixed ^ (mixed >> 31)
+  }
+
+  mutating func text(from alphabet: [Character]) -> String {
+    String((0..<Int.random(in: 0...10, using: &self)).map { _ in alphabet.randomElement(using: &self)! })
+  }
+}
+
+/// Runs a program from the search path, which must succeed, and returns its output.
+@discardableResult
+func run(_ arguments: String..., in folder: Folder) async throws -> Data {
+  let (process, output) = (Process(), try folder.write(Data(), to: "output-\(UUID())"))
+  defer { try? FileManager.default.removeItem(at: output) }
+  process.executableURL = URL(filePath: "/usr/bin/env")
+  process.arguments = arguments
+  process.currentDirectoryURL = folder.url
+  process.standardOutput = try FileHandle(forWritingTo: output)
+  process.standardError = FileHandle.nullDevice
+  let status = try await withCheckedThrowingContinuation { (done: CheckedContinuation<Int32, any Error>) in
+    process.terminationHandler = { done.resume(returning: $0.terminationStatus) }
+    do { try process.run() } catch { done.resume(throwing: error) }
+  }
+  try #require(status == 0, "\(arguments)")
+  return try Data(contentsOf: output)
+}
+
+func isInstalled(_ program: String) -> Bool {
+  (ProcessInfo.processInfo.environment["PATH"] ?? "").split(separator: ":").contains {
+    FileManager.default.isExecutableFile(atPath: "\($0)/\(program)")
+  }
+}
+
+extension RetryPolicy {
+  static let immediate: RetryPolicy = RetryPolicy(initialDelay: .zero)
 }

@@ -38,7 +38,7 @@ import Testing
     let client = server.client(kind)
     for _ in 0..<5 {
       try await client.get("a")
-      try await client.post("a", parameters: ["n": 1])
+      try await client.send(RESTRequest(kind.isLimited ? .delete : .post, "a", parameters: ["n": 1]))
     }
     #expect(Set(server.requests.map(\.connection)) == [1])
   }
@@ -57,4 +57,103 @@ import Testing
     try server.restart()
     #expect(try await client.get("a").text() == "ok")
   }
+
+  @Test(arguments: TransportKind.allCases) func answersWithoutABodySucceed(kind: TransportKind) async throws {
+    server.on(.delete, "a", reply: StubResponse(status: 204))
+    server.on(.head, "a", reply: StubResponse(headers: ["Content-Length": "640"]))
+    server.on(.post, "a", reply: StubResponse(status: 201, headers: ["Location": "/a/1"]))
+    let client = server.client(kind) { $0.maxResponseBytes = 10 }
+    #expect(try await client.delete("a").status == 204)
+    #expect(try await client.head("a").headers["content-length"] == "640")
+    let created = try await client.post("a")
+    #expect(created.body.isEmpty && created.headers["Location"] == "/a/1")
+  }
+
+  @Test(arguments: TransportKind.allCases) func largeBodiesArriveIntactWithProgress(kind: TransportKind) async throws {
+    server.on(.put, "echo") { StubResponse(body: $0.body) }
+    let (data, up, down) = (Data.pattern(count: 3_000_000), Recorder<TransferProgress>(), Recorder<TransferProgress>())
+    let options = RequestOptions { ($0.onUploadProgress, $0.onDownloadProgress) = (up.add, down.add) }
+    let response = try await server.client(kind).send(RESTRequest(.put, "echo", body: .data(data), options: options))
+    #expect(response.body == data)
+    for reports in [up.values, down.values] {
+      #expect(reports.last == TransferProgress(completedBytes: 3_000_000, totalBytes: 3_000_000))
+      #expect(reports.map(\.completedBytes) == reports.map(\.completedBytes).sorted())
+    }
+    #expect(up.values.count > 1)
+  }
+
+  @Test(arguments: TransportKind.allCases) func gzipIsReadAndCountedAfterDecompression(kind: TransportKind) async throws
+  {
+    server.on(.get, "a", reply: StubResponse(headers: ["Content-Encoding": "gzip"], body: .gzippedLetters))
+    let client = server.client(kind) { $0.maxResponseBytes = 200_000 }
+    #expect(try await client.get("a").body == Data(repeating: 97, count: 200_000))
+    #expect(server.requests[0].headers["Accept-Encoding"]?.contains("gzip") == true)
+
+    client.configuration.maxResponseBytes = 199_999
+    let error = try await failure(TransportError.self) { try await client.get("a") }
+    #expect(error.code == .responseTooLarge)
+    #expect(error.description.contains("maxResponseBytes, which is 199999"))
+  }
+
+  @Test(arguments: TransportKind.allCases) func cookiesAreKeptAndSentBack(kind: TransportKind) async throws {
+    let cookies: HTTPHeaders = ["Set-Cookie": "a=1; Expires=Wed, 01 Jan 2200 00:00:00 GMT", "Set-Cookie": "b=2"]
+    server.on(.get, "login", reply: StubResponse(status: 302, headers: cookies.merging(["Location": "/home"])))
+    server.on(.get, "home", reply: StubResponse())
+    let client = server.client(kind)
+    try await client.get("login")
+    client.configuration.cookies = nil
+    try await client.get("login")
+    #expect(server.requests.map { $0.headers["Cookie"] } == [nil, "a=1; b=2", nil, nil])
+  }
+
+  @Test(arguments: TransportKind.allCases) func aTransportWorksOnItsOwn(kind: TransportKind) async throws {
+    server.on(.get, "", reply: .text("moved", status: 301, headers: ["Location": "/b"]))
+    let answer = try await kind.make().send(PreparedRequest(.get, server.url), options: TransportOptions())
+    #expect(answer.status == 301 && answer.headers["Location"] == "/b")
+    #expect(server.targets == ["/"])
+  }
+
+  @Test(arguments: TransportKind.allCases.filter { !$0.isLimited })
+  func releasingAClientClosesItsConnections(kind: TransportKind) async throws {
+    server.on(.get, "a", reply: .text("ok"))
+    var client: RESTClient? = server.client(kind)
+    weak let released = client
+    try await client?.get("a")
+    client = nil
+    #expect(released == nil)
+    await server.waitUntilDisconnected()
+  }
+
+  @Test(arguments: TransportKind.allCases.filter { !$0.isLimited })
+  func aProxyCarriesTheRequest(kind: TransportKind) async throws {
+    let proxy = try LoopbackServer()
+    proxy.on(.get, PathPattern("\(server.url)a"), reply: .text("from the proxy"))
+    #expect(try await server.client(kind) { $0.proxy = proxy.url }.get("a").text() == "from the proxy")
+    #expect(server.requests.isEmpty)
+  }
+
+  #if os(Linux)
+    @Test func theProxyOfTheEnvironmentIsUsed() async {
+      await #expect(processExitsWith: .success) {
+        let (server, proxy) = (try LoopbackServer(), try LoopbackServer())
+        proxy.on(.get, PathPattern("\(server.url)a"), reply: .text("from the proxy"))
+        server.on(.get, "a", reply: .text("direct"))
+        setenv("http_proxy", proxy.url.absoluteString, 1)
+        setenv("no_proxy", "", 1)
+        #expect(try await server.client().get("a").text() == "from the proxy")
+        setenv("no_proxy", "127.0.0.1", 1)
+        #expect(try await server.client().get("a").text() == "direct")
+      }
+    }
+  #endif
+}
+
+extension Data {
+  /// 200,000 times the letter "a".
+  static let gzippedLetters: Data = Data(
+    base64Encoded:
+      "H4sIAAAAAAACA+3BMQEAAADCoKzrX8IM/kABAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+      + "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+      + "AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAK8Bm1Np"
+      + "4EANAwA=")!
 }

@@ -80,6 +80,12 @@ public struct PreparedBody: Sendable {
     return data
   }
 
+  /// The file, for a body that is exactly one.
+  var file: URL? {
+    guard segments.count == 1, case .file(let url) = segments[0].source else { return nil }
+    return url
+  }
+
   private static func length(ofFile url: URL) throws(AbsoluteURL.Refusal) -> Int64 {
     var status = stat()
     guard url.isFileURL, stat(url.path, &status) == 0, status.st_mode & S_IFMT == S_IFREG, access(url.path, R_OK) == 0

@@ -2,7 +2,7 @@ import Foundation
 import RestiveMapping
 
 /// A server's answer, with the request that it answers.
-public struct RESTResponse: Sendable, CustomStringConvertible {
+public struct RESTResponse: Sendable, CustomStringConvertible, CustomReflectable {
   /// The status code.
   public var status: Int
   /// The header fields.
@@ -36,6 +36,11 @@ public struct RESTResponse: Sendable, CustomStringConvertible {
 
   /// The request and the status, without secrets.
   public var description: String { "\(request) answered \(status)" }
+
+  /// The request, status and headers, without secrets, and the size of the body.
+  public var customMirror: Mirror {
+    Mirror(self, children: ["request": request, "status": status, "headers": headers, "bodyBytes": body.count])
+  }
 
   /// Returns the body as text, in its declared character set or else UTF-8.
   ///

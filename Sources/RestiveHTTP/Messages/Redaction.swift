@@ -20,7 +20,7 @@ package enum Redaction {
       previous = character
     }
     guard !parts.contains("idempotency") else { return false }
-    return parts == ["code"] || parts.contains { words.contains($0) || endings.contains(where: $0.hasSuffix) }
+    return parts.contains { words.contains($0) || endings.contains(where: $0.hasSuffix) }
   }
 
   /// The text by which errors and logs name a request, such as `GET https://example.com/a?token=REDACTED`.
@@ -39,7 +39,9 @@ package enum Redaction {
   static func form(_ text: Substring) -> String {
     text.split(separator: "&", omittingEmptySubsequences: false).map { item in
       let name = item.prefix { $0 != "=" }
-      let hides = name.endIndex != item.endIndex && isSecret(PercentCoding.decode(name) ?? String(name))
+      // In a query or form, "code" is what OAuth calls its one-time credential.
+      let hides =
+        name.endIndex != item.endIndex && (name == "code" || isSecret(PercentCoding.decode(name) ?? String(name)))
       return hides ? "\(name)=\(placeholder)" : String(item)
     }.joined(separator: "&")
   }

@@ -37,7 +37,7 @@ final class Call: Sendable {
     do {
       return try await withTaskCancellationHandler(operation: body) { ticket.cancel() }
     } catch {
-      let reported = (try? ticket.beginCommit()) == nil ? CancellationError() : error
+      let reported = ticket.settle(error)
       await end(error: reported)
       throw reported
     }
@@ -94,6 +94,6 @@ final class Call: Sendable {
 /// Takes the body of a successful answer in place of memory.
 protocol BodySink: Sendable {
   /// Adds what the next attempt must ask for, such as the rest of a partial file.
-  func prepare(_ request: inout PreparedRequest)
+  func prepare(_ request: PreparedRequest) async throws -> PreparedRequest
   func receive(_ answer: TransportResponse, to request: PreparedRequest) async throws
 }

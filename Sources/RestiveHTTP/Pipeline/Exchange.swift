@@ -130,7 +130,9 @@ struct Exchange: Sendable {
   private func transfer(_ request: PreparedRequest) async throws -> Step {
     try ticket.checkCancellation()
     let credential = try credential(for: request)
-    let wire = try outgoing(request, credential: credential)
+    var wire = outgoing(request, credential: credential)
+    if let sink = call.sink { wire = try await sink.prepare(wire) }
+    try wire.validate()
     ticket.emit(.sending, request: wire)
     let answer: TransportResponse
     if let channel = call.client.channelTransport?.open(wire, options: transportOptions(for: request)) {
@@ -163,7 +165,7 @@ struct Exchange: Sendable {
     }
   }
 
-  private func outgoing(_ request: PreparedRequest, credential: Credential?) throws(RouteError) -> PreparedRequest {
+  private func outgoing(_ request: PreparedRequest, credential: Credential?) -> PreparedRequest {
     var wire = request
     // The transport frames the body, and a second opinion would let a server read it differently.
     wire.headers["Content-Length"] = nil
@@ -172,8 +174,7 @@ struct Exchange: Sendable {
     if let cookies = settings.cookies?.header(for: request.location) {
       wire.headers["Cookie"] = (request.headers.values(for: "Cookie") + [cookies]).joined(separator: "; ")
     }
-    call.sink?.prepare(&wire)
-    try wire.validate()
+
     return wire
   }
 

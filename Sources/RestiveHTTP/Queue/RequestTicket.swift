@@ -52,6 +52,9 @@ package final class RequestTicket: Sendable {
     try checkCancellation()
   }
 
+  /// Ends the time in which the call can be cancelled, and returns the error that it is to throw.
+  func settle(_ error: any Error) -> any Error { (try? beginCommit()) == nil ? CancellationError() : error }
+
   /// Returns whether this is what cancelled the call.
   @discardableResult
   func cancel() -> Bool {

@@ -44,5 +44,5 @@ public struct ResponseStream: AsyncSequence, Sendable {
   /// Returns an iterator that continues where reading has got to.
   public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(stream: self) }
 
-  func next() async throws -> Data? { try await source.next() }
+  @Sendable func next() async throws -> Data? { try await source.next() }
 }

@@ -55,8 +55,10 @@ final class TransferChannel: Sendable {
     }
   }
 
+  func restartTimeout() { state.withLock { $0.lastActivity = .now } }
+
   func didSend(totalBytes: Int64) {
-    state.withLock { $0.lastActivity = .now }
+    restartTimeout()
     options.onUploadProgress?(TransferProgress(completedBytes: totalBytes, totalBytes: request.body?.length))
   }
 

@@ -105,7 +105,8 @@ public struct PathPattern: Sendable, Hashable, ExpressibleByStringLiteral, Custo
         }
         let leaves =
           RequestPath.leavesItsSegment(given)
-          || (!escaping && given.split(separator: "/").contains { $0 == "." || $0 == ".." })
+          || (!escaping
+            && (PercentCoding.decode(given) ?? given).split { "/?#".contains($0) }.contains { $0 == "." || $0 == ".." })
         guard isInQuery || !leaves else {
           throw RouteError(
             code: .invalidPathValue,

@@ -64,6 +64,11 @@ public final class LoopbackServer: StubHost {
     }
   }
 
+  /// Returns once a connection is open, or the task is cancelled.
+  public func waitUntilConnected() async {
+    for await count in connections.count.stream() where count > 0 { return }
+  }
+
   /// Returns once no connection is open, or the task is cancelled.
   public func waitUntilDisconnected() async {
     for await count in connections.count.stream() where count == 0 { return }

@@ -25,8 +25,9 @@ struct ServerConnection {
   mutating func serve() async throws {
     while true {
       let request = try await readRequest()
-      try await write(await stubs.answer(request), isBodyOmitted: request.method == .head)
-      if request.headers["Connection"]?.lowercased() == "close" { return }
+      var response = await stubs.answer(request)
+      if request.headers["Connection"]?.lowercased() == "close" { response.headers["Connection"] = "close" }
+      try await write(response, isBodyOmitted: request.method == .head)
     }
   }
 

@@ -127,7 +127,8 @@
       }
       transfers[transfer.handle] = nil
       handles[ObjectIdentifier(transfer.channel)] = nil
-      if spareHandles.count < Self.maxIdle {
+      // A handle that was stopped may keep state, such as a pause, through a reset.
+      if case .success = outcome, spareHandles.count < Self.maxIdle {
         spareHandles.append(transfer.handle)
       } else {
         curl_easy_cleanup(transfer.handle)

@@ -1,0 +1,87 @@
+import Foundation
+
+/// The hidden file that a download grows in, locked while this object lives, with a note of what it is a part of.
+///
+/// When the object is released, a part that cannot be resumed is removed.
+final class PartialFile {
+  private struct Problem: Error, CustomStringConvertible {
+    let description: String
+
+    static var system: Problem { Problem(description: String(cString: strerror(errno))) }
+  }
+
+  private let destination: URL
+  private let file: URL
+  private let note: URL
+  private let handle: FileHandle
+  /// Stands for the URL, which may hold a secret.
+  private let fingerprint: String
+  private var validator: String?
+  private var length: Int64
+  private var isMoved: Bool = false
+
+  init(for destination: URL, source: String) throws {
+    guard destination.isFileURL else { throw Problem(description: "it is not a file URL") }
+    // Short enough to leave room for the endings in any name that the file system allows.
+    let name = Self.fingerprint(of: destination.lastPathComponent)
+    let folder = destination.deletingLastPathComponent()
+    let (file, note) = (folder.appending(path: ".\(name).part"), folder.appending(path: ".\(name).resume"))
+    let descriptor = open(file.path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0o666)
+    guard descriptor >= 0 else { throw Problem.system }
+    let handle = FileHandle(fileDescriptor: descriptor, closeOnDealloc: true)
+    // Another download may have moved the file into place between the opening and the locking.
+    var (opened, named) = (stat(), stat())
+    guard flock(descriptor, LOCK_EX | LOCK_NB) == 0, fstat(descriptor, &opened) == 0, stat(file.path, &named) == 0,
+      opened.st_ino == named.st_ino
+    else { throw Problem(description: "another download is writing it") }
+    (self.destination, self.file, self.note, self.handle) = (destination, file, note, handle)
+    fingerprint = Self.fingerprint(of: source)
+    length = Int64(opened.st_size)
+    let lines = (try? String(contentsOf: note, encoding: .utf8))?.split(separator: "\n") ?? []
+    validator = lines.count == 2 && lines[0] == fingerprint ? String(lines[1]) : nil
+  }
+
+  deinit {
+    if !isMoved, resumePoint == nil {
+      unlink(note.path)
+      unlink(file.path)
+    }
+    // A child process that is just starting may share the descriptor, so closing alone would not unlock.
+    flock(handle.fileDescriptor, LOCK_UN)
+  }
+
+  /// Where to go on from. It is one byte before the end, so that the range is valid even if the part is whole.
+  var resumePoint: (offset: Int64, validator: String)? { validator.flatMap { length > 1 ? (length - 1, $0) : nil } }
+
+  func restart(validator: String?) throws {
+    self.validator = nil
+    try truncate(to: 0)
+    unlink(note.path)
+    if let validator { try Data("\(fingerprint)\n\(validator)".utf8).write(to: note) }
+    self.validator = validator
+  }
+
+  func truncate(to offset: Int64) throws {
+    try handle.truncate(atOffset: UInt64(offset))
+    length = offset
+  }
+
+  func append(_ data: Data) throws {
+    try handle.write(contentsOf: data)
+    length += Int64(data.count)
+  }
+
+  func synchronize() throws { try handle.synchronize() }
+
+  func moveIntoPlace() throws {
+    validator = nil
+    unlink(note.path)
+    guard rename(file.path, destination.path) == 0 else { throw Problem.system }
+    isMoved = true
+  }
+
+  /// FNV-1a, which unlike `Hasher` is the same in every run.
+  private static func fingerprint(of text: String) -> String {
+    String(text.utf8.reduce(0xCBF2_9CE4_8422_2325 as UInt64) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }, radix: 16)
+  }
+}

@@ -1,0 +1,88 @@
+import Foundation
+import RestiveMapping
+
+/// An answer whose body is read in pieces, as they arrive. It can be read once.
+///
+///     for try await piece in try await client.stream(RESTRequest(.get, "export")) { parser.feed(piece) }
+///
+/// The server is held back while the reader is busy. A body that is cut short throws. Releasing the value, or
+/// cancelling the task that reads it, closes the transfer.
+public struct StreamedResponse: AsyncSequence, Sendable {
+  /// The status and headers, with an empty body.
+  public let response: RESTResponse
+  fileprivate let body: ResponseStream
+
+  /// Returns an iterator that continues where reading has got to.
+  public func makeAsyncIterator() -> ResponseStream.AsyncIterator { body.makeAsyncIterator() }
+}
+
+extension RESTClient {
+  /// Sends a request, and returns once an accepted status and the headers have arrived.
+  ///
+  /// The stream gives up its place in the queue then, so that an endless one cannot starve other requests. It stays
+  /// listed, and `cancelAll` reaches it, until it ends. Failures after the headers are not retried.
+  public func stream(_ request: RESTRequest) async throws -> StreamedResponse {
+    let sink = StreamSink()
+    let call = try await Call(request, client: self, snapshot: snapshot, sink: sink)
+    var response = try await call.endingOnFailure { try await call.response(accepting: { (200..<300).contains($0) }) }
+    let answer =
+      sink.answer.withLock { $0.take() }
+      ?? TransportResponse(status: response.status, headers: response.headers, body: ResponseStream(response.body))
+    response.body = Data()
+    let reading = StreamReading(call: call, answer: answer)
+    return StreamedResponse(
+      response: response, body: ResponseStream(unfolding: reading.next, onRelease: { call.ticket.cancel() }))
+  }
+}
+
+private final class StreamSink: BodySink {
+  let answer: Locked<TransportResponse?> = Locked(nil)
+
+  func prepare(_ request: PreparedRequest) -> PreparedRequest { request }
+
+  func receive(_ answer: TransportResponse, to request: PreparedRequest) {
+    _ = self.answer.withLock { exchange(&$0, with: answer) }
+  }
+}
+
+/// Reads a body for a call that has already returned, and ends the call with it.
+private final class StreamReading: Sendable {
+  private let call: Call
+  private let answer: TransportResponse
+  private let received: Locked<Int64> = Locked(0)
+  private let hasEnded: Locked<Bool> = Locked(false)
+
+  init(call: Call, answer: TransportResponse) {
+    self.call = call
+    self.answer = answer
+    call.ticket.onCancel { Task { await self.end(error: CancellationError()) } }
+  }
+
+  @Sendable func next() async throws -> Data? {
+    do {
+      try call.ticket.checkCancellation()
+      try Task.checkCancellation()
+      guard let piece = try await call.ticket.cancellable(answer.body.next) else {
+        try call.ticket.beginCommit()
+        await end(error: nil)
+        return nil
+      }
+      let length = received.withLock {
+        $0 += Int64(piece.count)
+        return $0
+      }
+      call.request.options.onDownloadProgress?(
+        TransferProgress(completedBytes: length, totalBytes: answer.expectedLength(for: call.request.method)))
+      return piece
+    } catch {
+      if Task.isCancelled { call.ticket.cancel() }
+      let reported = call.ticket.settle(error)
+      await end(error: reported)
+      throw reported
+    }
+  }
+
+  private func end(error: (any Error)?) async {
+    if !hasEnded.withLock({ exchange(&$0, with: true) }) { await call.end(error: error) }
+  }
+}

@@ -1,0 +1,112 @@
+import Foundation
+import RestiveHTTP
+import RestiveMapping
+import RestiveTesting
+import Testing
+
+@Suite(.timeLimit(.minutes(2))) struct DownloadTests {
+  let server: LoopbackServer
+
+  init() throws { server = try LoopbackServer() }
+
+  let data: Data = .pattern(count: 600_000)
+
+  /// Serves `body` with ranges, as a file server does.
+  private func serve(_ body: Data, tag: String?, fault: NetworkFault? = nil) {
+    server.on(.get, "file") { request in
+      var response = StubResponse(body: body)
+      if request.headers["If-Range"] == tag,
+        let start = request.headers["Range"].flatMap({ Int($0.filter(\.isNumber)) })
+      {
+        response = StubResponse(status: 206, body: body.dropFirst(start))
+        response.headers["Content-Range"] = "bytes \(start)-\(body.count - 1)/\(body.count)"
+      }
+      response.headers["ETag"] = tag
+      response.fault = fault
+      return response
+    }
+  }
+
+  @Test(arguments: TransportKind.allCases) func aFileAppearsOnlyWhenWholeAndResumes(kind: TransportKind) async throws {
+    let (folder, client) = (try Folder(), server.client(kind) { $0.maxResponseBytes = 10 })
+    let file = try folder.write(Data("former"), to: "file")
+    serve(data, tag: "\"1\"", fault: .close(afterBytes: 300_000))
+    #expect(
+      try await failure(TransportError.self) { try await client.download("file", to: file) }.code == .connectionLost)
+    #expect(try Data(contentsOf: file).text == "former")
+
+    serve(data, tag: "\"1\"")
+    let progress = Recorder<TransferProgress>()
+    let response = try await client.download(
+      "file", to: file, options: RequestOptions { $0.onDownloadProgress = progress.add })
+    #expect(response.status == 206 && response.body.isEmpty)
+    #expect(try Data(contentsOf: file) == data && folder.names == ["file"])
+    #expect(progress.values[0].completedBytes > 290_000 && progress.values.last?.fraction == 1)
+  }
+
+  @Test func retriesGoOnWhereTheLastAttemptStopped() async throws {
+    let folder = try Folder()
+    serve(data, tag: "\"1\"", fault: .close(afterBytes: 250_000))
+    try await server.client { $0.retry = .immediate }.download("file", to: folder["file"])
+    #expect(try Data(contentsOf: folder["file"]) == data)
+    #expect(server.requests.count == 3)
+  }
+
+  @Test(arguments: ["\"1\"", "W/\"2\"", nil]) func aChangedOrUnvalidatedFileStartsAgain(firstTag: String?) async throws
+  {
+    let (folder, client) = (try Folder(), server.client())
+    serve(Data(count: 900_000), tag: firstTag, fault: .close(afterBytes: 700_000))
+    _ = try? await client.download("file", to: folder["file"])
+    #expect(try folder.names.isEmpty == (firstTag != "\"1\""))
+    serve(data, tag: "\"2\"")
+    #expect(try await client.download("file", to: folder["file"]).status == 200)
+    #expect(try Data(contentsOf: folder["file"]) == data && folder.names == ["file"])
+  }
+
+  @Test func aRangeThatDoesNotFitIsNeverJoinedOn() async throws {
+    let (folder, client) = (try Folder(), server.client())
+    serve(data, tag: "\"1\"", fault: .close(afterBytes: 300_000))
+    _ = try? await client.download("file", to: folder["file"])
+    server.on(
+      .get, "file", reply: StubResponse(status: 206, headers: ["Content-Range": "bytes 5-6/7"], body: Data("ab")))
+    _ = try await failure(TransportError.self) { try await client.download("file", to: folder["file"]) }
+    #expect(try folder.names.isEmpty)
+  }
+
+  @Test func aCancelledDownloadResumesAndKeepsOthersOffItsFile() async throws {
+    let (folder, client, receiving) = (try Folder(), server.client(), Gate())
+    serve(data, tag: "\"1\"", fault: .stall(afterBytes: 300_000))
+    let options = RequestOptions { $0.onDownloadProgress = { if $0.completedBytes > 1000 { receiving.open() } } }
+    let task = Task { try await client.download("file", to: folder["file"], options: options) }
+    await receiving.wait()
+    #expect(
+      try await failure(TransportError.self) { try await client.download("file", to: folder["file"]) }.code
+        == .fileAccess)
+    #expect(await client.cancelAll(matching: "file") == 1)
+    await expectCancelled(task)
+    serve(data, tag: "\"1\"")
+    #expect(try await client.download("file", to: folder["file"]).status == 206)
+    #expect(try Data(contentsOf: folder["file"]) == data)
+  }
+
+  @Test func anErrorWritesNoFileAndAnInterceptorsAnswerDoes() async throws {
+    let (folder, client) = (try Folder(), server.client())
+    #expect(
+      try await failure(ResponseError.self) { try await client.download("file", to: folder["file"]) }.response.text()
+        .contains("No stub"))
+    #expect(
+      try await client.download("file", to: folder["file"], options: RequestOptions { $0.acceptedStatuses = [404] })
+        .isNotFound)
+    #expect(try folder.names.isEmpty)
+    let error = try await failure(TransportError.self) {
+      try await client.download("file", to: folder["no/such/folder"])
+    }
+    #expect(error.code == .fileAccess && !error.mayHaveReachedServer)
+
+    client.configuration.interceptors = [
+      Interceptor { request, _ in RESTResponse(body: Data("own"), request: request) }
+    ]
+    try await client.download("file", to: folder["file"])
+    #expect(try Data(contentsOf: folder["file"]).text == "own")
+  }
+}
