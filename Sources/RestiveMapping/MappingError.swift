@@ -71,7 +71,7 @@ public struct MappingError: Error, CustomStringConvertible, LocalizedError {
 
   /// The same error, seen from the object or list that holds its place.
   func inside(_ step: String) -> MappingError {
-    guard code != .tooDeep else { return self }
+    guard code != .tooDeep, !step.isEmpty else { return self }
     var error = self
     error.path = path.isEmpty || path.hasPrefix("[") ? step + path : "\(step).\(path)"
     return error

@@ -10,18 +10,31 @@ package enum DedicatedThread {
     thread.start()
   }
 
-  /// Runs `body` in place or, if it recurses through more levels than a 512 KB stack surely holds, on a thread.
-  static func withStack<Value>(forDepth depth: Int, _ body: @escaping () throws -> Value) throws -> Value {
-    guard depth > 48 else { return try body() }
-    // Unsafe invariant: the caller is blocked while the thread runs, so the two never touch these at once.
-    nonisolated(unsafe) let work = body
-    nonisolated(unsafe) var result: Result<Value, any Error> = .failure(CancellationError())
-    let done = DispatchSemaphore(value: 0)
-    start(name: "Restive.deep") {
-      result = Result(catching: work)
-      done.signal()
+  /// The levels of a payload that a 512 KB stack surely holds.
+  static let safeDepth: Int = 48
+
+  /// Runs `body` in place or, if it recurses through more levels than is safe, on a thread.
+  static func withStack<Value>(forDepth depth: Int, _ body: () throws -> Value) throws -> Value {
+    try depth > safeDepth ? withLargeStack(body) : body()
+  }
+
+  @inline(never)
+  static func withLargeStack<Value, Failure>(_ body: () throws(Failure) -> Value) throws(Failure) -> Value {
+    var results: [Result<Value, Failure>] = []
+    wait { results.append(Result(catching: body)) }
+    return try results[0].get()
+  }
+
+  private static func wait(for body: () -> Void) {
+    withoutActuallyEscaping(body) { body in
+      // Unsafe invariant: the caller is blocked while the thread runs, and the thread lets go before it signals.
+      nonisolated(unsafe) var work: (() -> Void)? = body
+      let done = DispatchSemaphore(value: 0)
+      start(name: "Restive.deep") {
+        if let work = work.take() { work() }
+        done.signal()
+      }
+      done.wait()
     }
-    done.wait()
-    return try result.get()
   }
 }

@@ -2,7 +2,18 @@
 protocol WireContainer {
   /// A `ValueReader<Self>`, or `nil` if the type's Codable conformance must serve.
   static func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> AnyObject?
-  func write(_ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue
+  /// A `ValueWriter<Self>`.
+  static func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> AnyObject
+}
+
+extension ValueWriter {
+  var optional: ValueWriter<Value?> {
+    ValueWriter<Value?> { value, pass in try value.map { try self.write($0, pass) } ?? .null }
+  }
+
+  var list: ValueWriter<[Value]> {
+    ValueWriter<[Value]> { values, pass in JSONValue(try pass.writeEach(values) { try self.write($0, pass) }) }
+  }
 }
 
 extension Optional: WireContainer {
@@ -10,8 +21,8 @@ extension Optional: WireContainer {
     OptionalReader(try readers.reader(for: Wrapped.self, conventions))
   }
 
-  func write(_ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    try map { try pass.write($0, conventions) } ?? .null
+  static func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> AnyObject {
+    try pass.writer(for: Wrapped.self, conventions).optional
   }
 }
 
@@ -20,10 +31,8 @@ extension Array: WireContainer {
     ArrayReader(try readers.reader(for: Element.self, conventions))
   }
 
-  func write(_ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    guard !isEmpty else { return [] }
-    let write = pass.writer(for: Element.self, conventions)
-    return JSONValue(try pass.writeEach(self) { try write($0, pass) })
+  static func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> AnyObject {
+    try pass.writer(for: Element.self, conventions).list
   }
 }
 
@@ -33,9 +42,11 @@ extension Set: WireContainer {
   }
 
   /// Sorted, so that equal sets give equal text.
-  func write(_ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    let elements = try map { try pass.write($0, conventions) }.map { (value: $0, text: $0.description) }
-    return JSONValue(elements.sorted { $0.text < $1.text }.map(\.value))
+  static func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> AnyObject {
+    let element = try pass.writer(for: Element.self, conventions)
+    return ValueWriter<Self> { set, pass in
+      JSONValue(sortedByText(try pass.writeEach(Array(set)) { try element.write($0, pass) }))
+    }
   }
 }
 
@@ -43,20 +54,32 @@ extension Dictionary: WireContainer {
   static func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> AnyObject? {
     guard let keyType = Key.self as? any CodingKeyRepresentable.Type else { return nil }
     return DictionaryReader(try readers.reader(for: Value.self, conventions)) {
-      keyType.init(codingKey: AnyCodingKey(stringValue: $0)) as? Key
+      $0 as? Key ?? keyType.init(codingKey: AnyCodingKey(stringValue: $0)) as? Key
     }
   }
 
   /// Sorted by key. Keys that cannot be text give a list of alternating keys and values, as Codable has it.
-  func write(_ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
+  static func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> AnyObject {
+    let value = try pass.writer(for: Value.self, conventions)
     guard Key.self is any CodingKeyRepresentable.Type else {
-      let pairs = try map { [try pass.write($0.key, conventions), try pass.write($0.value, conventions)] }
-      return JSONValue(pairs.sorted { $0[0].description < $1[0].description }.flatMap { $0 })
+      let key = try pass.writer(for: Key.self, conventions)
+      return ValueWriter<Self> { dictionary, pass in
+        let pairs = try pass.writeEach(Array(dictionary)) {
+          JSONValue([try key.write($0.key, pass), try value.write($0.value, pass)])
+        }
+        return JSONValue(sortedByText(pairs).flatMap { $0.array ?? [] })
+      }
     }
-    let members: [JSONValue.Member] = try map { key, value in
-      let name = (key as? any CodingKeyRepresentable)?.codingKey.stringValue ?? ""
-      return (name, try pass.placing(name) { try pass.write(value, conventions) })
+    return ValueWriter<Self> { dictionary, pass in
+      let members: [JSONValue.Member] = try dictionary.map { key, element in
+        let name = key as? String ?? (key as? any CodingKeyRepresentable)?.codingKey.stringValue ?? ""
+        return (name, try pass.placing(name) { try value.write(element, pass) })
+      }
+      return JSONValue(members: members.sorted { $0.key < $1.key })
     }
-    return JSONValue(members: members.sorted { $0.key < $1.key })
   }
+}
+
+private func sortedByText(_ values: [JSONValue]) -> [JSONValue] {
+  values.map { (value: $0, text: $0.description) }.sorted { $0.text < $1.text }.map(\.value)
 }

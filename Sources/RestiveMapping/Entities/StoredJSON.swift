@@ -24,16 +24,15 @@ package final class StoredJSON {
   }
 
   package func encode<Value: Encodable>(_ value: Value) throws -> String {
-    var writer = JSONWriter()
-    writer.write(try writing.writer(for: Value.self, .standard)(value, writing))
-    return String(decoding: writer.bytes, as: UTF8.self)
+    try writing.write(value).description
   }
 
   package func decode<Value: Decodable>(_ type: Value.Type, from bytes: UnsafeRawBufferPointer) throws -> Value {
     let document = try JSONDocument(parsing: bytes)
-    // Taken out while in use, because decoding a link may come back here.
-    let pass = reading.take() ?? MappingPass(document, readers: ReaderCache(storage: rules))
-    defer { reading = pass }
+    // A pass is reused only if nothing else holds it: neither a call further up, nor a decoder that a value kept.
+    if !isKnownUniquelyReferenced(&reading) { reading = nil }
+    let pass = reading ?? MappingPass(document, readers: ReaderCache(storage: rules))
+    reading = pass
     pass.load(document)
     pass.foreignFailure = nil
     return try pass.readers.reader(for: type, .standard).read(0, pass)
@@ -84,10 +83,10 @@ package final class StoredJSON {
       return reader as? ValueReader<Value>
     }
 
-    func writer<Value>(for type: Value.Type) -> WritingPass.Writer<Value>? {
-      if links?.claims(type) == true { return { value, _ in try links?.encode(value) ?? .null } }
+    func writer<Value>(for type: Value.Type) -> ValueWriter<Value>? {
+      if links?.claims(type) == true { return ValueWriter { value, _ in try links?.encode(value) ?? .null } }
       guard type == Date.self || type == Double.self || type == Float.self || type == Decimal.self else { return nil }
-      return { value, _ in
+      return ValueWriter { value, _ in
         let number = (value as? Date)?.timeIntervalSinceReferenceDate ?? value as Any
         return (number as? any WireScalar)?.wireValue ?? JSONValue("\(number)".lowercased())
       }

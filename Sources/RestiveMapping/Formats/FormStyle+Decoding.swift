@@ -5,6 +5,13 @@ extension FormStyle {
   ///
   /// - Throws: ``MappingError`` if escapes are not UTF-8, or one name is used for both a value and an object.
   public static func decode(_ text: String) throws -> JSONValue {
+    let brackets = text.utf8.split(separator: UInt8(ascii: "&")).map { pair in
+      pair.prefix { $0 != UInt8(ascii: "=") }.count { $0 == .openBracket || $0 == .percent }
+    }
+    return try DedicatedThread.withStack(forDepth: brackets.max() ?? 0) { try object(from: text) }
+  }
+
+  private static func object(from text: String) throws -> JSONValue {
     let root = FormNode()
     var bytes = Array(text.utf8)[...]
     while bytes.last == .newline || bytes.last == 13 { bytes.removeLast() }

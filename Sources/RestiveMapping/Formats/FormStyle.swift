@@ -66,7 +66,7 @@ public struct FormStyle: Sendable, Hashable, Codable {
         pairs.append((escape(name), escape(text(of: value))))
       }
     }
-    for (key, value) in members { add(value, as: key) }
+    value.withStack { for (key, value) in members { add(value, as: key) } }
     return pairs
   }
 

@@ -41,6 +41,7 @@ public struct MediaType: Sendable, Hashable, Codable, ExpressibleByStringLiteral
 
   /// The `charset` parameter in lower case.
   public var charset: String? {
+    guard description.utf8.count > essence.utf8.count else { return nil }
     for parameter in description.utf8.split(separator: UInt8(ascii: ";")).dropFirst() {
       let parts = parameter.split(separator: UInt8(ascii: "="), maxSplits: 1)
       if parts.count == 2, Self.token(parts[0]) == "charset" { return Self.token(parts[1]) }
@@ -51,31 +52,44 @@ public struct MediaType: Sendable, Hashable, Codable, ExpressibleByStringLiteral
   /// Whether this is JSON, or a type built on it such as `application/problem+json`.
   public var isJSON: Bool { essence == "application/json" || essence == "text/json" || essence.hasSuffix("+json") }
 
-  /// The text that `data` spells in this type's charset, or in UTF-8 if it names none, less any byte order mark.
+  /// The text that `data` spells in this type's charset, or in UTF-8 if it names none.
+  ///
+  /// A byte order mark outranks the charset, and is left out.
   ///
   /// - Throws: ``MappingError`` if the charset is unknown, or the bytes are not valid in it.
   public func text(from data: Data) throws -> String {
-    guard let text = String(data: data, encoding: try encoding) else {
+    guard let text = String(data: data, encoding: try Self.markedEncoding(of: data) ?? encoding) else {
       throw MappingError(
         .malformed, "The bytes are not valid \(charset ?? "utf-8"). Have the server name the right charset.")
     }
     return text.unicodeScalars.first == "\u{FEFF}" ? String(text.unicodeScalars.dropFirst()) : text
   }
 
+  /// The encoding that a byte order mark announces.
+  static func markedEncoding(of data: Data) -> String.Encoding? {
+    guard data.first ?? 0 >= 0xEF else { return nil }
+    if data.starts(with: [0xEF, 0xBB, 0xBF]) { return .utf8 }
+    if data.starts(with: [0xFF, 0xFE, 0, 0]) { return .utf32LittleEndian }
+    return data.starts(with: [0xFF, 0xFE])
+      ? .utf16LittleEndian : data.starts(with: [0xFE, 0xFF]) ? .utf16BigEndian : nil
+  }
+
   var encoding: String.Encoding {
     get throws {
       switch charset {
-      case nil, "utf-8", "utf8": .utf8
+      case nil, "", "utf-8", "utf8": .utf8
       case "us-ascii", "ascii": .ascii
-      case "iso-8859-1", "latin1": .isoLatin1
+      case "iso-8859-1", "iso_8859-1", "iso8859-1", "latin1", "latin-1": .isoLatin1
       case "iso-8859-2": .isoLatin2
       case "windows-1250": .windowsCP1250
       case "windows-1251": .windowsCP1251
-      case "windows-1252": .windowsCP1252
+      case "windows-1252", "cp1252": .windowsCP1252
       case "utf-16": .utf16
       case "utf-16be": .utf16BigEndian
       case "utf-16le": .utf16LittleEndian
       case "utf-32": .utf32
+      case "utf-32be": .utf32BigEndian
+      case "utf-32le": .utf32LittleEndian
       case "shift_jis": .shiftJIS
       case "euc-jp": .japaneseEUC
       case let name?:

@@ -38,21 +38,9 @@ public struct PayloadFormat: Sendable {
 
   /// Property lists: XML and binary ones are read, and XML ones written. They have no `null`, so it is left out.
   public static let propertyList: PayloadFormat = PayloadFormat(
-    parse: { data, _ in try JSONDocument(PropertyListDecoder().decode(JSONValue.self, from: data)) },
-    serialize: { try PropertyListSerialization.data(fromPropertyList: plist($0) ?? [], format: .xml, options: 0) })
+    parse: { data, _ in try JSONDocument(PropertyList.value(from: data)) }, serialize: PropertyList.data)
 
   private static func utf8(_ data: Data, _ type: MediaType) throws -> Data {
     try type.encoding == .utf8 ? data : Data(type.text(from: data).utf8)
-  }
-
-  private static func plist(_ value: JSONValue) -> Any? {
-    switch value.storage {
-    case .null: nil
-    case .bool(let bool): bool
-    case .number: value.int.map { $0 as Any } ?? value.double
-    case .string(let string): string
-    case .array(let elements): elements.compactMap(plist)
-    case .object(let members): Dictionary(members) { first, _ in first }.compactMapValues(plist)
-    }
   }
 }

@@ -29,29 +29,53 @@ final class XMLReader: NSObject, XMLParserDelegate {
   /// The document, and the elements that are open in it.
   private var open: [Element] = [Element()]
   private var refusal: MappingError?
+  /// Where the first error is.
+  private var fault: String?
 
   static func value(from data: Data, as type: MediaType) throws -> JSONValue {
-    // The header's charset outranks the document's own declaration (RFC 7303).
-    var data = data
-    if type.charset != nil {
-      let text = try type.text(from: data)
-      let declarationEnd = text.hasPrefix("<?xml ") ? text.range(of: "?>")?.upperBound : nil
-      data = Data(text[(declarationEnd ?? text.startIndex)...].utf8)
-    }
-    guard data.range(of: Data("<!ENTITY".utf8)) == nil else {
-      throw MappingError(.malformed, "The XML declares entities, which are never expanded. Send it without them.")
-    }
+    let data = try plainUTF8(data, type)
     let (parser, reader) = (XMLParser(data: data), XMLReader())
     parser.shouldResolveExternalEntities = false
     parser.delegate = reader
     let isValid = parser.parse() && parser.parserError == nil && reader.open.count == 1 && !reader.open[0].order.isEmpty
     if let refusal = reader.refusal { throw refusal }
     guard isValid else {
-      throw MappingError(
-        .malformed, "Not valid XML at line \(parser.lineNumber), column \(parser.columnNumber).",
-        underlying: parser.parserError)
+      let place = reader.fault ?? "its end: the root element is missing or not closed"
+      throw MappingError(.malformed, "Not valid XML at \(place).", underlying: parser.parserError)
     }
     return reader.open[0].value
+  }
+
+  /// The document in UTF-8 with its declaration blanked, so that the parser reads exactly the text checked here.
+  private static func plainUTF8(_ data: Data, _ type: MediaType) throws -> Data {
+    // The header's charset outranks the document's own (RFC 7303).
+    let charset = type.charset ?? ownCharset(of: data)
+    var bytes = Data(try MediaType("application/xml; charset=\(charset)").text(from: data).utf8)
+    let start = bytes.prefix(while: \.isJSONSpace).endIndex
+    if bytes[start...].starts(with: "<?xml".utf8), let end = bytes.range(of: Data("?>".utf8))?.upperBound {
+      for at in start..<end where !bytes[at].isJSONSpace { bytes[at] = .space }
+    }
+    guard !bytes.contains(0) else {
+      throw MappingError(.malformed, "The XML has zero bytes. Have the server name the right charset.")
+    }
+    if let doctype = bytes.range(of: Data("<!DOCTYPE".utf8)),
+      bytes[doctype.upperBound...].range(of: Data("<!ENTITY".utf8)) != nil
+    {
+      throw MappingError(.malformed, "The XML declares entities, which are never expanded. Send it without them.")
+    }
+    return bytes
+  }
+
+  /// The charset that the first bytes give away, or that the declaration names.
+  private static func ownCharset(of data: Data) -> String {
+    let signatures: [([UInt8], String)] = [
+      ([0x3C, 0, 0, 0], "utf-32le"), ([0, 0, 0, 0x3C], "utf-32be"), ([0, 0, 0xFE, 0xFF], "utf-32be"),
+      ([0x3C, 0], "utf-16le"), ([0, 0x3C], "utf-16be"),
+    ]
+    if let known = signatures.first(where: { data.starts(with: $0.0) }) { return known.1 }
+    let head = data.prefix(200).prefix { $0 != UInt8(ascii: ">") }
+    let words = String(decoding: head, as: UTF8.self).split { $0.isWhitespace || "=\"'".contains($0) }
+    return words.first == "<?xml" ? String(words.drop { $0 != "encoding" }.dropFirst().first ?? "") : ""
   }
 
   func parser(
@@ -62,7 +86,7 @@ final class XMLReader: NSObject, XMLParserDelegate {
       refusal = .tooDeep
       return parser.abortParsing()
     }
-    var element = Element(isNil: attributes["xsi:nil"] == "true")
+    var element = Element(isNil: ["true", "1"].contains(attributes["xsi:nil"]))
     for (name, value) in attributes.sorted(by: <) where name != "xmlns" && !name.hasPrefix("xmlns:") {
       element.add(JSONValue(value), as: name)
     }
@@ -73,6 +97,10 @@ final class XMLReader: NSObject, XMLParserDelegate {
     guard open.count > 1 else { return }
     let value = open.removeLast().value
     open[open.count - 1].add(value, as: name)
+  }
+
+  func parser(_ parser: XMLParser, parseErrorOccurred error: any Error) {
+    if fault == nil, parser.lineNumber > 0 { fault = "line \(parser.lineNumber), column \(parser.columnNumber)" }
   }
 
   func parser(_ parser: XMLParser, foundCharacters text: String) {

@@ -31,6 +31,9 @@ package final class JSONDocument: @unchecked Sendable {
   let depth: Int
 
   package convenience init(parsing data: Data) throws {
+    // Editors on Windows save UTF-16, which its byte order mark gives away.
+    let data =
+      try MediaType.markedEncoding(of: data) ?? .utf8 != .utf8 ? Data(MediaType.json.text(from: data).utf8) : data
     let copy = try data.withUnsafeBytes(Self.paddedCopy)
     try self.init(owning: copy, count: data.count)
   }
@@ -62,7 +65,7 @@ package final class JSONDocument: @unchecked Sendable {
   }
 
   package func value() throws -> JSONValue {
-    try withExtendedLifetime(self) { try tape.value(at: 0) }
+    try withExtendedLifetime(self) { try DedicatedThread.withStack(forDepth: depth) { try tape.value(at: 0) } }
   }
 
   private static func paddedCopy(_ bytes: UnsafeRawBufferPointer) throws -> UnsafeMutablePointer<UInt8> {

@@ -13,13 +13,18 @@ package struct AnyCodingKey: CodingKey {
 extension JSONValue: Codable {
   /// Reads any value. The dates and data of a property list become ISO 8601 and Base64 text.
   public init(from decoder: any Decoder) throws {
+    try self.init(from: decoder, element: JSONValue.self) { $0 }
+  }
+
+  /// Reads any value, and what it holds through `element`.
+  init<Element: Decodable>(from decoder: any Decoder, element: Element.Type, _ unwrap: (Element) -> JSONValue) throws {
     guard decoder.codingPath.count <= MappingError.depthLimit else { throw MappingError.tooDeep }
     if let object = try? decoder.container(keyedBy: AnyCodingKey.self) {
       let keys = object.allKeys.sorted { $0.stringValue < $1.stringValue }
-      self.init(members: try keys.map { ($0.stringValue, try object.decode(JSONValue.self, forKey: $0)) })
+      self.init(members: try keys.map { ($0.stringValue, unwrap(try object.decode(element, forKey: $0))) })
     } else if var list = try? decoder.unkeyedContainer() {
       var elements: [JSONValue] = []
-      while !list.isAtEnd { elements.append(try list.decode(JSONValue.self)) }
+      while !list.isAtEnd { elements.append(unwrap(try list.decode(element))) }
       self.init(elements)
     } else {
       let value = try decoder.singleValueContainer()
@@ -60,7 +65,7 @@ extension JSONValue: Codable {
 
   /// The value as JSON: by its mapping if it is ``Mappable``, and otherwise by its conformance.
   public init(encoding value: some Encodable) throws {
-    self = try WritingPass().write(value)
+    self = try WritingPass().write(value, by: Recipe(TypeShape()))
   }
 
   /// Reads this value as `type`, with the conversions that a mapping makes: `"7"` is a fine `Int`.

@@ -1,10 +1,23 @@
 extension JSONValue {
+  /// An object in which members that share a key are merged into the first of them.
+  init(folding members: [Member]) {
+    var folded: [Member] = []
+    var positions: [String: Int] = Dictionary(minimumCapacity: members.count)
+    for (key, value) in members {
+      if let index = positions[key] {
+        folded[index].value = folded[index].value.merging(value)
+      } else {
+        positions[key] = folded.count
+        folded.append((key, value))
+      }
+    }
+    self.init(members: folded)
+  }
+
   /// This object with the members of `other` laid over it, nested objects key by key. Anything else is replaced.
   package func merging(_ other: JSONValue) -> JSONValue {
-    guard members != nil, let additions = other.members else { return other }
-    var merged = self
-    for (key, value) in additions { merged[key] = merged[key]?.merging(value) ?? value }
-    return merged
+    guard let members, let additions = other.members else { return other }
+    return JSONValue(folding: members + additions)
   }
 
   /// The merge patch (RFC 7396) that turns `original` into this value: what changed, and `null` for what is gone.

@@ -49,9 +49,7 @@ public struct JSONValue: Sendable {
 
   /// Compact JSON text in UTF-8.
   public func serialized() -> Data {
-    var writer = JSONWriter()
-    writer.write(self)
-    return Data(writer.bytes)
+    JSONWriter.text(of: self) { Data($0) }
   }
 
   /// Whether this is `null`.
@@ -113,37 +111,9 @@ public struct JSONValue: Sendable {
   }
 }
 
-extension JSONValue: Hashable {
-  /// Compares by meaning: `1` equals `1.0`, and the order of an object's members plays no part.
-  public static func == (left: JSONValue, right: JSONValue) -> Bool {
-    switch (left.storage, right.storage) {
-    case (.null, .null): true
-    case (.bool(let a), .bool(let b)): a == b
-    case (.number(let a), .number(let b)): a == b || (left.decimal != nil && left.decimal == right.decimal)
-    case (.string(let a), .string(let b)): a == b
-    case (.array(let a), .array(let b)): a == b
-    case (.object(let a), .object(let b)):
-      a.count == b.count && a.sorted { $0.key < $1.key }.elementsEqual(b.sorted { $0.key < $1.key }, by: ==)
-    default: false
-    }
-  }
-
-  /// Hashes by meaning, as `==` compares.
-  public func hash(into hasher: inout Hasher) {
-    switch storage {
-    case .null: hasher.combine(0)
-    case .bool(let bool): hasher.combine(bool)
-    case .number: hasher.combine(double)
-    case .string(let string): hasher.combine(string)
-    case .array(let elements): hasher.combine(elements)
-    case .object(let members): hasher.combine(members.reduce(0) { $0 &+ ($1.key.hashValue ^ $1.value.hashValue) })
-    }
-  }
-}
-
 extension JSONValue: CustomStringConvertible {
   /// Compact JSON text.
-  public var description: String { String(decoding: serialized(), as: UTF8.self) }
+  public var description: String { JSONWriter.text(of: self) { String(decoding: $0, as: UTF8.self) } }
 }
 
 extension JSONValue: ExpressibleByBooleanLiteral, ExpressibleByIntegerLiteral, ExpressibleByFloatLiteral,

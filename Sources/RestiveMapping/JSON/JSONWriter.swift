@@ -1,55 +1,110 @@
 /// Writes compact JSON text.
-struct JSONWriter {
-  private(set) var bytes: [UInt8] = []
+///
+/// Pointer invariant: `bytes` has room for `capacity` bytes, of which the first `count` are written, and every write
+/// is preceded by a `reserve` that covers it.
+struct JSONWriter: ~Copyable {
+  private var bytes: UnsafeMutablePointer<UInt8> = .allocate(capacity: 1024)
+  private var capacity: Int = 1024
+  private var count: Int = 0
 
-  mutating func write(_ value: JSONValue) {
-    switch value.storage {
-    case .null: bytes.append(contentsOf: "null".utf8)
-    case .bool(let bool): bytes.append(contentsOf: (bool ? "true" : "false").utf8)
-    case .number(let digits): bytes.append(contentsOf: digits.utf8)
-    case .string(let string): write(string)
-    case .array(let elements):
-      bytes.append(.openBracket)
-      for index in elements.indices {
-        if index > 0 { bytes.append(.comma) }
-        write(elements[index])
-      }
-      bytes.append(.closeBracket)
-    case .object(let members):
-      bytes.append(.openBrace)
-      for index in members.indices {
-        if index > 0 { bytes.append(.comma) }
-        write(members[index].key)
-        bytes.append(.colon)
-        write(members[index].value)
-      }
-      bytes.append(.closeBrace)
+  deinit { bytes.deallocate() }
+
+  /// Lends the text of `value` to `body`.
+  static func text<Output>(of value: JSONValue, _ body: (UnsafeBufferPointer<UInt8>) -> Output) -> Output {
+    var writer = JSONWriter()
+    if !writer.write(value, levels: DedicatedThread.safeDepth) {
+      writer.count = 0
+      _ = DedicatedThread.withLargeStack { writer.write(value, levels: .max) }
     }
+    return body(UnsafeBufferPointer(start: writer.bytes, count: writer.count))
   }
 
-  private mutating func write(_ string: String) {
-    var string = string
-    bytes.append(.quote)
-    string.withUTF8 { text in
-      var written = 0
-      for at in text.indices where text[at] < .space || text[at] == .quote || text[at] == .backslash {
-        bytes.append(contentsOf: UnsafeBufferPointer(rebasing: text[written..<at]))
-        writeEscape(text[at])
-        written = at + 1
+  /// Gives up, and returns `false`, if the value has more than `levels` levels.
+  private mutating func write(_ value: borrowing JSONValue, levels: Int) -> Bool {
+    switch value.storage {
+    case .null: put("null")
+    case .bool(let bool): put(bool ? "true" : "false")
+    case .number(let digits): write(digits, isQuoted: false)
+    case .string(let string): write(string, isQuoted: true)
+    case .array(let elements):
+      put("[")
+      for index in elements.indices {
+        if index > 0 { put(",") }
+        guard levels > 0, write(elements[index], levels: levels - 1) else { return false }
       }
-      bytes.append(contentsOf: UnsafeBufferPointer(rebasing: text[written...]))
+      put("]")
+    case .object(let members):
+      put("{")
+      for index in members.indices {
+        if index > 0 { put(",") }
+        write(members[index].key, isQuoted: true)
+        put(":")
+        guard levels > 0, write(members[index].value, levels: levels - 1) else { return false }
+      }
+      put("}")
     }
-    bytes.append(.quote)
+    return true
+  }
+
+  private mutating func write(_ string: String, isQuoted: Bool) {
+    var string = string
+    if isQuoted { put("\"") }
+    string.withUTF8 { text in
+      guard let start = text.baseAddress else { return }
+      reserve(text.count)
+      var at = 0
+      while at < text.count {
+        if text.count &- at >= 8, ByteWord(start + at).needingEscape == 0 {
+          UnsafeMutableRawPointer(bytes + count).copyMemory(from: start + at, byteCount: 8)
+          count &+= 8
+          at &+= 8
+          continue
+        }
+        let byte = start[at]
+        at &+= 1
+        if byte >= .space, byte != .quote, byte != .backslash {
+          bytes[count] = byte
+          count &+= 1
+        } else {
+          writeEscape(byte)
+          reserve(text.count &- at)
+        }
+      }
+    }
+    if isQuoted { put("\"") }
   }
 
   private mutating func writeEscape(_ byte: UInt8) {
-    bytes.append(.backslash)
     switch byte {
-    case .quote, .backslash: bytes.append(byte)
-    case 9: bytes.append(UInt8(ascii: "t"))
-    case .newline: bytes.append(UInt8(ascii: "n"))
-    case 13: bytes.append(UInt8(ascii: "r"))
-    default: bytes += "u00".utf8 + byte.hexDigits
+    case .quote: put("\\\"")
+    case .backslash: put("\\\\")
+    case 9: put("\\t")
+    case .newline: put("\\n")
+    case 13: put("\\r")
+    default:
+      put("\\u00")
+      write(String(decoding: byte.hexDigits, as: UTF8.self), isQuoted: false)
     }
+  }
+
+  @inline(__always)
+  private mutating func put(_ text: StaticString) {
+    reserve(text.utf8CodeUnitCount)
+    (bytes + count).update(from: text.utf8Start, count: text.utf8CodeUnitCount)
+    count &+= text.utf8CodeUnitCount
+  }
+
+  @inline(__always)
+  private mutating func reserve(_ room: Int) {
+    if capacity &- count < room { grow(by: room) }
+  }
+
+  @inline(never)
+  private mutating func grow(by room: Int) {
+    capacity = 2 * capacity + room
+    let larger = UnsafeMutablePointer<UInt8>.allocate(capacity: capacity)
+    larger.update(from: bytes, count: count)
+    bytes.deallocate()
+    bytes = larger
   }
 }

@@ -1,5 +1,5 @@
 /// A mapping that goes through the model's Codable conformance.
-struct CodableShape<Model>: MappingShape {
+struct CodableShape<Model: Codable>: MappingShape {
   let overrides: [Field<Model>]
 
   var readsProperties: Bool { true }
@@ -9,30 +9,34 @@ struct CodableShape<Model>: MappingShape {
       ?? readers.codableReader(for: Model.self, conventions, overrides: overridesByKey().mapValues(\.asOverride))
   }
 
-  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    guard !overrides.isEmpty else { return try pass.writeIgnoringMapping(model, conventions) }
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model> {
+    guard !overrides.isEmpty else {
+      return try pass.builtInWriter(for: Model.self, conventions) ?? pass.codableWriter(for: Model.self, conventions)
+    }
     let byKey = try overridesByKey()
-    let object = try pass.encode(model, conventions) { key, value, members in
-      guard let field = byKey[key] else { return false }
-      try field.write(model, to: &members, conventions, pass) {
-        try value.map { try Self.write($0, for: field, key, conventions, pass) } ?? .null
+    let table = pass.table(for: Model.self, conventions, overrides: byKey.mapValues(\.asOverride))
+    let writers = byKey.filter(\.value.rules.isWritten).mapValues { FieldWriter($0) }
+    let additions = overrides.filter { if case .sendOnly = $0.target { $0.rules.isWritten } else { false } }
+      .map { FieldWriter($0) }
+    return ValueWriter { model, pass in
+      let node = EncodedNode(pass, table) { slot, value, members in
+        try writers[slot.name]?.write(model, to: &members, conventions, pass) {
+          try value.map { try Self.write($0, slot, conventions, pass) } ?? .null
+        }
       }
-      return true
+      try model.encode(to: node)
+      try table.checkOverrides()
+      let written = try node.value()
+      guard var members = written.members else { return written }
+      for addition in additions { try addition.write(model, to: &members, conventions, pass) { .null } }
+      return JSONValue(folding: members)
     }
-    guard var members = object.members else { return object }
-    for field in overrides {
-      if case .sendOnly = field.target { try field.write(model, to: &members, conventions, pass) { .null } }
-    }
-    return JSONValue(members: members)
   }
 
   private static func write<Value: Encodable>(
-    _ value: Value, for field: Field<Model>, _ key: String, _ conventions: Conventions, _ pass: WritingPass
+    _ value: Value, _ slot: KeySlot, _ conventions: Conventions, _ pass: WritingPass
   ) throws -> JSONValue {
-    guard let recipe = try field.asOverride.recipe(for: Value.self, key: key) else {
-      return try pass.write(value, conventions)
-    }
-    return try pass.write(value, by: recipe)
+    Value.self == Never?.self ? .null : try slot.writer(for: Value.self, conventions, pass).write(value, pass)
   }
 
   private func overridesByKey() throws -> [String: Field<Model>] {

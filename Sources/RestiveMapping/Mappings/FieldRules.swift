@@ -55,7 +55,9 @@ struct FieldRules: Sendable {
       return try pass.read(found, with: reader, onto: current, path: source, from: object)
     }
     // A model that shares its parent's object is there only if one of its keys is.
-    let matches = pass.keyMatches
+    let (matches, outer) = (pass.keyMatches, pass.sharedObject)
+    pass.sharedObject = object
+    defer { pass.sharedObject = outer }
     do {
       let value = try pass.read(found, with: reader, onto: current, path: source, from: object)
       return pass.keyMatches == matches && !reader.isScalar && !(value is JSONValue) ? nil : value
@@ -66,38 +68,6 @@ struct FieldRules: Sendable {
     }
   }
 
-  /// Adds a written property to its object, by the rules for `nil` and for dotted keys.
-  func add(_ value: JSONValue, to members: inout [JSONValue.Member], _ conventions: Conventions, _ pass: WritingPass) {
-    guard let value = value.isNull ? standIn ?? (conventions.settings.sendsNull ? .null : nil) : value else { return }
-    if destination.isMemberKey { pass.memberKey = value.scalarText }
-    guard let keys = destination.outboundKeys, !keys.isEmpty || value.members != nil else { return }
-    if keys.count == 1, value.members == nil { return members.append((keys[0], value)) }
-    for addition in value.nested(under: keys).members ?? [] {
-      if let index = members.firstIndex(where: { $0.key == addition.key }) {
-        members[index].value = members[index].value.merging(addition.value)
-      } else {
-        members.append(addition)
-      }
-    }
-  }
-
   /// Whether anything is written for this field.
   var isWritten: Bool { isSent && (destination.outboundKeys != nil || destination.isMemberKey) }
-}
-
-extension Field {
-  /// Adds this field to an object that is being written. `property` is asked only if no computed value stands for it.
-  func write(
-    _ model: Model, to members: inout [JSONValue.Member], _ conventions: Conventions, _ pass: WritingPass,
-    property: () throws -> JSONValue
-  ) throws {
-    if let fault = rules.fault { throw MappingError(.invalidMapping, fault) }
-    guard rules.isWritten else { return }
-    let value = try pass.placing(rules.destination.text) {
-      guard let computed else { return try property() }
-      guard let value = try computed(model) else { return .null }
-      return try pass.write(value, conventions)
-    }
-    rules.add(value, to: &members, conventions, pass)
-  }
 }

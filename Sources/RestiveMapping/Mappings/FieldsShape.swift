@@ -13,14 +13,18 @@ struct FieldsShape<Model: Sendable>: MappingShape {
     return readers.keep(FieldsReader(blank: blank, properties: properties))
   }
 
-  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    var members: [JSONValue.Member] = []
-    members.reserveCapacity(fields.count)
-    for field in fields {
-      let access = try access(of: field)
-      try field.write(model, to: &members, conventions, pass) { try access?.write(model, conventions, pass) ?? .null }
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model> {
+    let fields = try fields.map { (field: $0, property: try access(of: $0)?.makeWriter(conventions)) }
+    let writers = fields.filter(\.field.rules.isWritten).map { FieldWriter($0.field, property: $0.property) }
+    let outerKeys = Set(writers.compactMap { $0.field.rules.destination.outboundKeys?.first })
+    return ValueWriter { model, pass in
+      var members: [JSONValue.Member] = []
+      members.reserveCapacity(writers.count)
+      for writer in writers {
+        try writer.write(model, to: &members, conventions, pass) { try writer.property?(model, pass) ?? .null }
+      }
+      return outerKeys.count < writers.count ? JSONValue(folding: members) : JSONValue(members: members)
     }
-    return JSONValue(members: members)
   }
 
   private func access(of field: Field<Model>) throws -> (any PropertyAccess<Model>)? {
@@ -41,7 +45,7 @@ protocol PropertyAccess<Model>: Sendable {
   associatedtype Model
 
   func makeReader(_ rules: FieldRules, _ conventions: Conventions) -> PropertyReader<Model>
-  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue
+  func makeWriter(_ conventions: Conventions) -> (Model, WritingPass) throws -> JSONValue
 }
 
 struct KeyPathAccess<Model, Value>: PropertyAccess {
@@ -53,8 +57,15 @@ struct KeyPathAccess<Model, Value>: PropertyAccess {
     KeyPathReader(self, rules, conventions)
   }
 
-  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    guard let recipe else { return try pass.write(model[keyPath: keyPath], conventions) }
-    return try pass.write(model[keyPath: keyPath], by: recipe.value)
+  func makeWriter(_ conventions: Conventions) -> (Model, WritingPass) throws -> JSONValue {
+    // Found on first use, and owned by the pass, because a model may refer to itself.
+    unowned var known: ValueWriter<Value>?
+    let property = StoredProperty(keyPath)
+    return { model, pass in
+      let writer =
+        try known ?? recipe.map { try pass.writer(of: $0.value) } ?? pass.writer(for: Value.self, conventions)
+      known = writer
+      return try writer.write(property.value(in: model), pass)
+    }
   }
 }

@@ -69,11 +69,13 @@ private struct DynamicShape<Model>: MappingShape {
 
   func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model> { Reader(self) }
 
-  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    guard let value = try writeChosen(model, pass) else {
-      throw MappingError(.noMatch, "No case of the dynamic mapping for \(Model.self) writes this value. Add one.")
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model> {
+    ValueWriter { model, pass in
+      guard let value = try writeChosen(model, pass) else {
+        throw MappingError(.noMatch, "No case of the dynamic mapping for \(Model.self) writes this value. Add one.")
+      }
+      return value
     }
-    return value
   }
 
   private final class Reader: ValueReader<Model> {
@@ -118,11 +120,14 @@ private struct EmbeddedShape<Part, Whole>: MappingShape {
     Reader(self, try readers.reader(of: part))
   }
 
-  func write(_ model: Whole, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    guard let value = extract(model) else {
-      throw MappingError(.noMatch, "This \(Whole.self) holds no \(Part.self). Write it by a dynamic mapping.")
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Whole> {
+    let part = try pass.writer(of: part)
+    return ValueWriter { model, pass in
+      guard let value = extract(model) else {
+        throw MappingError(.noMatch, "This \(Whole.self) holds no \(Part.self). Write it by a dynamic mapping.")
+      }
+      return try part.write(value, pass)
     }
-    return try pass.write(value, by: part)
   }
 
   private final class Reader: ValueReader<Whole> {

@@ -71,7 +71,10 @@ public struct Mapping<Model: Sendable>: Sendable {
   ///
   /// A cleared value is `null`, or its field's ``Field/sendingNil(as:)``. A list that changed is written whole.
   public func encode(_ model: Model, changedFrom original: Model) throws -> JSONValue {
-    try encode(model).changes(from: encode(original))
+    let pass = WritingPass()
+    pass.keepsEnvelopes = true
+    let (new, old) = (try pass.write(model, by: recipe), try pass.write(original, by: recipe))
+    return new.withStack { new.changes(from: old) }
   }
 
   /// A list of such models.

@@ -8,6 +8,8 @@ public struct MappingOptions: Sendable {
   public var observer: (@Sendable (MappingEvent) -> Void)?
   /// Metadata that is built only if a field asks for some. ``metadata`` is laid over it.
   package var implicitMetadata: (@Sendable () -> JSONValue)?
+  /// Whether a long list is given up, with `CancellationError`, once the task that reads it is cancelled.
+  package var stopsWhenCancelled: Bool = false
 
   /// Makes options; the defaults are strict.
   public init(isTolerant: Bool = false, metadata: JSONValue = [:], observer: (@Sendable (MappingEvent) -> Void)? = nil)

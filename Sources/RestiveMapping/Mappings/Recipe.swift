@@ -9,7 +9,7 @@ protocol MappingShape<Model>: Sendable {
   var readsProperties: Bool { get }
 
   func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model>
-  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model>
 }
 
 extension MappingShape {

@@ -4,8 +4,8 @@ struct TypeShape<Model>: MappingShape {
     try readers.reader(for: Model.self, conventions)
   }
 
-  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    try pass.write(model, conventions)
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model> {
+    try pass.writer(for: Model.self, conventions)
   }
 }
 
@@ -16,8 +16,8 @@ struct ListShape<Element>: MappingShape {
     ArrayReader(try readers.reader(of: element))
   }
 
-  func write(_ model: [Element], _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    JSONValue(try pass.writeEach(model) { try pass.write($0, by: element) })
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<[Element]> {
+    try pass.writer(of: element).list
   }
 }
 
@@ -28,18 +28,21 @@ struct KeyedListShape<Element>: MappingShape {
     ArrayReader(try readers.reader(of: element), container: .object)
   }
 
-  func write(_ model: [Element], _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    let outerKey = pass.memberKey
-    defer { pass.memberKey = outerKey }
-    return JSONValue(
-      members: try pass.writeEach(model) { model in
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<[Element]> {
+    let element = try pass.writer(of: element)
+    return ValueWriter { models, pass in
+      let outerKey = pass.memberKey
+      defer { pass.memberKey = outerKey }
+      let members: [JSONValue.Member] = try pass.writeEach(models) { model in
         pass.memberKey = nil
-        let value = try pass.write(model, by: element)
+        let value = try element.write(model, pass)
         guard let key = pass.memberKey else {
           throw MappingError(.invalidMapping, "\(Element.self) has no key to be written under. Give it an @key field.")
         }
         return (key, value)
-      })
+      }
+      return JSONValue(members: members)
+    }
   }
 }
 
@@ -50,8 +53,8 @@ struct OptionalShape<Wrapped>: MappingShape {
     OptionalReader(try readers.reader(of: wrapped))
   }
 
-  func write(_ model: Wrapped?, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    try model.map { try pass.write($0, by: wrapped) } ?? .null
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Wrapped?> {
+    try pass.writer(of: wrapped).optional
   }
 }
 
@@ -67,8 +70,8 @@ struct HookedShape<Model>: MappingShape {
     Reader(self, try inner.makeReader(conventions, readers))
   }
 
-  func write(_ model: Model, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    try inner.write(model, conventions, pass)
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model> {
+    try inner.makeWriter(conventions, pass)
   }
 
   private final class Reader: ValueReader<Model> {
@@ -78,7 +81,7 @@ struct HookedShape<Model>: MappingShape {
     init(_ hooks: HookedShape, _ inner: ValueReader<Model>) {
       self.hooks = hooks
       self.inner = inner
-      super.init(nothing: inner.nothing)
+      super.init(nothing: inner.nothing, isScalar: inner.isScalar)
     }
 
     override func read(_ node: Int, _ pass: MappingPass) throws -> Model {
@@ -100,6 +103,9 @@ struct HookedShape<Model>: MappingShape {
       try inner.identity(key, property, at: node, pass)
     }
 
+    override func isNative(_ node: JSONNode) -> Bool { inner.isNative(node) }
+    override func members(of value: Model) -> [Any]? { inner.members(of: value) }
+    override func union(_ present: Model, _ added: Model) -> Model { inner.union(present, added) }
     override var blank: Model? { inner.blank }
 
     private func validated(_ model: Model, _ node: Int, _ pass: MappingPass) throws -> Model {

@@ -68,8 +68,9 @@ private struct TransformShape<Wire, Value>: MappingShape {
     Reader(decode, try readers.reader(for: Wire.self, conventions))
   }
 
-  func write(_ model: Value, _ conventions: Conventions, _ pass: WritingPass) throws -> JSONValue {
-    try pass.write(encode(model), conventions)
+  func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Value> {
+    let wire = try pass.writer(for: Wire.self, conventions)
+    return ValueWriter { try wire.write(encode($0), $1) }
   }
 
   private final class Reader: ValueReader<Value> {

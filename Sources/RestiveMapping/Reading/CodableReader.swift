@@ -2,6 +2,7 @@
 final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   private let table: KeyTable
   private let fallback: Value?
+  private var takesNull: Bool?
 
   init(_ table: KeyTable) {
     self.table = table
@@ -11,10 +12,18 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> Value {
     do {
-      return try Value(from: PayloadDecoder(pass: pass, table: table, node: node))
+      let value = try Value(from: PayloadDecoder(pass: pass, table: table, node: node))
+      try table.checkOverrides()
+      return value
     } catch {
       return try recover(from: error, node, pass)
     }
+  }
+
+  override func readsNull(_ node: Int, _ pass: MappingPass) -> Bool {
+    let answer = takesNull ?? ((try? read(node, pass)) != nil)
+    takesNull = answer
+    return answer
   }
 
   /// A lone scalar is first offered as it is, so that a type which tries one kind after another picks the right
@@ -22,12 +31,14 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   @inline(never)
   private func recover(from error: any Error, _ node: Int, _ pass: MappingPass) throws -> Value {
     guard !pass.tape[node].isContainer, pass.tape[node].kind != .null else {
+      // A misspelt override is the likelier cause of a missing key. A class may not have shown all its keys yet.
+      if case DecodingError.keyNotFound = error, !(Value.self is AnyClass) { try table.checkOverrides() }
       throw pass.explain(error, reading: Value.self, at: node)
     }
     do {
       return try Value(from: PayloadDecoder(pass: pass, table: table, node: node, coerces: true))
     } catch {
-      guard let fallback else { throw pass.explain(error, reading: Value.self, at: node) }
+      guard let fallback, pass.foreignFailure == nil else { throw pass.explain(error, reading: Value.self, at: node) }
       return fallback
     }
   }
@@ -36,7 +47,9 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
     guard pass.tape[node].kind == .object, let base = base as? any Encodable else { return try read(node, pass) }
     do {
       let payload = PayloadDecoder(pass: pass, table: table, node: node)
-      return try Value(from: MergingDecoder(payload: payload, base: try Snapshot(of: base)))
+      let value = try Value(from: MergingDecoder(payload: payload, base: try Snapshot(of: base)))
+      try table.checkOverrides()
+      return value
     } catch {
       throw pass.explain(error, reading: Value.self, at: node)
     }

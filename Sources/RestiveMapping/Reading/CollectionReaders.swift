@@ -3,12 +3,10 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
   private let element: ValueReader<Element>
   /// An array, or an object whose values are the elements.
   private let container: JSONNode.Kind
-  private let dropsNothing: Bool
 
   init(_ element: ValueReader<Element>, container: JSONNode.Kind = .array) {
     self.element = element
     self.container = container
-    dropsNothing = !element.isScalar && !(Element.self is any OptionalValue.Type)
   }
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> [Element] {
@@ -20,6 +18,7 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
       elements.reserveCapacity(entry.count)
       var child = node + 1
       while child < entry.next {
+        if elements.count & 255 == 255 { try pass.checkCancellation() }
         try append(child + keyWidth, to: &elements, pass)
         child = Int(pass.tape[child + keyWidth].next)
       }
@@ -27,9 +26,9 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
       return []
     } else if container == .object {
       throw pass.mismatch("an object with a model under each key", at: node)
-    } else if try !element.isNothing(node, pass) {
+    } else if let lone = try element.readIfPresent(node, pass) {
       // Never tolerant: a lone value that cannot be read is more likely the wrong payload than a bad element.
-      elements.append(try element.read(node, pass))
+      elements.append(lone)
     }
     return elements
   }
@@ -45,7 +44,7 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
   @inline(__always)
   private func append(_ node: Int, to elements: inout [Element], _ pass: MappingPass) throws {
     do {
-      if dropsNothing, try element.isNothing(node, pass) { return }
+      if try element.isDropped(node, pass) { return }
       elements.append(try element.read(node, pass))
       if pass.observer != nil, pass.tape[node].kind == .object { pass.report(.mappedObject, path: pass.path(of: node)) }
     } catch {
@@ -117,7 +116,15 @@ final class DictionaryReader<Key: Hashable, Element>: ValueReader<[Key: Element]
       guard let key = makeKey(try pass.tape.wholeText(child - 1)) else {
         throw pass.error(.invalidValue, "Expected a key that is a valid \(Key.self). Change the key's type.", at: child)
       }
-      dictionary.updateValue(try element.read(child, pass), forKey: key)
+      do {
+        if try element.isDropped(child, pass) { continue }
+        // Of repeated keys the first counts, as it does for `JSONDecoder`.
+        if let first = dictionary.updateValue(try element.read(child, pass), forKey: key) {
+          dictionary.updateValue(first, forKey: key)
+        }
+      } catch {
+        try pass.skip(child, after: error)
+      }
     }
     return dictionary
   }
@@ -131,15 +138,32 @@ final class DictionaryReader<Key: Hashable, Element>: ValueReader<[Key: Element]
   }
 }
 
+extension ValueReader {
+  /// Whether a collection goes without this element: a `null` among objects, or what a dynamic mapping declines.
+  @inline(__always)
+  fileprivate func isDropped(_ node: Int, _ pass: MappingPass) throws -> Bool {
+    try !isScalar && isNothing(node, pass) && !(pass.tape[node].kind == .null && readsNull(node, pass))
+  }
+}
+
 extension MappingPass {
-  /// Drops a list element that could not be read if the pass is tolerant, and otherwise throws the error on.
+  /// Drops an element that could not be read if the pass is tolerant, and otherwise throws the error on. An entity
+  /// that the store declines is always dropped, and in silence.
   @inline(never)
   fileprivate func skip(_ node: Int, after thrown: any Error) throws {
-    guard options.isTolerant, foreignFailure == nil, !isReadingComputed, let error = thrown as? MappingError,
-      error.code != .invalidMapping
-    else { throw thrown }
-    skipped.append(error)
+    guard foreignFailure == nil, let error = thrown as? MappingError else { throw thrown }
+    if error.code == .declined { return }
+    guard options.isTolerant, !isReadingComputed, error.code != .invalidMapping else { throw thrown }
     readers.resolver?.didSkip(node..<Int(tape[node].next))
+    // A merge may read an object twice.
+    guard skippedNodes.insert(node).inserted else { return }
+    skipped.append(error)
     report(.skippedElement, path: path(of: node), error: error)
+  }
+
+  fileprivate func checkCancellation() throws {
+    guard options.stopsWhenCancelled, Task.isCancelled else { return }
+    foreignFailure = CancellationError()
+    throw CancellationError()
   }
 }

@@ -9,7 +9,6 @@ final class FieldsReader<Model>: ObjectReader<Model>, LinkingReader {
   }
 
   func unlink() { properties = [] }
-  func forgetPositions() {}
 
   override var blank: Model? { start }
 
@@ -21,7 +20,13 @@ final class FieldsReader<Model>: ObjectReader<Model>, LinkingReader {
         pass.keyMatches &+= 1
         try property.assign(value, to: &model, pass)
       } else if property.simpleKey == nil || property.actsWhenAbsent {
-        try property.apply(in: node, to: &model, blank: nil, pass)
+        do {
+          try property.apply(in: node, to: &model, blank: nil, pass)
+        } catch let error where pass.sharedObject == node {
+          // The later fields decide whether this is a model with a key missing, or no model at all.
+          for other in properties { try other.applyIfScalar(in: node, to: &model, pass) }
+          throw error
+        }
       }
     }
     return model

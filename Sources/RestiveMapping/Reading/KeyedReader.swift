@@ -1,8 +1,7 @@
 /// The keyed container of `PayloadDecoder`.
 ///
-/// The commonest types have methods of their own, which skip the search for a reader. The generic methods stand for
-/// all the other requirements of the protocol.
-struct KeyedReader<Key: CodingKey>: KeyedDecodingContainerProtocol {
+/// The commonest types have methods of their own, which skip the search for a reader.
+struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   let pass: MappingPass
   let table: KeyTable
   let node: Int
@@ -33,12 +32,12 @@ struct KeyedReader<Key: CodingKey>: KeyedDecodingContainerProtocol {
   func decodeIfPresent(_ type: Int64.Type, forKey key: Key) throws -> Int64? { try optionalScalar(key) }
   func decodeIfPresent(_ type: Bool.Type, forKey key: Key) throws -> Bool? { try optionalScalar(key) }
 
-  func decode<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value {
+  func required<Value: Decodable>(_ key: Key) throws -> Value {
     try required(table.slot(for: key.stringValue), key)
   }
 
-  func decodeIfPresent<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value? {
-    try optional(table.slot(for: key.stringValue))
+  func optional<Value: Decodable>(_ key: Key) throws -> Value? {
+    try optional(slot: table.slot(for: key.stringValue))
   }
 
   @inline(__always)
@@ -59,13 +58,13 @@ struct KeyedReader<Key: CodingKey>: KeyedDecodingContainerProtocol {
       guard let found = table.find(slot, in: node, pass), pass.tape[found].kind != .null else { return nil }
       if Value.isNative(pass.tape[found]), let value = Value(found, in: pass.tape) { return value }
     }
-    return try optional(slot)
+    return try optional(slot: slot)
   }
 
   private func required<Value>(_ slot: KeySlot, _ key: Key) throws -> Value {
     if slot.override != nil {
-      guard let value: Value = try read(slot, current: nil) else { throw missing(key, slot) }
-      return value
+      if let value: Value = try read(slot, current: nil) { return value }
+      return try nilOrMissing(key, slot)
     }
     guard let found = table.find(slot, in: node, pass) else { throw missing(key, slot) }
     return try pass.decoding(Value.self, at: found) {
@@ -73,12 +72,11 @@ struct KeyedReader<Key: CodingKey>: KeyedDecodingContainerProtocol {
     }
   }
 
-  private func optional<Value>(_ slot: KeySlot) throws -> Value? {
+  private func optional<Value>(slot: KeySlot) throws -> Value? {
     if slot.override != nil { return try read(slot, current: Value??.none) ?? nil }
     guard let found = table.find(slot, in: node, pass), pass.tape[found].kind != .null else { return nil }
     return try pass.decoding(Value.self, at: found) {
-      let reader = try slot.reader(for: Value.self, table.conventions, pass)
-      return try reader.isNothing(found, pass) ? nil : reader.read(found, pass)
+      try slot.reader(for: Value.self, table.conventions, pass).readIfPresent(found, pass)
     }
   }
 
@@ -115,7 +113,7 @@ struct KeyedReader<Key: CodingKey>: KeyedDecodingContainerProtocol {
     guard case .node(let found) = try table.source(for: table.slot(for: key.stringValue), in: node, pass) else {
       return nil
     }
-    return PayloadDecoder(pass: pass, table: table.nested(pass), node: found)
+    return PayloadDecoder(pass: pass, table: table.nested, node: found)
   }
 
   func requiredDecoder(_ key: some CodingKey) throws -> PayloadDecoder {
@@ -123,8 +121,17 @@ struct KeyedReader<Key: CodingKey>: KeyedDecodingContainerProtocol {
     return decoder
   }
 
+  /// For a key that is absent: a generic type asks for its optionals as it does for anything else.
+  func nilOrMissing<Value>(_ key: Key, _ slot: KeySlot) throws -> Value {
+    guard let optional = Value.self as? any ExpressibleByNilLiteral.Type,
+      let none = optional.init(nilLiteral: ()) as? Value
+    else { throw missing(key, slot) }
+    return none
+  }
+
   @inline(never)
   func missing(_ key: some CodingKey, _ slot: KeySlot) -> DecodingError {
+    if pass.sharedObject == node, !allKeys.isEmpty { pass.keyMatches &+= 1 }
     let error = pass.missing(slot.pathText, in: node)
     return .keyNotFound(
       key, DecodingError.Context(codingPath: codingPath, debugDescription: error.description, underlyingError: error))

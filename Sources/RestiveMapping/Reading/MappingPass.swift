@@ -2,15 +2,19 @@
 package final class MappingPass {
   private(set) var document: JSONDocument
   @exclusivity(unchecked) private(set) var tape: JSONTape
+  @exclusivity(unchecked) private(set) var epoch: Int
   let options: MappingOptions
   let readers: ReaderCache
 
   /// The list elements that tolerant mode dropped.
   package internal(set) var skipped: [MappingError] = []
+  var skippedNodes: Set<Int> = []
   /// Goes up whenever something outside the object being read is looked at: `@parent`, `@metadata` and the like.
   package internal(set) var contextReads: Int = 0
   /// Goes up whenever a key is found.
   @exclusivity(unchecked) var keyMatches: Int = 0
+  /// The object that a model with no key of its own is being read from.
+  var sharedObject: Int?
   /// An error from the store rather than the payload. No tolerance or `try?` may swallow it.
   var foreignFailure: (any Error)?
   /// Members given up under the replace policy, held until it is sure that the merge was onto the right object.
@@ -23,13 +27,15 @@ package final class MappingPass {
   var mergedMetadata: JSONValue?
   /// Whether the tape holds a computed value for the moment, rather than the payload.
   private(set) var isReadingComputed: Bool = false
-  private var jumps: Int = 0
+  /// The reads under way whose source does not lead deeper into the payload.
+  private var jumps: [(object: Int, reader: ObjectIdentifier)] = []
 
   init(_ document: JSONDocument, options: MappingOptions = MappingOptions(), readers: ReaderCache = ReaderCache()) {
     self.document = document
     self.options = options
     self.readers = readers
     tape = document.tape
+    epoch = readers.epoch(for: document)
   }
 
   /// Turns to another document, keeping the readers.
@@ -37,7 +43,7 @@ package final class MappingPass {
     self.document = document
     tape = document.tape
     positions = []
-    readers.forgetPositions()
+    epoch = readers.epoch(for: document)
   }
 
   /// Reads what a field's key path found.
@@ -45,12 +51,16 @@ package final class MappingPass {
     _ source: Source, with reader: ValueReader<Value>, onto base: Value?, isTarget: Bool = false, path: SourcePath,
     from object: Int
   ) throws -> Value {
-    let jump = path.descends ? 0 : 1
-    jumps += jump
-    defer { jumps -= jump }
-    guard jumps <= 32 else {
-      throw error(.invalidMapping, "The source \"\(path.text)\" leads back to itself. Break the cycle.", at: object)
+    let isJump = !path.descends
+    if isJump {
+      let jump = (object, ObjectIdentifier(reader))
+      // The count ends a cycle of mappings that are made anew each time.
+      guard !jumps.contains(where: { $0 == jump }), jumps.count < 16 + 2 * document.depth else {
+        throw error(.invalidMapping, "The source \"\(path.text)\" leads back to itself. Break the cycle.", at: object)
+      }
+      jumps.append(jump)
     }
+    defer { if isJump { jumps.removeLast() } }
     switch source {
     case .node(let node):
       return try base.map { try reader.read(node, onto: $0, isTarget: isTarget, self) } ?? reader.read(node, self)

@@ -1,42 +1,3 @@
-/// The properties of a value, taken by letting it encode itself. They are kept as they are, not converted.
-struct Snapshot {
-  private let node: EncodedNode
-
-  init(of value: any Encodable) throws {
-    node = EncodedNode(WritingPass(storage: StoredJSON.Rules(links: nil)), .standard, captures: true)
-    try value.encode(to: node)
-  }
-
-  private init(_ node: EncodedNode) { self.node = node }
-
-  func contains(_ name: String) -> Bool { node.captured[name] != nil }
-
-  func isNil(_ name: String) -> Bool { (node.captured[name] as? any OptionalValue)?.isNil ?? !contains(name) }
-
-  /// What the value put in a nested keyed container.
-  func nested(_ name: String) -> Snapshot? { (node.captured[name] as? EncodedNode).map(Snapshot.init) }
-
-  func value<Value>(_ name: String, as type: Value.Type) throws -> Value? {
-    guard let captured = node.captured[name] else { return nil }
-    if let value = captured as? Value { return value }
-    // The type decodes this key as something else than it encodes.
-    guard let stored = try decoder(for: name) else { return nil }
-    return try? stored.pass.readers.reader(for: type, .standard).read(0, stored.pass)
-  }
-
-  /// A decoder over the stored spelling of a property.
-  func decoder(for name: String) throws -> PayloadDecoder? {
-    let captured = node.captured[name]
-    guard
-      let value = try (captured as? EncodedNode)?.value()
-        ?? (captured as? any Encodable).map({ try node.pass.write($0) })
-    else { return nil }
-    let pass = MappingPass(try JSONDocument(value), readers: ReaderCache(storage: node.pass.storage))
-    let table = pass.readers.keep(KeyTable(owner: Any.self, conventions: .standard, overrides: [:]))
-    return PayloadDecoder(pass: pass, table: table, node: 0)
-  }
-}
-
 /// Decodes an object onto an existing value: a key that the payload lacks is answered from the snapshot.
 struct MergingDecoder: Decoder, SingleValueDecodingContainer {
   let payload: PayloadDecoder
@@ -57,14 +18,14 @@ struct MergingDecoder: Decoder, SingleValueDecodingContainer {
   func decode<Value: Decodable>(_ type: Value.Type) throws -> Value {
     let (pass, node) = (payload.pass, payload.node)
     let reader = try pass.readers.reader(for: type, payload.table.conventions)
-    guard reader.isNative(pass.tape[node]), let current = try base.value(EncodedNode.singleValueKey, as: type) else {
+    guard reader.isNative(pass.tape[node]), let current = try base.value(Snapshot.singleValueKey, as: type) else {
       return try payload.decode(type)
     }
     return try pass.decoding(type, at: node) { try reader.read(node, onto: current, isTarget: false, pass) }
   }
 }
 
-private struct MergingKeyedReader<Key: CodingKey>: KeyedDecodingContainerProtocol {
+private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   let payload: KeyedReader<Key>
   let base: Snapshot
 
@@ -78,15 +39,15 @@ private struct MergingKeyedReader<Key: CodingKey>: KeyedDecodingContainerProtoco
     keeps(key) ? base.isNil(key.stringValue) : try payload.decodeNil(forKey: key)
   }
 
-  func decode<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value {
-    guard let value = try merge(key, current: base.value(key.stringValue, as: type)) else {
-      throw payload.missing(key, payload.table.slot(for: key.stringValue))
+  func required<Value: Decodable>(_ key: Key) throws -> Value {
+    guard let value = try merge(key, current: base.value(key.stringValue, as: Value.self)) else {
+      return try payload.nilOrMissing(key, payload.table.slot(for: key.stringValue))
     }
     return value
   }
 
-  func decodeIfPresent<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value? {
-    try merge(key, current: Value??.some(base.value(key.stringValue, as: type))) ?? nil
+  func optional<Value: Decodable>(_ key: Key) throws -> Value? {
+    try merge(key, current: Value??.some(base.value(key.stringValue, as: Value.self))) ?? nil
   }
 
   private func merge<Value>(_ key: Key, current: Value?) throws -> Value? {
@@ -111,7 +72,7 @@ private struct MergingKeyedReader<Key: CodingKey>: KeyedDecodingContainerProtoco
   private func decoder(for key: some CodingKey) throws -> any Decoder {
     if keeps(key), let stored = try base.decoder(for: key.stringValue) { return stored }
     let decoder = try payload.requiredDecoder(key)
-    return base.nested(key.stringValue).map { MergingDecoder(payload: decoder, base: $0) } ?? decoder
+    return base.nested[key.stringValue].map { MergingDecoder(payload: decoder, base: $0) } ?? decoder
   }
 
   /// Whether the existing value answers for this key.

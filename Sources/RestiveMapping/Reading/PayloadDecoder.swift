@@ -24,13 +24,13 @@ struct PayloadDecoder: Decoder {
   @inline(__always)
   func keyedReader<Key: CodingKey>(_ type: Key.Type) throws -> KeyedReader<Key> {
     guard pass.tape[node].kind == .object else { throw mismatch("an object for \(table.owner)", [String: Any].self) }
-    try table.checkOverrides(against: type)
+    table.meet(type)
     return KeyedReader(pass: pass, table: table, node: node)
   }
 
   func unkeyedContainer() throws -> any UnkeyedDecodingContainer {
     guard pass.tape[node].kind == .array else { throw mismatch("a list for \(table.owner)", [Any].self) }
-    return UnkeyedReader(pass: pass, table: table.nested(pass), list: node)
+    return UnkeyedReader(pass: pass, table: table.nested, list: node)
   }
 
   func singleValueContainer() -> any SingleValueDecodingContainer { self }
@@ -49,6 +49,9 @@ extension PayloadDecoder: SingleValueDecodingContainer {
   }
 
   func decode<Value: Decodable>(_ type: Value.Type) throws -> Value { try decodeAny(type) }
+
+  func decode(_ type: Int128.Type) throws -> Int128 { try decodeAny(type) }
+  func decode(_ type: UInt128.Type) throws -> UInt128 { try decodeAny(type) }
 
   private func decodeAny<Value: Decodable>(_ type: Value.Type) throws -> Value {
     try pass.decoding(type, at: node) {
@@ -84,7 +87,11 @@ private struct UnkeyedReader: UnkeyedDecodingContainer {
     try current(Never.self).decodeNil() && take(Never.self) { _ in true }
   }
 
-  mutating func decode<Value: Decodable>(_ type: Value.Type) throws -> Value {
+  mutating func decode<Value: Decodable>(_ type: Value.Type) throws -> Value { try next(type) }
+  mutating func decode(_ type: Int128.Type) throws -> Int128 { try next(type) }
+  mutating func decode(_ type: UInt128.Type) throws -> UInt128 { try next(type) }
+
+  private mutating func next<Value>(_ type: Value.Type) throws -> Value {
     try take(type) { [pass, table] element in
       try pass.decoding(type, at: element.node) {
         try table.unnamed.reader(for: type, table.conventions, pass).read(element.node, pass)

@@ -3,8 +3,6 @@ import Foundation
 /// A reader that finds other readers as it goes, and so may end up in a cycle with them.
 protocol LinkingReader: AnyObject {
   func unlink()
-  /// Forgets what it remembers about the present document.
-  func forgetPositions()
 }
 
 /// Decides once, for each type and mapping, how it is read in one pass.
@@ -17,6 +15,7 @@ final class ReaderCache {
   /// The recipe is held too, so that its address cannot come to mean another.
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, reader: AnyObject)] = [:]
   private var handlers: [ObjectIdentifier: Any] = [:]
+  private var nodesSeen: Int = 0
   private var linking: [any LinkingReader] = []
 
   init(resolver: (any EntityResolver)? = nil, storage: StoredJSON.Rules? = nil) {
@@ -33,8 +32,10 @@ final class ReaderCache {
     return reader
   }
 
-  func forgetPositions() {
-    for reader in linking { reader.forgetPositions() }
+  /// A number to add to the nodes of a document, so that they differ from all that these readers have seen.
+  func epoch(for document: JSONDocument) -> Int {
+    defer { nodesSeen &+= document.tape.count }
+    return nodesSeen
   }
 
   func reader<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueReader<Value> {

@@ -29,6 +29,9 @@ class ValueReader<Value> {
   /// Whether a dynamic mapping has no case for the node.
   func declines(_ node: Int, _ pass: MappingPass) throws -> Bool { false }
 
+  /// Whether the type has a value for `null`, which then stays in a list of them.
+  func readsNull(_ node: Int, _ pass: MappingPass) -> Bool { false }
+
   /// The members of a collection, or `nil` if `Value` is not one.
   func members(of value: Value) -> [Any]? { nil }
 
@@ -54,6 +57,20 @@ class ValueReader<Value> {
     case .null: return entry.kind == .null
     case .nullOrEmptyText: return entry.kind == .null || entry.length == 0
     case .nullOrDeclined: return try entry.kind == .null || declines(node, pass)
+    }
+  }
+
+  /// Reads the node for an optional. An entity that the store declines is no value either.
+  @inline(__always)
+  final func readIfPresent(_ node: Int, onto base: Value? = nil, isTarget: Bool = false, _ pass: MappingPass) throws
+    -> Value?
+  {
+    do {
+      if try isNothing(node, pass) { return nil }
+      guard let base else { return .some(try read(node, pass)) }
+      return .some(try read(node, onto: base, isTarget: isTarget, pass))
+    } catch let error as MappingError where error.code == .declined {
+      return nil
     }
   }
 }
@@ -83,9 +100,11 @@ class ObjectReader<Value>: ValueReader<Value> {
   }
 }
 
-/// The id of a value type that has one.
+/// The id of a value that is `Identifiable`, or has a property of that name. A class may be identified by its address.
 func identifier(of value: some Any) -> AnyHashable? {
-  guard !(type(of: value) is AnyClass), let identifiable = value as? any Identifiable else { return nil }
+  guard !(type(of: value) is AnyClass), let identifiable = value as? any Identifiable else {
+    return Mirror(reflecting: value).children.first { $0.label == "id" }?.value as? AnyHashable
+  }
   func id(of value: some Identifiable) -> AnyHashable { AnyHashable(value.id) }
   return id(of: identifiable)
 }
@@ -120,18 +139,18 @@ final class OptionalReader<Wrapped>: ValueReader<Wrapped?> {
   }
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> Wrapped? {
-    try wrapped.isNothing(node, pass) ? nil : .some(wrapped.read(node, pass))
+    try wrapped.readIfPresent(node, pass)
   }
 
   override func read(_ node: Int, onto base: Wrapped?, isTarget: Bool, _ pass: MappingPass) throws -> Wrapped? {
-    guard let base else { return try read(node, pass) }
-    return try wrapped.isNothing(node, pass) ? nil : .some(wrapped.read(node, onto: base, isTarget: isTarget, pass))
+    try wrapped.readIfPresent(node, onto: base, isTarget: isTarget, pass)
   }
 
   override func read(elements: [Int], _ pass: MappingPass) throws -> Wrapped?? {
     try wrapped.read(elements: elements, pass).map(Optional.some)
   }
 
+  override func readsNull(_ node: Int, _ pass: MappingPass) -> Bool { true }
   override func isNative(_ node: JSONNode) -> Bool { node.kind == .null || wrapped.isNative(node) }
 
   override func members(of value: Wrapped?) -> [Any]? {

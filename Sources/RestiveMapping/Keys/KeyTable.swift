@@ -1,45 +1,3 @@
-/// What has been learnt about one Codable key: its spelling on the wire, and how its value is read.
-final class KeySlot {
-  let name: String
-  let key: WireKey
-  let alternateKey: WireKey?
-  let override: KeyOverride?
-  /// The slot that was asked for after this one last time.
-  @exclusivity(unchecked) var successor: KeySlot?
-  @exclusivity(unchecked) private var valueType: Any.Type = Never.self
-  @exclusivity(unchecked) private var valueReader: AnyObject?
-
-  init(name: String, key: String, alternateKey: String? = nil, override: KeyOverride? = nil) {
-    self.name = name
-    self.key = WireKey(key)
-    self.alternateKey = alternateKey.map(WireKey.init)
-    self.override = override
-  }
-
-  var pathText: String { override?.rules.source.text ?? key.text }
-
-  @inline(__always)
-  func reader<Value>(for type: Value.Type, _ conventions: Conventions, _ pass: MappingPass) throws -> ValueReader<Value>
-  {
-    // Unsafe invariant: `valueReader` was made for `valueType`.
-    if valueType == type, let valueReader { return unsafeDowncast(valueReader, to: ValueReader<Value>.self) }
-    return try learn(type, conventions, pass)
-  }
-
-  @inline(never)
-  private func learn<Value>(_ type: Value.Type, _ conventions: Conventions, _ pass: MappingPass) throws -> ValueReader<
-    Value
-  > {
-    let reader =
-      try override?.recipe(for: type, key: name).map(pass.readers.reader(of:))
-      ?? pass.readers.reader(for: type, conventions)
-    (valueType, valueReader) = (type, reader)
-    return reader
-  }
-
-  func unlink() { (successor, valueReader) = (nil, nil) }
-}
-
 /// The keys of one Codable type. A type asks for them in the same order each time, so each predicts the next, and
 /// no key is converted or hashed twice.
 final class KeyTable: LinkingReader {
@@ -51,10 +9,11 @@ final class KeyTable: LinkingReader {
   private let overrides: [String: KeyOverride]
   private var slots: [String: KeySlot] = [:]
   @exclusivity(unchecked) private var latest: KeySlot
-  /// The object that was searched last, and where the search stopped.
+  /// The object that was searched last, counted from the epoch of its pass, and where the search stopped.
   @exclusivity(unchecked) private var searched: Int = -1
   @exclusivity(unchecked) private var cursor: Int = 0
-  @exclusivity(unchecked) private var needsCheck: Bool
+  /// The overrides that no key type met so far has a key for.
+  @exclusivity(unchecked) private var strays: [String]
   private var nestedTable: KeyTable?
 
   init(owner: Any.Type, conventions: Conventions, overrides: [String: KeyOverride]) {
@@ -62,33 +21,36 @@ final class KeyTable: LinkingReader {
     self.conventions = conventions
     self.overrides = overrides
     latest = unnamed
-    needsCheck = !overrides.isEmpty
+    strays = overrides.keys.sorted()
   }
 
   func unlink() {
     unnamed.unlink()
+    nestedTable?.unlink()
     for slot in slots.values { slot.unlink() }
   }
 
-  func forgetPositions() { searched = -1 }
+  var usualKeyCount: Int { min(max(slots.count, 4), 64) }
 
   /// The table for the type's nested containers, where its overrides do not hold.
-  func nested(_ pass: MappingPass) -> KeyTable {
+  var nested: KeyTable {
     if overrides.isEmpty { return self }
-    let table = nestedTable ?? pass.readers.keep(KeyTable(owner: owner, conventions: conventions, overrides: [:]))
+    let table = nestedTable ?? KeyTable(owner: owner, conventions: conventions, overrides: [:])
     nestedTable = table
     return table
   }
 
+  /// Notes one of the type's sets of keys. A class has one for each ancestor.
+  @inline(__always)
+  func meet<Key: CodingKey>(_ type: Key.Type) {
+    if !strays.isEmpty { strays.removeAll { Key(stringValue: $0) != nil } }
+  }
+
   /// Refuses an override that names none of the type's keys, which would otherwise do nothing in silence.
   @inline(__always)
-  func checkOverrides<Key: CodingKey>(against type: Key.Type) throws {
-    guard needsCheck else { return }
-    if let stray = overrides.keys.sorted().first(where: { Key(stringValue: $0) == nil }) {
-      throw MappingError(
-        .invalidMapping, "\(owner) has no Codable key \"\(stray)\". Correct the field's property name.")
-    }
-    needsCheck = false
+  func checkOverrides() throws {
+    guard let stray = strays.first else { return }
+    throw MappingError(.invalidMapping, "\(owner) has no Codable key \"\(stray)\". Correct the field's property name.")
   }
 
   @inline(__always)
@@ -106,7 +68,8 @@ final class KeyTable: LinkingReader {
     let slot =
       slots[name]
       ?? KeySlot(
-        name: name, key: style.key(for: name), alternateKey: style.alternateKey(for: name), override: overrides[name])
+        name: name, key: style.key(for: name), alternateKey: style.alternateKey(for: name), override: overrides[name],
+        index: slots.count)
     slots[name] = slot
     latest.successor = slot
     latest = slot
@@ -116,7 +79,7 @@ final class KeyTable: LinkingReader {
   /// The value for a slot that has no override.
   @inline(__always)
   func find(_ slot: KeySlot, in object: Int, _ pass: MappingPass) -> Int? {
-    if searched != object { (searched, cursor) = (object, object &+ 1) }
+    if searched != pass.epoch &+ object { (searched, cursor) = (pass.epoch &+ object, object &+ 1) }
     guard
       let node = pass.tape.value(for: slot.key, in: object, cursor: &cursor)
         ?? slot.alternateKey.flatMap({ pass.tape.value(for: $0, in: object) })
@@ -137,9 +100,10 @@ final class KeyTable: LinkingReader {
     var seen: Set<String> = []
     let own: [Key] = pass.tape.children(of: object).compactMap { child in
       guard let key = pass.tape.text(child - 1), seen.insert(key).inserted else { return nil }
-      let restyled = style.name(for: key)
-      let name = style.key(for: restyled) == key && Key(stringValue: restyled) != nil ? restyled : key
-      if style.key(for: name) != key, slots[name] == nil { slots[name] = KeySlot(name: name, key: key) }
+      let name = style.name(for: key) { Key(stringValue: $0) != nil } ?? key
+      if style.key(for: name) != key, style.alternateKey(for: name) != key, slots[name] == nil {
+        slots[name] = KeySlot(name: name, key: key, alternateKey: style.key(for: name), override: overrides[name])
+      }
       return overrides[name] == nil ? Key(stringValue: name) : nil
     }
     let overridden = overrides.keys.sorted().filter { (try? source(for: slot(for: $0), in: object, pass)) != nil }

@@ -24,11 +24,17 @@ public struct KeyStyle: Sendable {
     return Self.snakeCased(name, splittingDigits: true)
   }
 
-  /// The name that a key most likely stands for, for types that list the keys they were given.
-  func name(for key: String) -> String {
-    let words = key.split(separator: "_")
-    guard isSnakeCase, words.count > 1, key.first != "_" else { return key }
-    return words[0] + words.dropFirst().map { $0.prefix(1).uppercased() + $0.dropFirst() }.joined()
+  /// The name that a key stands for, for types that list the keys they were given. A style has no inverse, so the
+  /// likely names are tried: the key's words in camel case, then with some of them in capitals.
+  func name(for key: String, isKnown: (String) -> Bool) -> String? {
+    let words = key.split { !$0.isLetter && !$0.isNumber }
+    guard !isAsDeclared, let first = words.first else { return nil }
+    return (0..<1 << min(words.count - 1, 4)).lazy.map { capitals in
+      let rest = words.dropFirst().enumerated().map { index, word in
+        capitals >> index & 1 == 1 ? word.uppercased() : word.prefix(1).uppercased() + word.dropFirst()
+      }
+      return first.prefix(1).lowercased() + first.dropFirst() + rest.joined()
+    }.first { isKnown($0) && (self.key(for: $0) == key || alternateKey(for: $0) == key) }
   }
 
   private static func snakeCased(_ name: String, splittingDigits: Bool = false) -> String {

@@ -1,0 +1,78 @@
+/// The properties of a value, taken by letting it encode itself. They are kept as they are, not converted.
+final class Snapshot: UniformEncoder {
+  /// Where a lone value is filed.
+  static let singleValueKey: String = "\0"
+
+  private var values: [String: any Encodable] = [:]
+  /// What the value put in nested containers.
+  private(set) var nested: [String: Snapshot] = [:]
+  private var list: EncodedNode?
+
+  private init() {}
+
+  init(of value: any Encodable) throws { try value.encode(to: self) }
+
+  func contains(_ name: String) -> Bool { values[name] != nil || nested[name] != nil }
+
+  func isNil(_ name: String) -> Bool {
+    guard let value = values[name] else { return nested[name] == nil }
+    return (value as? any OptionalValue)?.isNil == true
+  }
+
+  func value<Value>(_ name: String, as type: Value.Type) throws -> Value? {
+    if let value = values[name], let same = value as? Value { return same }
+    // The type decodes this key as something else than it encodes.
+    guard let stored = try decoder(for: name) else { return nil }
+    return try? stored.pass.readers.reader(for: type, .standard).read(0, stored.pass)
+  }
+
+  /// A decoder over the stored spelling of a property.
+  func decoder(for name: String) throws -> PayloadDecoder? {
+    guard contains(name) else { return nil }
+    let writing = Self.makePass()
+    let document = try JSONDocument(spelling(of: name, writing))
+    let pass = MappingPass(document, readers: ReaderCache(storage: writing.storage))
+    let table = pass.readers.keep(KeyTable(owner: Any.self, conventions: .standard, overrides: [:]))
+    return PayloadDecoder(pass: pass, table: table, node: 0)
+  }
+
+  private func spelling(of name: String, _ pass: WritingPass) throws -> JSONValue {
+    if let value = values[name] { return try pass.write(opening: value) }
+    guard let child = nested[name] else { return .null }
+    if let list = child.list { return try list.value() }
+    if child.contains(Self.singleValueKey) { return try child.spelling(of: Self.singleValueKey, pass) }
+    let names = Array(child.values.keys) + child.nested.keys
+    return JSONValue(members: try names.map { ($0, try child.spelling(of: $0, pass)) })
+  }
+
+  private static func makePass() -> WritingPass { WritingPass(storage: StoredJSON.Rules(links: nil)) }
+
+  func container<Key: CodingKey>(keyedBy type: Key.Type) -> KeyedEncodingContainer<Key> {
+    values.reserveCapacity(16)
+    return KeyedEncodingContainer(Capture(snapshot: self))
+  }
+
+  func unkeyedContainer() -> any UnkeyedEncodingContainer {
+    let pass = Self.makePass()
+    let node = list ?? EncodedNode(pass, pass.table(for: Any.self, .standard))
+    list = node
+    return node.unkeyedContainer()
+  }
+
+  func set<Value: Encodable>(_ value: Value) { values[Self.singleValueKey] = value }
+
+  private func child(_ name: String) -> Snapshot {
+    let child = nested[name] ?? Snapshot()
+    nested[name] = child
+    return child
+  }
+
+  private struct Capture<Key: CodingKey>: UniformKeyedEncoding {
+    let snapshot: Snapshot
+
+    func add<Value: Encodable>(_ value: Value, _ key: Key) { snapshot.values[key.stringValue] = value }
+    func omit(_ key: Key) {}
+    func superEncoder() -> any Encoder { snapshot.child("super") }
+    func superEncoder(forKey key: Key) -> any Encoder { snapshot.child(key.stringValue) }
+  }
+}
