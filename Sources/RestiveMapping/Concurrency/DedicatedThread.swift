@@ -3,8 +3,11 @@ import Foundation
 /// Threads outside the cooperative pool, with a stack that holds the deepest payload we accept.
 package enum DedicatedThread {
   package static func start(name: String, _ body: @escaping @Sendable () -> Void) {
-    let thread = Thread(block: body)
-    thread.name = name
+    let thread = Thread {
+      // On Linux, a name that is set before the thread runs is lost.
+      Thread.current.name = name
+      body()
+    }
     thread.stackSize = 8 << 20
     thread.qualityOfService = .userInitiated
     thread.start()
