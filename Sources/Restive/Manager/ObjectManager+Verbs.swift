@@ -1,0 +1,65 @@
+extension ObjectManager {
+  /// Fetches an object, and returns it with the response mapped onto it.
+  ///
+  /// A stored object is merged with its row, not with the copy given here, and committed before this returns.
+  @discardableResult
+  public func get<Model: Mappable>(
+    _ object: Model, at path: RequestPath? = nil, parameters: Parameters = [:], options: RequestOptions = .init()
+  ) async throws -> Model {
+    try await perform(.get, object, path, parameters, options)
+  }
+
+  /// Sends an object to be created, and returns it with the response, such as its new id, mapped onto it.
+  @discardableResult
+  public func post<Model: Mappable>(
+    _ object: Model, at path: RequestPath? = nil, parameters: Parameters = [:], options: RequestOptions = .init()
+  ) async throws -> Model {
+    try await perform(.post, object, path, parameters, options)
+  }
+
+  /// Sends the whole of an object in a PUT, and returns it with the response mapped onto it.
+  @discardableResult
+  public func put<Model: Mappable>(
+    _ object: Model, at path: RequestPath? = nil, parameters: Parameters = [:], options: RequestOptions = .init()
+  ) async throws -> Model {
+    try await perform(.put, object, path, parameters, options)
+  }
+
+  /// Sends the whole of an object in a PATCH, and returns it with the response mapped onto it.
+  @discardableResult
+  public func patch<Model: Mappable>(
+    _ object: Model, at path: RequestPath? = nil, parameters: Parameters = [:], options: RequestOptions = .init()
+  ) async throws -> Model {
+    try await perform(.patch, object, path, parameters, options)
+  }
+
+  /// Sends only what differs from `original`, and returns the object with the response mapped onto it.
+  ///
+  /// A cleared value is sent as `null`, or as its field's stand-in. The path is that of `original`.
+  @discardableResult
+  public func patch<Model: Mappable>(
+    _ object: Model, from original: Model, at path: RequestPath? = nil, options: RequestOptions = .init()
+  ) async throws -> Model {
+    let request = try await pipeline.build { builder in
+      var request = try builder.request(.patch, object: original, at: path, options: options)
+      try builder.fill(&request, parameters: [:]) { try $0.changes(of: object, from: original) ?? [:] }
+      return request
+    }
+    return try await pipeline.send(request, onto: object, changedFrom: original).value
+  }
+
+  /// Deletes an object on the server and, once that has answered 2xx or 410, in the store.
+  public func delete<Model: Mappable>(
+    _ object: Model, at path: RequestPath? = nil, parameters: Parameters = [:], options: RequestOptions = .init()
+  ) async throws {
+    _ = try await perform(.delete, object, path, parameters, options)
+  }
+
+  func perform<Model: Mappable>(
+    _ method: HTTPMethod, _ object: Model, _ path: RequestPath?, _ parameters: Parameters, _ options: RequestOptions
+  ) async throws -> Model {
+    try await pipeline.send(
+      request(method, for: object, at: path, parameters: parameters, options: options), onto: object
+    ).value
+  }
+}

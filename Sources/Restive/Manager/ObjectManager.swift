@@ -1,0 +1,70 @@
+import Foundation
+
+/// Takes an app from a REST API to typed models to an offline store, in one call.
+///
+///     let manager = try ObjectManager(baseURL: url, store: ObjectStore(at: file)) {
+///       APIRoute(Issue.self, "issues/\(\.number)")
+///     }
+///     let fresh = try await manager.get(issue)
+///
+/// Every call ends exactly once. If it returns, the entities in its response are committed; if it throws, none of
+/// them was stored. It throws ``RouteError``, ``TransportError``, ``ResponseError``, ``MappingError``,
+/// ``StoreError`` or `CancellationError`.
+public final class ObjectManager: Sendable {
+  private static let installed: Locked<ObjectManager?> = Locked(nil)
+
+  /// The manager that the app has installed for use from anywhere. None is installed implicitly.
+  public static var shared: ObjectManager? {
+    get { installed.withLock { $0 } }
+    set { _ = installed.withLock { exchange(&$0, with: newValue) } }
+  }
+
+  let pipeline: Pipeline
+  /// Writes that change the store at once, and reach the server when they can.
+  public let outbox: Outbox
+
+  /// Makes a manager with a client of its own, which asks for JSON and sends JSON.
+  ///
+  /// - Throws: ``RouteError`` if the URL is not http or https, or two components conflict.
+  public convenience init(baseURL: URL, store: ObjectStore? = nil, @APIBuilder api: () -> [any APIComponent] = { [] })
+    throws
+  {
+    let client = RESTClient(baseURL: baseURL) { $0.headers["Accept"] = MediaType.json.essence }
+    _ = try client.url(for: "")
+    try self.init(client: client, store: store, api: api)
+  }
+
+  /// Makes a manager that takes its base URL, headers, credentials, encoding and queue from `client`.
+  ///
+  /// - Throws: ``RouteError`` if two components conflict.
+  public convenience init(
+    client: RESTClient, store: ObjectStore? = nil, @APIBuilder api: () -> [any APIComponent] = { [] }
+  ) throws {
+    let pipeline = Pipeline(client: client, router: try Router(client: client, components: api()), store: store)
+    self.init(pipeline, outbox: Outbox(pipeline))
+    outbox.wake()
+  }
+
+  init(_ pipeline: Pipeline, outbox: Outbox) {
+    self.pipeline = pipeline
+    self.outbox = outbox
+  }
+
+  /// The HTTP client. Its base URL, headers, credentials and encoding can be changed at any time.
+  public var client: RESTClient { pipeline.client }
+  /// The routes, descriptors, scopes and hooks.
+  public var router: Router { pipeline.router }
+  /// Where entities are kept, if anywhere.
+  public var store: ObjectStore? { pipeline.store }
+
+  /// Cancels the client's calls that match all the given conditions, and returns their number.
+  ///
+  /// The pattern is relative to the base URL, and the query plays no part. Each such call throws `CancellationError`
+  /// and stores nothing, whether it was waiting, on the network, or being mapped or imported.
+  @discardableResult
+  public func cancelAll(method: HTTPMethod? = nil, matching pattern: PathPattern? = nil, tag: String? = nil) async
+    -> Int
+  {
+    await client.cancelAll(method: method, matching: pattern, tag: tag)
+  }
+}

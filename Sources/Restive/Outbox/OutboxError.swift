@@ -1,0 +1,36 @@
+import Foundation
+
+/// A queued write cannot be changed or sent.
+public struct OutboxError: LocalizedError, CustomStringConvertible {
+  /// The kind of failure. More may be added.
+  public struct Code: Hashable, Sendable, CustomStringConvertible {
+    /// The code's name.
+    public let description: String
+
+    /// The write has been sent or discarded.
+    public static let noSuchWrite: Code = Code(description: "noSuchWrite")
+    /// The write is on its way, so it cannot be changed.
+    public static let isBeingSent: Code = Code(description: "isBeingSent")
+    /// The write is not of the kind that this amendment is for.
+    public static let cannotAmend: Code = Code(description: "cannotAmend")
+    /// The write cannot be sent: it is too old, or its object or type is gone.
+    public static let cannotSend: Code = Code(description: "cannotSend")
+    /// It is not known what the server made of the write.
+    public static let outcomeUnknown: Code = Code(description: "outcomeUnknown")
+    /// A handler of the outbox called ``Outbox/flush()``, which would wait for itself.
+    public static let flushInHandler: Code = Code(description: "flushInHandler")
+  }
+
+  /// The kind of failure.
+  public let code: Code
+  /// The cause and the remedy.
+  public let description: String
+
+  init(_ code: Code, _ description: String) {
+    self.code = code
+    self.description = description
+  }
+
+  /// The same text as ``description``.
+  public var errorDescription: String? { description }
+}

@@ -1,0 +1,57 @@
+/// How a manager's ``Outbox`` sends its writes. Add one to the API, so that it holds from the moment of launch.
+///
+///     OutboxPolicy {
+///       $0.onDoubt = { write, manager in ... }
+///     }
+public struct OutboxPolicy: APIComponent {
+  /// Decides what becomes of a write. It may use the manager, and change or read the outbox, but not flush it.
+  public typealias Handler = @Sendable (QueuedWrite, ObjectManager) async throws -> WriteResolution
+
+  /// Whether writes go out by themselves: at launch, when queued, after a backoff and when the network returns.
+  /// If not, only ``Outbox/flush()`` sends them. On unless set.
+  public var sendsAutomatically: Bool = true
+  /// Whether the server is known to recognise a repeat by its idempotency key, so that any write may be resent.
+  public var serverHonorsKeys: Bool = false
+  /// The header that carries the key.
+  public var idempotencyHeader: String = "Idempotency-Key"
+  /// The method of an update: PATCH sends the changed fields, and any other the whole object.
+  public var updateMethod: HTTPMethod = .patch
+  /// How often a write may reach the server without being taken before it fails. Being offline does not count.
+  public var maxAttempts: Int = 10
+  /// How long a write may wait before it fails unsent; no limit if `nil`.
+  public var maxAge: Duration?
+  /// The wait after a failed round. It doubles with each further one, up to five minutes.
+  public var backoff: Duration = .seconds(1)
+  /// Keeps apart the writes of managers that share a store but talk to different servers.
+  public var name: String = "default"
+  /// Asked about a write that the server may or may not have taken. Without it, the write waits for the app.
+  public var onDoubt: Handler?
+  /// Asked about a write that was answered with 409 or 412. Without it, the write fails.
+  public var onConflict: Handler?
+
+  /// Makes a policy, changing any of the defaults in `configure`.
+  public init(_ configure: (inout OutboxPolicy) -> Void = { _ in }) { configure(&self) }
+}
+
+/// What becomes of a write that failed, met a conflict or is in doubt.
+public struct WriteResolution: Sendable {
+  enum Action: Sendable {
+    case taken((any Storable)?)
+    case resend
+    case discard
+    case keep
+  }
+
+  let action: Action
+
+  /// The server has taken it, and this is the server's object. A draft takes its id.
+  public static func taken(_ object: some Storable) -> WriteResolution { WriteResolution(action: .taken(object)) }
+  /// The server has taken it as it is. A draft keeps the id that it has.
+  public static let taken: WriteResolution = WriteResolution(action: .taken(nil))
+  /// Send it again.
+  public static let resend: WriteResolution = WriteResolution(action: .resend)
+  /// Drop it and restore the server's version. A draft goes, with the writes that need it.
+  public static let discard: WriteResolution = WriteResolution(action: .discard)
+  /// Leave it for now.
+  public static let keep: WriteResolution = WriteResolution(action: .keep)
+}

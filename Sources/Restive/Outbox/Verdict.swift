@@ -1,0 +1,50 @@
+/// What a failed attempt means for its write. This is the whole of the outbox's judgement, and it does no I/O.
+enum Verdict: Equatable {
+  /// The request never left, or was turned away for want of credentials. It costs no attempt.
+  case notSent
+  /// The server is not taking requests just now.
+  case notReady
+  /// The server may have acted. `isSilent` says that no answer came, so the other writes would fare no better.
+  case unknown(canRepeat: Bool, isSilent: Bool)
+  case conflict
+  case refused
+
+  init(on error: any Error, _ attempt: WriteAttempt) {
+    switch error {
+    case let error as ResponseError:
+      switch error.status {
+      case 401: self = .notSent
+      case 408, 429, 503: self = .notReady
+      case 409, 412: self = .conflict
+      case 500...: self = .unknown(canRepeat: attempt.isSafeToRepeat, isSilent: false)
+      default: self = .refused
+      }
+    case let error as TransportError where !error.mayHaveReachedServer || error.code == .authenticationFailed:
+      self = .notSent
+    case is RouteError: self = .refused
+    // It was taken, but the answer is of no use, and a repeat would bring the same.
+    case is MappingError, is OutboxError: self = .unknown(canRepeat: false, isSilent: false)
+    default: self = .unknown(canRepeat: attempt.isSafeToRepeat, isSilent: true)
+    }
+  }
+
+  var stopsTheRound: Bool {
+    switch self {
+    case .notSent, .notReady: true
+    case .unknown(_, let isSilent): isSilent
+    case .conflict, .refused: false
+    }
+  }
+
+  func apply(to write: inout QueuedWrite, maxAttempts: Int) {
+    if self != .notSent { write.attempts += 1 }
+    switch self {
+    case .notSent: write.state = .waiting
+    case .notReady: write.state = write.attempts < maxAttempts ? .waiting : .failed
+    case .unknown(let canRepeat, _):
+      write.mayHaveArrived = true
+      write.state = !canRepeat ? .inDoubt : write.attempts < maxAttempts ? .waiting : .failed
+    case .conflict, .refused: write.state = .failed
+    }
+  }
+}

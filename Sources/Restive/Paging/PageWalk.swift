@@ -1,0 +1,140 @@
+/// One page of a collection.
+public struct ResultPage<Model: Sendable>: Sendable {
+  /// The page's objects, as they were committed if they are entities.
+  public var objects: [Model]
+  /// The page's number, from 1.
+  public var number: Int
+  /// The number of records in all pages, if the server has said.
+  public var total: Int?
+  /// The number of pages, if the server has said, or it follows from the total and the page size.
+  public var pageCount: Int?
+  /// Whether there may be a page after this one.
+  public var hasNext: Bool
+  /// The response.
+  public var response: RESTResponse
+  /// The records that tolerant mapping dropped.
+  public var skipped: [MappingError]
+}
+
+/// The request for one page, and what is known of the way there.
+struct PagePosition: Sendable {
+  var request: RESTRequest
+  var number: Int = 1
+  /// The number of records before this page.
+  var offset: Int = 0
+  /// The size of a full page, as far as pages have shown it.
+  var fullSize: Int?
+  /// A digest of the body of the page before, to notice a server that ignores the paging parameter.
+  var previousDigest: Int?
+}
+
+/// What a page says about the collection.
+struct PageFacts: Sendable {
+  var number: Int
+  var recordCount: Int
+  var total: Int?
+  var pageCount: Int?
+  var fullSize: Int?
+  var next: PagePosition?
+}
+
+extension Pagination {
+  /// The position of a page that can be reached without those before it.
+  func position(of number: Int, from request: RESTRequest, fullSize: Int? = nil) throws -> PagePosition {
+    let size = fullSize ?? pageSize
+    let (offset, overflows) = (number - 1).multipliedReportingOverflow(by: size ?? 0)
+    guard number == 1 || (jump != nil && size != nil && !overflows) else {
+      throw PagingError(
+        .noSuchPage,
+        "Page \(number) cannot be reached yet. Load the pages before it, or use a numbered style with a size.")
+    }
+    var position = PagePosition(request: request, number: number, offset: offset, fullSize: fullSize)
+    try jump?(&position.request, number, offset)
+    return position
+  }
+
+  func facts<Value>(of answer: Answer<Value>, at position: PagePosition) throws -> PageFacts {
+    let (response, records) = (answer.response, answer.recordCount)
+    let page = PageContext(
+      request: position.request, response: response, recordCount: records, document: answer.document)
+    func count(_ text: String?) -> Int? { text.flatMap { Int32($0) }.flatMap { $0 < 0 ? nil : Int($0) } }
+    func count(at keyPath: String?) throws -> Int? { count(try keyPath.flatMap(page.value(at:))?.scalarText) }
+
+    var facts = PageFacts(
+      number: try count(at: counts.page).map { max($0, position.number) } ?? position.number, recordCount: records)
+    facts.total = try count(at: counts.total) ?? count(response.headers[counts.totalHeader])
+    // Servers cap the size without saying, so the first page's own length counts for more than what was asked.
+    facts.fullSize =
+      try count(at: counts.pageSize) ?? position.fullSize ?? (position.number == 1 && records > 0 ? records : nil)
+    let size = (facts.fullSize ?? pageSize).flatMap { $0 > 0 ? $0 : nil }
+    let statedPageCount = try count(at: counts.pageCount)
+    facts.pageCount =
+      statedPageCount ?? facts.total.flatMap { total in size.map { total / $0 + (total % $0 == 0 ? 0 : 1) } }
+
+    var next = PagePosition(
+      request: position.request, number: position.number &+ 1, offset: position.offset &+ records,
+      fullSize: facts.fullSize)
+    if let jump {
+      var hasher = Hasher()
+      response.body.withUnsafeBytes { hasher.combine(bytes: $0) }
+      next.previousDigest = hasher.finalize()
+      guard records == 0 || next.previousDigest != position.previousDigest else {
+        throw PagingError(
+          .repeated,
+          "\(response.request): This page is the same as the one before. Check the name of the paging parameter.")
+      }
+      guard records > 0, next.offset < facts.total ?? .max, position.number < statedPageCount ?? .max else {
+        return facts
+      }
+      try jump(&next.request, next.number, next.offset)
+    } else {
+      guard let request = try follow?(page) else { return facts }
+      next.request = request
+    }
+    facts.next = next
+    return facts
+  }
+}
+
+/// Refuses to ask for the same page twice in one walk.
+struct LoopGuard: Sendable {
+  private var visited: Set<String> = []
+
+  mutating func visit(_ position: PagePosition, _ client: RESTClient) throws {
+    let request = try client.prepare(position.request)
+    // A custom style may page through the body or a header, so only a bare repeat is certain to be a loop.
+    let headers = position.request.headers.map { "\($0.name):\($0.value)" }.joined()
+    guard request.body != nil || visited.insert(request.location.text + headers).inserted else {
+      throw PagingError(
+        .repeated,
+        "\(request): The server pointed at this page again. Check its links or cursors, and the paging style.")
+    }
+  }
+}
+
+extension Pipeline {
+  /// Loads and stores one page. A page never deletes orphans, and is never conditional: a 304 has no way onward.
+  func loadPage<Model: Mappable>(of type: Model.Type, at position: PagePosition, using style: Pagination) async throws
+    -> (page: ResultPage<Model>, facts: PageFacts)
+  {
+    let context = context(for: position.request.options)
+    let stamp = context.store?.stamp()
+    let outcome = try await reporting(position.request, context) {
+      try await exchange(position.request, context) { delivery in
+        let answer = try await delivery.map(onto: [Model]?.none)
+        let facts = try style.facts(of: answer, at: position)
+        func outcome(_ stored: MappedResponse<[Model]>) -> MappedResponse<([Model], PageFacts)> {
+          stored.with((stored.value, facts))
+        }
+        guard let store = context.store, let entities = answer.entities else { return outcome(try answer.outcome()) }
+        return outcome(try await delivery.commit(to: store) { try answer.outcome($0.apply(entities, stamp: stamp)) })
+      }
+    }
+    let (objects, facts) = outcome.value
+    let page = ResultPage(
+      objects: objects, number: facts.number, total: facts.total, pageCount: facts.pageCount,
+      hasNext: facts.next != nil,
+      response: outcome.response, skipped: outcome.skipped)
+    return (page, facts)
+  }
+}

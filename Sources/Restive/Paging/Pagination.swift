@@ -1,0 +1,155 @@
+/// How a collection is split into pages, and so how the request for the next page is made.
+///
+/// A total is read from the `X-Total-Count` header unless ``counts(_:)`` says otherwise.
+public struct Pagination: Sendable {
+  /// Points a request at a page, given its number from 1 and the number of records before it.
+  typealias Jump = @Sendable (inout RESTRequest, _ number: Int, _ offset: Int) throws -> Void
+
+  /// The usual names for a page size, which a scope need not list as ignored.
+  static let sizeParameters: Set<String> = ["limit", "per_page", "perPage", "page_size", "pageSize"]
+
+  /// The query parameters that say where a page starts.
+  let positionParameters: Set<String>
+  /// Set for the styles that can address any page. They go on until a page is empty or the counts are reached.
+  var jump: Jump?
+  /// Set for the styles in which each page tells the way to the next.
+  var follow: (@Sendable (PageContext) throws -> RESTRequest?)?
+  var pageSize: Int?
+  var counts: PageCounts = PageCounts()
+
+  /// Follows the `next` link of the `Link` header.
+  public static var linkHeader: Self {
+    custom(positionParameters: ["page"]) { page in
+      try LinkHeader(page.response.headers)["next"].map(page.request(following:))
+    }
+  }
+
+  /// Follows a URL in the body, until that is absent, `null` or empty.
+  public static func nextURL(at keyPath: String) -> Self {
+    custom { page in try page.pointer(at: keyPath).map(page.request(following:)) }
+  }
+
+  /// Sends a cursor from the body back as a query parameter, until it is absent, `null` or empty.
+  public static func cursor(at keyPath: String, parameter: String) -> Self {
+    custom(positionParameters: [parameter]) { page in
+      try page.pointer(at: keyPath).map { cursor in
+        var request = page.request
+        request.query[parameter] = cursor
+        return request
+      }
+    }
+  }
+
+  /// Counts pages in a query parameter.
+  ///
+  /// - Parameters:
+  ///   - parameter: The name of the page's number.
+  ///   - first: The number of the first page.
+  ///   - size: How many records to ask for; the server's choice if `nil`.
+  ///   - sizeParameter: The name under which `size` is sent.
+  /// - Returns: The style.
+  public static func pageNumber(
+    parameter: String = "page", startingAt first: Int = 1, size: Int? = nil, sizeParameter: String = "per_page"
+  ) -> Self {
+    Pagination(
+      positionParameters: [parameter],
+      jump: { request, number, _ in
+        request.query[parameter] = first &+ (number - 1)
+        if let size { request.query[sizeParameter] = size }
+      }, pageSize: size)
+  }
+
+  /// Counts records in a query parameter, from 0. The other parameters are as for `pageNumber`.
+  public static func offset(parameter: String = "offset", size: Int? = nil, sizeParameter: String = "limit") -> Self {
+    Pagination(
+      positionParameters: [parameter],
+      jump: { request, _, offset in
+        request.query[parameter] = offset
+        if let size { request.query[sizeParameter] = size }
+      }, pageSize: size)
+  }
+
+  /// Lets a closure make the next request from each page, or return `nil` after the last.
+  ///
+  /// - Parameters:
+  ///   - positionParameters: The query parameters that say where a page starts. A sync whose own request has one
+  ///     begins midway, and so deletes nothing.
+  ///   - next: Makes the next request.
+  /// - Returns: The style.
+  public static func custom(
+    positionParameters: Set<String> = [], next: @escaping @Sendable (PageContext) throws -> RESTRequest?
+  ) -> Self {
+    Pagination(positionParameters: positionParameters, follow: next)
+  }
+
+  /// This style, with the counts read from other places.
+  public func counts(_ counts: PageCounts) -> Self {
+    var style = self
+    style.counts = counts
+    return style
+  }
+}
+
+/// Where a response states its counts. Each is a key path in the body, except the header.
+public struct PageCounts: Sendable, Hashable {
+  /// The number of records in all pages.
+  public var total: String?
+  /// The page's own number.
+  public var page: String?
+  /// The number of records in a full page.
+  public var pageSize: String?
+  /// The number of pages.
+  public var pageCount: String?
+  /// The header that has the number of records in all pages, if the body does not.
+  public var totalHeader: String
+
+  /// Names the places.
+  public init(
+    total: String? = nil, page: String? = nil, pageSize: String? = nil, pageCount: String? = nil,
+    totalHeader: String = "X-Total-Count"
+  ) {
+    self.total = total
+    self.page = page
+    self.pageSize = pageSize
+    self.pageCount = pageCount
+    self.totalHeader = totalHeader
+  }
+}
+
+/// A page that has come, as a custom ``Pagination`` sees it.
+public struct PageContext: Sendable {
+  /// The request for this page. Change a copy of it to make the next.
+  public let request: RESTRequest
+  /// The response.
+  public let response: RESTResponse
+  /// How many records the page lists.
+  public let recordCount: Int
+  let document: JSONDocument?
+
+  /// Returns the value at a key path of the body, such as `meta.next`.
+  public func value(at keyPath: String) throws -> JSONValue? { try document?.value(at: keyPath) }
+
+  /// Returns this page's request, pointed at a link that the server gave. Credentials stay with their origin.
+  public func request(following link: String) throws -> RESTRequest {
+    do {
+      let target = try AbsoluteURL(link, relativeTo: response.location)
+      let isHome = target.origin == response.request.location.origin
+      return RESTRequest(
+        request.method, RequestPath(raw: target.text),
+        options: isHome ? request.options : request.options.withoutCredentials)
+    } catch {
+      throw PagingError(
+        .invalidLink, "\(response.request): The link to the next page cannot be followed. \(error.reason)")
+    }
+  }
+
+  /// The text of a cursor or link, or `nil` if there is none.
+  fileprivate func pointer(at keyPath: String) throws -> String? {
+    guard let value = try value(at: keyPath), ![.null, "", false].contains(value) else { return nil }
+    guard let text = value.scalarText else {
+      throw PagingError(
+        .invalidLink, "\(response.request): \"\(keyPath)\" is not text or a number. Check the key path.")
+    }
+    return text
+  }
+}

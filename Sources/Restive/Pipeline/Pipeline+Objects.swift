@@ -1,0 +1,131 @@
+import Foundation
+
+extension Pipeline {
+  /// Sends a request, maps the response onto `target` or into a new value, and stores its entities.
+  ///
+  /// `original` is what a PATCH of differences was made from.
+  func send<Value: Sendable>(_ request: RESTRequest, onto target: Value?, changedFrom original: Value? = nil)
+    async throws -> MappedResponse<Value>
+  {
+    let context = context(for: request.options)
+    return try await reporting(request, context) {
+      if request.method == .delete, let target { return try await delete(target, by: request, context) }
+      guard request.method == .get, let store = context.store else {
+        return try await exchange(request, context, alsoAccepting: target == nil ? [] : [304]) {
+          try await $0.store(onto: target, changedFrom: original)
+        }
+      }
+      return try await get(request, onto: target, store, context)
+    }
+  }
+
+  private func delete<Value: Sendable>(_ target: Value, by request: RESTRequest, _ context: CallContext) async throws
+    -> MappedResponse<Value>
+  {
+    try await exchange(request, context, alsoAccepting: context.options.treatsNotFoundAsDeleted ? [404, 410] : [410]) {
+      delivery in
+      let outcome = MappedResponse(value: target, response: delivery.response)
+      let objects = ((target as? any ModelList)?.models ?? [target as? any Mappable].compactMap { $0 }).compactMap {
+        $0 as? any Storable
+      }
+      guard let store = context.store, !objects.isEmpty else { return outcome }
+      return try await delivery.commit(to: store) { transaction in
+        for object in objects { try transaction.deleteIfPossible(object) }
+        return outcome
+      }
+    }
+  }
+
+  private func get<Value: Sendable>(
+    _ request: RESTRequest, onto target: Value?, _ store: ObjectStore, _ context: CallContext
+  ) async throws -> MappedResponse<Value> {
+    var stamp = store.stamp()
+    let shape = StoredShape<Value>()
+    let cache = try shape.flatMap { try ValidatorCache(request, shape: $0, context) }
+    let fresh: (Delivery) async throws -> MappedResponse<Value> = { delivery in
+      try await delivery.store(onto: target, stamp: stamp, shape: shape, cache: cache)
+    }
+    guard let cache, let validator = try await store.read(cache.validator(in:)) else {
+      return try await exchange(request, context, alsoAccepting: target == nil ? [] : [304], finish: fresh)
+    }
+
+    var isStale = false
+    do {
+      return try await exchange(cache.conditional(request, on: validator), context, alsoAccepting: [304]) { delivery in
+        let response = delivery.response
+        if response.status == 304
+          || (response.status == 200 && validator.etag != nil && response.headers["ETag"] == validator.etag)
+        {
+          if let value = try await store.read({ try cache.shape.fetch(validator.keys, $0) }) {
+            let result = MappingResult(entries: [MappingResult.Entry(descriptor: nil, value: value)])
+            return MappedResponse(value: value, response: response, result: result)
+          }
+          isStale = response.status == 304
+          if isStale { throw ResponseError(response: response) }
+        }
+        return try await fresh(delivery)
+      }
+    } catch is ResponseError where isStale {
+      // One of the objects was deleted while the request was under way.
+      stamp = store.stamp()
+      return try await exchange(request, context, finish: fresh)
+    }
+  }
+}
+
+extension Delivery {
+  /// Maps the response and commits, as a whole, its entities, the deletion of its orphans and its validators.
+  func store<Value: Sendable>(
+    onto target: Value?, changedFrom original: Value? = nil, stamp: StoreStamp? = nil, shape: StoredShape<Value>? = nil,
+    cache: ValidatorCache<Value>? = nil
+  ) async throws -> MappedResponse<Value> {
+    let answer = try await map(onto: target)
+    guard let store = context.store else { return try answer.outcome() }
+
+    let method = response.request.method
+    if answer.document == nil, response.isSuccess, method == .put || method == .patch,
+      let edited = target as? any Storable
+    {
+      // The server took the edit and has nothing to add, so the edit is what the store should show.
+      return try await commit(to: store) {
+        try $0.adopt(edited, changedFrom: original)
+        return try answer.outcome()
+      }
+    }
+    let sweep = context.options.deletesOrphans ? try shape?.orphanSweep(answer) : nil
+    let cache = cache?.isWorthKeeping(for: answer) == true ? cache : nil
+    guard answer.entities != nil || sweep != nil || cache != nil else { return try answer.outcome() }
+
+    return try await commit(to: store) { transaction in
+      let imported = try answer.entities.map { try transaction.apply($0, stamp: stamp) }
+      let outcome = try answer.outcome(imported)
+      if let sweep, let type = shape?.type, imported?.hasUnidentifiedSkips != true,
+        imported != nil || outcome.skipped.isEmpty
+      {
+        try sweep(transaction, imported?.seen(type) ?? KeySet(), stamp)
+      }
+      if let cache { try cache.keep(outcome, keys: imported?.keys(cache.shape.type) ?? [], in: transaction) }
+      return outcome
+    }
+  }
+}
+
+extension StoreTransaction {
+  /// Stores an edited object. Given the original, only the properties that differ from it are taken.
+  fileprivate func adopt<Model: Storable>(_ edited: Model, changedFrom original: Any?) throws {
+    guard let original = original as? Model, let stored = try find(Model.self, id: edited.id) else {
+      return try save(edited)
+    }
+    let coder = StoredJSON(links: nil)
+    let (before, after) = (try coder.value(of: original), try coder.value(of: edited))
+    var merged = try coder.value(of: stored)
+    for (key, _) in after.changes(from: before).members ?? [] { merged[key] = after[key] }
+    try save(merged.serialized().withUnsafeBytes { try coder.decode(Model.self, from: $0) })
+  }
+}
+
+extension StoredJSON {
+  fileprivate func value(of model: some Encodable) throws -> JSONValue {
+    try JSONValue(parsing: .init(encode(model).utf8))
+  }
+}

@@ -1,0 +1,93 @@
+/// What a call does with the entities in its response.
+public struct StoragePolicy: Sendable, Hashable {
+  private let name: String
+
+  /// They are merged into the store and committed. This is the default.
+  public static let save: StoragePolicy = StoragePolicy(name: "save")
+  /// They are merged with the stored objects and returned, but nothing is committed.
+  public static let preview: StoragePolicy = StoragePolicy(name: "preview")
+  /// The store plays no part.
+  public static let skip: StoragePolicy = StoragePolicy(name: "skip")
+}
+
+/// The options that this module adds to a request.
+struct ObjectOptions: Sendable {
+  var mapping: MappingOptions = MappingOptions()
+  var descriptors: [ResponseDescriptor] = []
+  var hooks: [ResponseHook] = []
+  var storage: StoragePolicy = .save
+  var revalidates: Bool = true
+  var deletesOrphans: Bool = true
+  var treatsNotFoundAsDeleted: Bool = false
+  var parsesEmptyBody: Bool = false
+  var sync: SyncOptions = SyncOptions()
+  /// The route that made the request, which travels with it so that it can be edited and sent later.
+  var routing: RoutingRecord?
+}
+
+struct RoutingRecord: Sendable {
+  let route: APIRoute
+  let values: [JSONValue.Member]
+  let object: (any Sendable)?
+}
+
+extension RequestOptions {
+  var objects: ObjectOptions {
+    get { self[extension: ObjectOptions.self] ?? ObjectOptions() }
+    set { self[extension: ObjectOptions.self] = newValue }
+  }
+
+  /// Tolerance, extra metadata and an observer for the mapping of the response.
+  public var mapping: MappingOptions {
+    get { objects.mapping }
+    set { objects.mapping = newValue }
+  }
+
+  /// Descriptors for this call alone. For the types that they read, they take the place of the manager's.
+  public var descriptors: [ResponseDescriptor] {
+    get { objects.descriptors }
+    set { objects.descriptors = newValue }
+  }
+
+  /// Hooks for this call alone, which run after the manager's.
+  public var hooks: [ResponseHook] {
+    get { objects.hooks }
+    set { objects.hooks = newValue }
+  }
+
+  /// Whether the response is stored.
+  public var storage: StoragePolicy {
+    get { objects.storage }
+    set { objects.storage = newValue }
+  }
+
+  /// Whether a GET of stored objects is made conditional by their `ETag` or `Last-Modified`. On unless set.
+  public var revalidates: Bool {
+    get { objects.revalidates }
+    set { objects.revalidates = newValue }
+  }
+
+  /// Whether a whole listing deletes the objects in its ``CollectionScope`` that it lacks. On unless set.
+  public var deletesOrphans: Bool {
+    get { objects.deletesOrphans }
+    set { objects.deletesOrphans = newValue }
+  }
+
+  /// Whether a 404 to a DELETE counts as done. Off unless set, since servers also answer 404 to deny access.
+  public var treatsNotFoundAsDeleted: Bool {
+    get { objects.treatsNotFoundAsDeleted }
+    set { objects.treatsNotFoundAsDeleted = newValue }
+  }
+
+  /// Whether an empty body is given to its format's parser like any other. Off unless set.
+  public var parsesEmptyBody: Bool {
+    get { objects.parsesEmptyBody }
+    set { objects.parsesEmptyBody = newValue }
+  }
+
+  /// What a sync does beyond fetching its pages.
+  public var sync: SyncOptions {
+    get { objects.sync }
+    set { objects.sync = newValue }
+  }
+}

@@ -1,0 +1,46 @@
+extension ObjectManager {
+  /// Returns the stored objects that a collection's URL stands for, without touching the network.
+  ///
+  /// - Throws: ``RouteError`` if the URL is inside no ``CollectionScope`` of this type.
+  public func stored<Model: Storable>(_ type: Model.Type, for path: RequestPath, parameters: Parameters = [:])
+    async throws -> [Model]
+  {
+    let context = pipeline.context(for: RequestOptions())
+    let url = try context.client.location(of: RESTRequest(.get, path, query: parameters))
+    guard let query = try context.patterns.scopes.query(of: type, for: url, alsoIgnoring: Pagination.sizeParameters)
+    else {
+      throw RouteError(
+        code: .noScope, description: "No scope of \(type) has this path and query. Add a CollectionScope for it."
+      )
+      .naming(.get, url.text)
+    }
+    return try await pipeline.requireStore(for: "Reading stored objects").fetch(query)
+  }
+
+  /// Returns two results for a screen: the stored objects at once, and the same again after a sync.
+  ///
+  /// If the sync fails, the sequence throws after the first result.
+  public func storedThenFresh<Model: Storable>(
+    _ type: Model.Type, from path: RequestPath, parameters: Parameters = [:], using style: Pagination = .linkHeader,
+    options: RequestOptions = .init()
+  ) -> some AsyncSequence<[Model], any Error> & Sendable {
+    StoredThenFresh { isFresh in
+      if isFresh { try await self.sync(type, from: path, parameters: parameters, using: style, options: options) }
+      return try await self.stored(type, for: path, parameters: parameters)
+    }
+  }
+}
+
+private struct StoredThenFresh<Element>: AsyncSequence, AsyncIteratorProtocol, Sendable {
+  let load: @Sendable (_ isFresh: Bool) async throws -> Element
+  var remaining: ArraySlice<Bool> = [false, true]
+
+  init(load: @escaping @Sendable (_ isFresh: Bool) async throws -> Element) { self.load = load }
+
+  func makeAsyncIterator() -> Self { self }
+
+  mutating func next() async throws -> Element? {
+    guard let isFresh = remaining.popFirst() else { return nil }
+    return try await load(isFresh)
+  }
+}

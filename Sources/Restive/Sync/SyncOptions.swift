@@ -1,0 +1,56 @@
+/// What a sync does beyond fetching its pages. Set it in ``RestiveHTTP/RequestOptions/sync``.
+public struct SyncOptions: Sendable {
+  /// Whether a listing of several pages is fetched again before anything is deleted. On unless set.
+  ///
+  /// A record that is deleted on the server during a listing shifts the others, and one of them can slip between two
+  /// pages. Only what both listings lack is deleted. Turn this off for cursors that are stable under change.
+  public var confirmsOrphans: Bool = true
+
+  /// Makes the sync incremental: it sends the mark of the last one in this query parameter, and deletes nothing.
+  ///
+  /// The mark is kept in the store. It is the server's time when the last sync began, in ISO 8601, unless
+  /// ``markKeyPath`` is set.
+  public var sinceParameter: String?
+
+  /// Where the body of the last page has the mark for the next incremental sync.
+  public var markKeyPath: String?
+
+  /// Called after each page is committed, on no particular thread.
+  public var onProgress: (@Sendable (SyncSummary) -> Void)?
+
+  /// Makes the default options.
+  public init() {}
+}
+
+/// What a sync did, or has done so far.
+public struct SyncSummary: Sendable, Hashable {
+  /// Why a sync deleted nothing.
+  public struct Reason: Sendable, Hashable, CustomStringConvertible {
+    /// The reason, as a sentence.
+    public let description: String
+
+    /// The request is inside no ``CollectionScope``.
+    public static let noScope: Reason = Reason(description: "The request is inside no collection scope.")
+    /// The call turned deletion off, or is incremental.
+    public static let notAsked: Reason = Reason(description: "The sync is incremental, or deletion is turned off.")
+    /// The listing may not be the whole collection.
+    public static let incomplete: Reason = Reason(
+      description:
+        "The listing began midway, had fewer records than its total, or had a page or record that told nothing.")
+  }
+
+  /// The objects of the synced type that were new to the store.
+  public var inserted: Int = 0
+  /// The objects of the synced type that changed.
+  public var updated: Int = 0
+  /// The orphans that were deleted.
+  public var deleted: Int = 0
+  /// The records that the listing has had.
+  public var received: Int = 0
+  /// The records that tolerant mapping dropped.
+  public var skipped: Int = 0
+  /// The number of records in all pages, if the server has said.
+  public var total: Int?
+  /// Why orphans were not looked for or not deleted; `nil` if they were.
+  public var reasonForKeepingOrphans: Reason?
+}
