@@ -1,5 +1,5 @@
 /// The media types of common file extensions, the same on every platform.
-enum FileTypes {
+package enum FileTypes {
   static let unknown: String = "application/octet-stream"
 
   private static let types: [String: String] = [
@@ -11,7 +11,7 @@ enum FileTypes {
     "webm": "video/webm", "webp": "image/webp", "xml": "application/xml", "zip": "application/zip",
   ]
 
-  static func mimeType(of fileName: String) -> String {
+  package static func mimeType(of fileName: String) -> String {
     fileName.lastIndex(of: ".").flatMap { types[fileName[$0...].dropFirst().lowercased()] } ?? unknown
   }
 }
