@@ -49,7 +49,6 @@ static const int CURLOPT_CAINFO = 10065;
 static const int CURLOPT_HEADERFUNCTION = 20079;
 static const int CURLOPT_SSLCERTTYPE = 10086;
 static const int CURLOPT_CAPATH = 10097;
-static const int CURLOPT_BUFFERSIZE = 98;
 static const int CURLOPT_NOSIGNAL = 99;
 static const int CURLOPT_POSTFIELDSIZE_LARGE = 30120;
 static const int CURLOPT_COPYPOSTFIELDS = 10165;

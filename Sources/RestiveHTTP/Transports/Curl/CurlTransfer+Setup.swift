@@ -9,7 +9,6 @@
       try set(CURLOPT_URL, request.location.text)
       try set(CURLOPT_PATH_AS_IS, 1)
       try set(CURLOPT_NOSIGNAL, 1)
-      try set(CURLOPT_BUFFERSIZE, 64 << 10)
       try set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1)
       try check(restive_set_pointer(handle, CURLOPT_ERRORBUFFER, errorText))
       // Lets a cancelled transfer leave a slow name lookup behind. Versions before 7.87 lack it, and wait.
