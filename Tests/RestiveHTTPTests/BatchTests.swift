@@ -38,6 +38,21 @@ import Testing
     #expect(running.withLock { $0.most } == 3)
   }
 
+  @Test func cancellingByPatternReachesItemsThatHaveNotBegun() async throws {
+    server.on(.get, "slow/:n", reply: .never)
+    server.on(.get, "other", reply: StubResponse())
+    let client = server.client()
+    let paths: [RequestPath] = ["slow/1", "slow/2", "other", "slow/3"]
+    let batch = client.batch(paths.map { RESTRequest(.get, $0) }, maxConcurrent: 1)
+    await server.waitForRequests(1)
+    #expect(await client.cancelAll(matching: "slow/:n") == 1)
+    #expect(await batch.results.map { try? $0.get().status } == [nil, nil, 200, nil])
+    #expect(server.targets == ["/slow/1", "/other"])
+
+    server.on(.get, "slow/:n", reply: StubResponse())
+    #expect(try await client.batch([RESTRequest(.get, "slow/4")]).values.count == 1)
+  }
+
   @Test func anEmptyBatchEndsAtOnce() async {
     let batch = server.client().batch([])
     #expect(await batch.results.isEmpty)

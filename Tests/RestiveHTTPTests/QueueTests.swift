@@ -79,10 +79,10 @@ import Testing
 
   @Test func manyWaitingRequestsAreAllCancelled() async {
     let client = server.client(queue: RequestQueue(isSuspended: true))
-    let batch = client.batch((0..<5000).map { RESTRequest(.get, "crates/\($0)") })
+    let tasks = (0..<5000).map { number in Task { try await client.get("crates/\(number)") } }
     await client.queue.wait { $0.waiting == 5000 }
     #expect(await client.cancelAll(matching: "crates/:id") == 5000)
-    #expect(await batch.results.count { if case .failure(is CancellationError) = $0 { true } else { false } } == 5000)
+    for task in tasks { await expectCancelled(task) }
   }
 
   @Test func aRequestIsKeptAliveNoLongerThanItRuns() async throws {

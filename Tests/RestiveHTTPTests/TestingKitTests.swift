@@ -12,10 +12,13 @@ import Testing
     let host: any StubHost = onASocket ? server : transport
     let client = RESTClient(baseURL: server.url, transport: onASocket ? nil : transport)
     func status(_ method: HTTPMethod, _ path: RequestPath) async throws -> Int {
-      try await client.send(RESTRequest(method, path, options: RequestOptions { $0.acceptedStatuses = Set(200..<600) })).status
+      try await client.send(RESTRequest(method, path, options: RequestOptions { $0.acceptedStatuses = Set(200..<600) }))
+        .status
     }
     host.on(nil, "/users/:id", reply: StubResponse(status: 201), StubResponse(status: 202))
-    host.on(.put, "users/:id") { try .json(encoding: ["id": $0.arguments["id"], "q": $0.query["q"], "n": $0.value()["n"]?.string]) }
+    host.on(.put, "users/:id") {
+      try .json(encoding: ["id": $0.arguments["id"], "q": $0.query["q"], "n": $0.value()["n"]?.string])
+    }
     host.on(.delete, "users/:id") { _ in throw Broken() }
 
     let echo = try await client.put("users/a%20b?q=x%2By", parameters: ["n": "1"]).value()

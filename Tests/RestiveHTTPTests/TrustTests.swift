@@ -35,7 +35,8 @@ private final class TLSServer {
     let output = Pipe()
     process.executableURL = URL(filePath: "/usr/bin/env")
     process.arguments =
-      "openssl s_server -accept 127.0.0.1:0 -www -cert server.pem -key server.key".split(separator: " ").map(String.init)
+      "openssl s_server -accept 127.0.0.1:0 -www -cert server.pem -key server.key".split(separator: " ").map(
+        String.init)
       + (requiresClientCertificate ? ["-Verify", "1", "-verify_return_error", "-CAfile", "authority.pem"] : [])
     process.currentDirectoryURL = folder.url
     (process.standardOutput, process.standardError) = (output, FileHandle.nullDevice)
@@ -89,7 +90,10 @@ struct TrustTests {
     let server = try await TLSServer()
     let (right, wrong) = (try server.pin, Data(count: 32).base64EncodedString())
     #expect(try await server.outcome { $0.trust = server.trust.pinning(publicKeys: [wrong, right]) } == nil)
-    for policy in [server.trust.pinning(publicKeys: [wrong]), server.trust.pinning(publicKeys: []), .system.pinning(publicKeys: [right])] {
+    for policy in [
+      server.trust.pinning(publicKeys: [wrong]), server.trust.pinning(publicKeys: []),
+      .system.pinning(publicKeys: [right]),
+    ] {
       #expect(try await server.outcome { $0.trust = policy } == .secureConnectionFailed)
     }
     for kind in TransportKind.allCases where kind.isLimited {

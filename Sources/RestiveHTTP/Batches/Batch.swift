@@ -4,8 +4,8 @@
 ///     for await progress in batch.progress { bar.value = progress.fraction }
 ///     let results = await batch.results
 ///
-/// Without a limit of its own, a batch puts all its requests in the queue. With one, an item becomes a request, and
-/// so comes within reach of `cancelAll`, only when its turn has come; ``cancel()`` reaches every item.
+/// Items begin in order, at most 1,024 at a time unless a limit is given, and the queue's own limit applies on top.
+/// `cancelAll` also cancels the matching requests of items that have not begun, though it cannot count them.
 public struct Batch<Value: Sendable>: Sendable {
   /// The outcome of one item.
   public struct Completion: Sendable {
@@ -17,44 +17,20 @@ public struct Batch<Value: Sendable>: Sendable {
 
   private let task: Task<[Result<Value, any Error>], Never>
   private let counts: Broadcast<BatchProgress>
-  private let log: Broadcast<Completion> = Broadcast(replaying: [])
+  private let log: Broadcast<Completion>
 
+  /// - Parameter queue: The queue whose `cancelAll` is to reach the items that have not begun.
   package init<Item: Sendable>(
-    _ items: [Item], maxConcurrent: Int? = nil, failFast: Bool = false,
+    _ items: [Item], maxConcurrent: Int? = nil, failFast: Bool = false, queue: RequestQueue? = nil,
     operation: @escaping @Sendable (Item) async throws -> Value
   ) {
-    let counts = Broadcast(BatchProgress(completed: 0, failed: 0, total: items.count))
-    self.counts = counts
-    task = Task { [log] in
-      var results = [Result<Value, any Error>](repeating: .failure(CancellationError()), count: items.count)
-      func record(_ completion: Completion) {
-        results[completion.index] = completion.result
-        log.send(completion)
-        counts.update {
-          $0.completed += 1
-          if case .failure = completion.result { $0.failed += 1 }
-        }
-      }
-      await withTaskGroup(of: Completion.self) { group in
-        var unstarted = items.indices[...]
-        var room = max(maxConcurrent ?? .max, 1)
-        while true {
-          while room > 0, !group.isCancelled, let index = unstarted.popFirst() {
-            room -= 1
-            group.addTask {
-              Completion(index: index, result: await Result(awaiting: { try await operation(items[index]) }))
-            }
-          }
-          guard let completion = await group.next() else { break }
-          room += 1
-          if failFast, case .failure = completion.result, !group.isCancelled { group.cancelAll() }
-          record(completion)
-        }
-        for index in unstarted { record(Completion(index: index, result: results[index])) }
-      }
-      log.finish()
-      counts.finish()
-      return results
+    let work = BatchWork<Value>(count: items.count, failsFast: failFast) { try await operation(items[$0]) }
+    let backlog = Backlog()
+    queue?.add(backlog)
+    (counts, log) = (work.counts, work.log)
+    task = Task {
+      defer { queue?.remove(backlog) }
+      return await Backlog.$current.withValue(backlog) { await work.run(width: maxConcurrent) }
     }
   }
 
@@ -102,10 +78,10 @@ extension RESTClient {
   ///
   /// - Parameters:
   ///   - requests: What to send.
-  ///   - maxConcurrent: A limit for this batch, within that of the queue.
+  ///   - maxConcurrent: How many items may be under way at once, up to 10,000.
   ///   - failFast: Whether the first failure cancels the rest.
   public func batch(_ requests: [RESTRequest], maxConcurrent: Int? = nil, failFast: Bool = false) -> Batch<RESTResponse>
   {
-    Batch(requests, maxConcurrent: maxConcurrent, failFast: failFast) { try await self.send($0) }
+    Batch(requests, maxConcurrent: maxConcurrent, failFast: failFast, queue: queue) { try await self.send($0) }
   }
 }

@@ -6,11 +6,14 @@ package final class ClientSnapshot: Sendable {
   package let settings: RESTClient.Configuration
   /// `nil` if there is no base URL, or it is not valid.
   package let base: AbsoluteURL?
+  /// Whether nothing is set that waits on code outside the client before a request is queued.
+  let isPlain: Bool
   private let baseRefusal: AbsoluteURL.Refusal?
   private let defaultHeaders: HTTPHeaders
 
   init(_ settings: RESTClient.Configuration) {
     self.settings = settings
+    isPlain = settings.interceptors.isEmpty && !settings.sharesIdenticalRequests && settings.lifecycle == nil
     defaultHeaders = HTTPHeaders(dictionaryLiteral: ("User-Agent", "Restive")).merging(settings.headers)
     guard let url = settings.baseURL else {
       (base, baseRefusal) = (nil, nil)

@@ -64,21 +64,18 @@ final class Call: Sendable {
   }
 
   private func intercepted() async throws -> RESTResponse {
-    let settings = snapshot.settings
     // A plain request is listed by its first visit to the queue, and runs on the caller's own task.
-    if settings.interceptors.isEmpty, !settings.sharesIdenticalRequests, settings.lifecycle == nil,
-      client.channelTransport != nil
-    {
-      return try await Exchange(call: self, ticket: ticket, isListed: false).run(ticket.request)
+    if snapshot.isPlain, client.channelTransport != nil {
+      return try await Exchange.run(ticket.request, of: self, ticket: ticket, isListed: false)
     }
-    await client.queue.list(ticket)
-    let chain = settings.interceptors.reversed().reduce(network) { $1.wrapping($0, base: snapshot.base) }
+    try await client.queue.list(ticket)
+    let chain = snapshot.settings.interceptors.reversed().reduce(network) { $1.wrapping($0, base: snapshot.base) }
     return try await ticket.cancellable { try await chain(self.ticket.request) }
   }
 
   @Sendable private func network(_ prepared: PreparedRequest) async throws -> RESTResponse {
     guard let key = SharedRequests.Key(prepared, call: self) else {
-      return try await Exchange(call: self, ticket: ticket, isListed: true).run(prepared)
+      return try await Exchange.run(prepared, of: self, ticket: ticket, isListed: true)
     }
     // The shared request has a ticket of its own, so that cancelling one caller leaves it to the others.
     let shared = RequestTicket(
@@ -86,7 +83,7 @@ final class Call: Sendable {
     ticket.enter(.running)
     return try await client.sharedRequests.response(for: key) {
       defer { try? shared.beginCommit() }
-      return try await Exchange(call: self, ticket: shared, isListed: true).run(prepared)
+      return try await Exchange.run(prepared, of: self, ticket: shared, isListed: true)
     }
   }
 }

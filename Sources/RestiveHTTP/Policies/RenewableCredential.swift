@@ -3,9 +3,11 @@ import RestiveMapping
 
 /// An `Authorization` value as one request used it, and the way to get a better one.
 struct Credential: Sendable {
+  /// Waits for a renewal later than the value used, and returns whether there is a new value to try.
+  typealias Renewal = @Sendable (AuthenticationChallenge, _ timeout: Duration) async throws -> Bool
+
   var value: String?
-  /// Waits for a renewal later than this value, and returns whether there is a new value to try.
-  var renew: (@Sendable (AuthenticationChallenge, _ timeout: Duration) async throws -> Bool)?
+  var renew: Renewal?
 }
 
 /// An `Authorization` value that any number of refused requests replace with one shared renewal.
@@ -67,7 +69,7 @@ final class RenewableCredential: Sendable {
       }
     }
     let renewal = Self.$renewing.withValue(Self.renewing + [ObjectIdentifier(self)]) {
-      Task { try await fetch(challenge) }
+      Backlog.$current.withValue(nil) { Task { try await fetch(challenge) } }
     }
     let timer = Task {
       try await Task.sleep(for: timeout)

@@ -39,7 +39,7 @@ public struct QueueActivity: Sendable, Hashable {
 }
 
 /// Picks calls by any of their client, method, path and tag.
-struct RequestFilter {
+struct RequestFilter: Sendable {
   var owner: ObjectIdentifier?
   var method: HTTPMethod?
   var pattern: PathPattern?

@@ -1,3 +1,4 @@
+import RestiveMapping
 import Synchronization
 
 /// Decides which requests run and which wait. Every client has one, and several clients can share one.
@@ -14,6 +15,7 @@ public actor RequestQueue {
   private var tickets: [Int: RequestTicket] = [:]
   private var line: WaitingLine<CheckedContinuation<Void, any Error>> = WaitingLine()
   private var running: Int = 0
+  private let backlogs: Locked<[ObjectIdentifier: Backlog]> = Locked([:])
   private let reachability: Reachability?
   private var onlineWatch: Task<Void, Never>?
 
@@ -68,14 +70,20 @@ public actor RequestQueue {
     cancel(RequestFilter(method: method, pattern: pattern, tag: tag))
   }
 
-  func cancel(_ filter: RequestFilter) -> Int { filter.apply(to: tickets.values).count { $0.cancel() } }
+  func cancel(_ filter: RequestFilter) -> Int {
+    for backlog in backlogs.withLock({ $0.values }) { backlog.add(filter) }
+    return filter.apply(to: tickets.values).count { $0.cancel() }
+  }
+
+  nonisolated func add(_ backlog: Backlog) { backlogs.withLock { $0[ObjectIdentifier(backlog)] = backlog } }
+  nonisolated func remove(_ backlog: Backlog) { backlogs.withLock { $0[ObjectIdentifier(backlog)] = nil } }
 
   // MARK: The way of a call
 
   nonisolated func makeID() -> Int { lastID.add(1, ordering: .relaxed).newValue }
 
-  func list(_ ticket: RequestTicket) {
-    tickets[ticket.id] = ticket
+  func list(_ ticket: RequestTicket) throws {
+    try enroll(ticket)
     publish()
   }
 
@@ -88,7 +96,7 @@ public actor RequestQueue {
   ///
   /// An urgent request, such as the next step of a redirect, has waited its turn before and goes to the front.
   func enter(_ ticket: RequestTicket, listing: Bool, isUrgent: Bool) async throws {
-    if listing { tickets[ticket.id] = ticket }
+    if listing, tickets[ticket.id] == nil { try enroll(ticket) }
     if line.isEmpty, hasRoom {
       running += 1
       return publish()
@@ -110,6 +118,14 @@ public actor RequestQueue {
   func leave() {
     running -= 1
     advance()
+  }
+
+  private func enroll(_ ticket: RequestTicket) throws {
+    if let current = Backlog.current, backlogs.withLock({ $0[ObjectIdentifier(current)] })?.cancels(ticket) == true {
+      ticket.cancel()
+    }
+    try ticket.checkCancellation()
+    tickets[ticket.id] = ticket
   }
 
   private var isOffline: Bool { reachability?.current.link == .offline }

@@ -11,11 +11,22 @@ package struct AbsoluteURL: Sendable, Hashable {
     package let reason: String
   }
 
-  package let origin: Origin
+  /// On the heap, because requests, answers and errors all hold URLs and are copied often.
+  private final class Parts: Sendable {
+    let origin: Origin
+    let path: String
+    let query: String?
+
+    init(origin: Origin, path: String, query: String?) { (self.origin, self.path, self.query) = (origin, path, query) }
+  }
+
+  private let parts: Parts
+
+  package var origin: Origin { parts.origin }
   /// Escaped, free of dot segments, and starting with a slash.
-  package let path: String
+  package var path: String { parts.path }
   /// Escaped, without the question mark.
-  package private(set) var query: String?
+  package var query: String? { parts.query }
 
   package var text: String { query.map { "\(origin.text)\(path)?\($0)" } ?? origin.text + path }
 
@@ -33,9 +44,7 @@ package struct AbsoluteURL: Sendable, Hashable {
   }
 
   private init(origin: Origin, path: String, query: String?) {
-    self.origin = origin
-    self.path = path
-    self.query = query
+    parts = Parts(origin: origin, path: path, query: query)
   }
 
   package init(_ url: URL) throws(Refusal) {
@@ -45,7 +54,7 @@ package struct AbsoluteURL: Sendable, Hashable {
   /// Resolves a reference. Its escapes stay as written, characters that a URL cannot hold are escaped, and a
   /// fragment is dropped.
   package init(_ reference: String, relativeTo base: AbsoluteURL?) throws(Refusal) {
-    var (rest, query) = Self.split(reference)
+    var (rest, writtenQuery) = Self.split(reference)
     var scheme: String?
     if let end = rest.firstIndex(where: { $0 == .colon || $0 == .slash }), rest[end] == .colon,
       rest.first?.isLetter == true
@@ -58,24 +67,24 @@ package struct AbsoluteURL: Sendable, Hashable {
           reason: "Only http:// and https:// URLs can be requested. If the colon is part of a path, start it with ./")
       }
     }
-    self.query = query.map(Self.escapingIllegalCharacters)
+    let query = writtenQuery.map(Self.escapingIllegalCharacters)
     if rest.starts(with: "//".utf8), let scheme = scheme ?? base?.origin.scheme {
       let authority = rest.dropFirst(2).prefix { $0 != .slash }
-      origin = try Origin(scheme: scheme, authority: String(Substring(authority)))
+      let origin = try Origin(scheme: scheme, authority: String(Substring(authority)))
       rest = rest[authority.endIndex...]
-      path = rest.isEmpty ? "/" : Self.removingDotSegments(Self.escapingIllegalCharacters(rest))
+      let path = rest.isEmpty ? "/" : Self.removingDotSegments(Self.escapingIllegalCharacters(rest))
+      self.init(origin: origin, path: path, query: query)
       return
     }
     guard let base else {
       throw Refusal(code: .noBaseURL, reason: "There is no base URL. Set one, or use an absolute URL.")
     }
-    origin = base.origin
     if rest.isEmpty {
-      path = base.path
-      self.query = self.query ?? base.query
+      self.init(origin: base.origin, path: base.path, query: query ?? base.query)
     } else {
       let written = Self.escapingIllegalCharacters(rest)
-      path = Self.removingDotSegments(rest.first == .slash ? written : base.directory + written)
+      let path = Self.removingDotSegments(rest.first == .slash ? written : base.directory + written)
+      self.init(origin: base.origin, path: path, query: query)
     }
   }
 
@@ -88,7 +97,17 @@ package struct AbsoluteURL: Sendable, Hashable {
   /// Puts escaped parameters after those already there.
   package mutating func appendQuery(_ escaped: String) {
     guard !escaped.isEmpty else { return }
-    query = query.flatMap { $0.isEmpty ? nil : "\($0)&\(escaped)" } ?? escaped
+    let joined = query.flatMap { $0.isEmpty ? nil : "\($0)&\(escaped)" } ?? escaped
+    self = AbsoluteURL(origin: origin, path: path, query: joined)
+  }
+
+  package static func == (left: AbsoluteURL, right: AbsoluteURL) -> Bool {
+    left.parts === right.parts || (left.path, left.query, left.origin) == (right.path, right.query, right.origin)
+  }
+
+  package func hash(into hasher: inout Hasher) {
+    hasher.combine(path)
+    hasher.combine(query)
   }
 
   /// Separates the query from what comes before it, and drops a fragment.
