@@ -32,6 +32,6 @@ extension ObjectManager {
     _ items: [Item], maxConcurrent: Int? = nil, failFast: Bool = false,
     operation: @escaping @Sendable (Item) async throws -> Value
   ) -> Batch<Value> {
-    Batch(items, maxConcurrent: maxConcurrent, failFast: failFast, operation: operation)
+    Batch(items, maxConcurrent: maxConcurrent, failFast: failFast, queue: client.queue, operation: operation)
   }
 }
