@@ -136,12 +136,12 @@ import Testing
   }
 
   @Test func aLongListIsGivenUpWhenItsTaskIsCancelled() async {
-    let text = JSONValue((0..<1000).map { JSONValue($0) }).description
+    let text = JSONValue((0..<1000).map { ["id": JSONValue($0), "qty": 1] }).description
     let task = Task {
       withUnsafeCurrentTask { $0?.cancel() }
       var options = MappingOptions(isTolerant: true)
       options.stopsWhenCancelled = true
-      return try await MappingExecutor.run { [options] in try Mapping<[Int]>.byType.decode(text, options: options) }
+      return try await MappingExecutor.run { [options] in try Self.mappings[0].list.decode(text, options: options) }
     }
     await #expect(throws: CancellationError.self) { try await task.value }
   }

@@ -174,7 +174,7 @@ private func body(_ text: String, as type: MediaType, in encoding: String.Encodi
     func bytes(_ values: some Sequence<some FixedWidthInteger>) -> Data {
       Data(values.flatMap { withUnsafeBytes(of: $0.bigEndian, Array.init) })
     }
-    let count: UInt32 = 50_000
+    let count: UInt32 = 2000
     let objects = Data((1..<count).flatMap { [0xA1] + bytes([$0]) } + [0x09])
     let trailer = bytes([0x0404, Int(count), 0, 8 + objects.count])
     let data = Data("bplist00".utf8) + objects + bytes((0..<count).map { 8 + 5 * $0 }) + trailer

@@ -59,6 +59,37 @@ struct NumberText {
     return start == 1 ? 0 &- value : value
   }
 
+  /// The value of up to 15 digits with an optional minus and point. They and their power of ten are exact as
+  /// `Double`, so one division rounds correctly.
+  static func shortDecimal(_ text: UnsafeBufferPointer<UInt8>) -> Double? {
+    let start = text.first == .minus ? 1 : 0
+    guard text.count > start, text.count - start <= 15, text[start].isDigit else { return nil }
+    var (digits, power, step): (Int64, Int64, Int64) = (0, 1, 1)
+    for at in start..<text.count {
+      if text[at].isDigit {
+        digits = digits &* 10 &+ Int64(text[at] &- .zeroDigit)
+        power &*= step
+      } else {
+        guard text[at] == .dot, step == 1 else { return nil }
+        step = 10
+      }
+    }
+    return Double(digits) / Double(start == 1 ? -power : power)
+  }
+
+  /// The digits of an integer, faster than the standard library's generic conversion gives them.
+  static func string(_ value: Int64) -> String {
+    var length = value < 0 ? 2 : 1
+    var rest = value.magnitude
+    while rest >= 10 { (rest, length) = (rest / 10, length &+ 1) }
+    return String(unsafeUninitializedCapacity: length) { output in
+      rest = value.magnitude
+      for at in (0..<length).reversed() { (output[at], rest) = (.zeroDigit &+ UInt8(rest % 10), rest / 10) }
+      if value < 0 { output[0] = .minus }
+      return length
+    }
+  }
+
   /// The value, if it is whole and fits.
   func integer<Value: FixedWidthInteger>() -> Value? {
     guard let significand else { return nil }

@@ -10,17 +10,48 @@ protocol WireScalar {
   static func isNative(_ node: JSONNode) -> Bool
   /// `nil` if JSON cannot spell the value.
   var wireValue: JSONValue? { get }
+
+  // These have one implementation. As requirements, they are compiled anew for each type and need no metadata.
+  static func read(_ node: Int, _ pass: MappingPass) throws -> Self
+  static func readAll(in array: Int, _ tape: JSONTape, into elements: inout [Self]) -> Bool
+  static func store(_ node: Int, in tape: JSONTape, at address: UnsafeMutableRawPointer, isOptional: Bool) -> Bool
+  static func load(from address: UnsafeRawPointer, isOptional: Bool) -> JSONValue?
 }
 
 extension WireScalar {
   static func isNative(_ node: JSONNode) -> Bool { node.kind == .number }
+
+  /// The value, if the node needs no coercion.
+  @inline(__always)
+  init?(native node: Int, in tape: JSONTape) {
+    guard Self.isNative(tape[node]) else { return nil }
+    self.init(node, in: tape)
+  }
+
+  @inline(__always)
+  static func read(_ node: Int, _ pass: MappingPass) throws -> Self { try pass.scalar(Self.self, at: node) }
+
+  /// Returns `false` if an element needs coercion, or is not valid.
+  @inline(__always)
+  static func readAll(in array: Int, _ tape: JSONTape, into elements: inout [Self]) -> Bool {
+    elements.reserveCapacity(tape[array].count)
+    for node in array + 1..<Int(tape[array].next) {
+      guard let value = Self(native: node, in: tape) else { return false }
+      elements.append(value)
+    }
+    return true
+  }
 }
 
 extension JSONTape {
   /// Calls `body` with the bytes of a number or of a string, unescaped.
   @inline(__always)
   fileprivate func withBytes<Value>(of node: Int, _ body: (UnsafeBufferPointer<UInt8>) -> Value?) -> Value? {
-    guard self[node].kind == .escapedString else { return body(span(node)) }
+    self[node].kind == .escapedString ? withUnescapedBytes(of: node, body) : body(span(node))
+  }
+
+  @inline(never)
+  private func withUnescapedBytes<Value>(of node: Int, _ body: (UnsafeBufferPointer<UInt8>) -> Value?) -> Value? {
     var text = text(node)
     return text?.withUTF8(body)
   }
@@ -43,11 +74,12 @@ extension Bool: WireScalar {
   static var expectation: String { "true or false" }
   @inline(__always)
   init?(_ node: Int, in tape: JSONTape) {
-    if Self.isNative(tape[node]) {
-      self = tape[node].kind == .true
-      return
-    }
-    switch tape.text(node)?.trimmingCharacters(in: .whitespaces).lowercased() {
+    if Self.isNative(tape[node]) { self = tape[node].kind == .true } else { self.init(spelled: tape.text(node)) }
+  }
+
+  @inline(never)
+  private init?(spelled text: String?) {
+    switch text?.trimmingCharacters(in: .whitespaces).lowercased() {
     case "true", "t", "yes", "y", "1": self = true
     case "false", "f", "no", "n", "0": self = false
     default: return nil
@@ -61,12 +93,19 @@ extension WireScalar where Self: FixedWidthInteger {
   static var expectation: String { "a whole number that fits \(Self.self)" }
   @inline(__always)
   init?(_ node: Int, in tape: JSONTape) {
-    let value: Self? = tape.withBytes(of: node) { bytes in
-      if let small = NumberText.smallInteger(bytes) { Self(exactly: small) } else { NumberText(bytes)?.integer() }
+    guard let small = NumberText.smallInteger(tape.span(node)) else {
+      self.init(spelledAt: node, in: tape)
+      return
     }
-    guard let value else { return nil }
+    self.init(exactly: small)
+  }
+
+  @inline(never)
+  private init?(spelledAt node: Int, in tape: JSONTape) {
+    guard let value: Self = tape.withBytes(of: node, { NumberText($0)?.integer() }) else { return nil }
     self = value
   }
+
   var wireValue: JSONValue? { JSONValue(self) }
 }
 
@@ -94,7 +133,8 @@ extension WireScalar where Self: BinaryFloatingPoint & CustomStringConvertible {
 
 extension Double: WireScalar {
   init?(_ node: Int, in tape: JSONTape) {
-    guard let value = tape.withBytes(of: node, { NumberText($0)?.double }) else { return nil }
+    guard let value = NumberText.shortDecimal(tape.span(node)) ?? tape.withBytes(of: node, { NumberText($0)?.double })
+    else { return nil }
     self = value
   }
 }

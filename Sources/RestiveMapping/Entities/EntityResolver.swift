@@ -5,8 +5,8 @@ package typealias EntityHandler<Model> = (_ patch: EntityPatch<Model>, _ base: M
   Model
 
 package protocol EntityResolver: AnyObject {
-  /// Asked once for each type and pass; `nil` means that the type is not an entity. The handler is then called for
-  /// each occurrence of the type, at any depth, outermost first.
+  /// Asked at most once for each entity type and pass. The handler is then called for each occurrence of the type, at
+  /// any depth, outermost first. `nil` means that the type is not an entity, for this resolver or any other.
   func handler<Model>(for type: Model.Type) -> EntityHandler<Model>?
 
   /// Tolerant mode dropped the list element that spans these places, and with it the entities inside.
@@ -91,13 +91,31 @@ package struct EntityContent: Hashable {
   }
 }
 
+protocol ResettableHandler: AnyObject {
+  func reset()
+}
+
+/// The handler for one type of the resolver that the readers serve at present.
+final class CurrentHandler<Model>: ResettableHandler {
+  @exclusivity(unchecked) private var call: EntityHandler<Model>?
+
+  init(_ call: @escaping EntityHandler<Model>) { self.call = call }
+
+  func reset() { call = nil }
+
+  fileprivate func call(in pass: MappingPass) -> EntityHandler<Model>? {
+    if call == nil { call = pass.readers.resolver?.handler(for: Model.self) }
+    return call
+  }
+}
+
 /// Hands each occurrence of an entity to the store's handler.
 final class EntityReader<Model>: ValueReader<Model> {
   private let inner: ValueReader<Model>
   private let recipe: Recipe<Model>
-  private let handler: EntityHandler<Model>
+  private let handler: CurrentHandler<Model>
 
-  init(_ inner: ValueReader<Model>, recipe: Recipe<Model>, handler: @escaping EntityHandler<Model>) {
+  init(_ inner: ValueReader<Model>, recipe: Recipe<Model>, handler: CurrentHandler<Model>) {
     self.inner = inner
     self.recipe = recipe
     self.handler = handler
@@ -112,7 +130,7 @@ final class EntityReader<Model>: ValueReader<Model> {
   }
 
   private func resolve(_ node: Int, _ base: Model?, isTarget: Bool, _ pass: MappingPass) throws -> Model {
-    guard !pass.isReadingComputed else { return try inner.read(node, pass) }
+    guard !pass.isReadingComputed, let handler = handler.call(in: pass) else { return try inner.read(node, pass) }
     do {
       let model = try handler(
         EntityPatch(document: pass.document, recipe: recipe, place: node, isTarget: isTarget), base, pass)

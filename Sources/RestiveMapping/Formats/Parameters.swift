@@ -50,9 +50,11 @@ public struct Parameters: Sendable, Encodable, ExpressibleByDictionaryLiteral {
 
 /// Lets an optional be recognised when its type is not known.
 package protocol OptionalValue {
+  static var wrappedType: Any.Type { get }
   var isNil: Bool { get }
 }
 
 extension Optional: OptionalValue {
+  package static var wrappedType: Any.Type { Wrapped.self }
   package var isNil: Bool { self == nil }
 }

@@ -1,22 +1,6 @@
-/// A key, prepared for comparison with the bytes of a payload.
-struct WireKey: Sendable {
-  let text: String
-  let length: UInt32
-  /// The first eight bytes, and the mask that leaves as many of a word as the key has.
-  let head: UInt64
-  let headMask: UInt64
-
-  init(_ text: String) {
-    self.text = text
-    length = UInt32(truncatingIfNeeded: text.utf8.count)
-    head = text.utf8.prefix(8).reversed().reduce(0) { $0 << 8 | UInt64($1) }
-    headMask = length >= 8 ? .max : (1 << (8 * UInt64(length))) - 1
-  }
-}
-
 /// Reads the index of a `JSONDocument`. Nodes are named by their position, and the root is 0.
 ///
-/// Pointer invariant: whoever holds a tape also holds its document.
+/// Pointer invariant: whoever holds a tape also holds its document, and a cursor is used only with its object.
 struct JSONTape {
   let bytes: UnsafePointer<UInt8>
   let nodes: UnsafePointer<JSONNode>
@@ -48,38 +32,43 @@ struct JSONTape {
     return children
   }
 
-  /// The value for `key` in an object. The search starts at `cursor`, a key of that object or its end, and leaves it
+  /// The value for a key in an object. The search starts at `cursor`, a key of that object or its end, and leaves it
   /// after the match: keys are mostly asked for in the order in which they were sent.
+  ///
+  /// `text` is asked for only if the pattern cannot decide: for a very long key, or one sent with escapes.
   @inline(__always)
-  func value(for key: borrowing WireKey, in object: Int, cursor: inout Int) -> Int? {
+  func value(for pattern: KeyPattern, in object: Int, cursor: inout Int, text: () -> String) -> Int? {
     let entry = self[object]
     var at = cursor
+    var isUndecided = false
     for _ in 0..<entry.count {
       if at == entry.next { at = object &+ 1 }
-      let following = Int(self[at &+ 1].next)
-      if matches(key, at) {
-        cursor = following
-        return at &+ 1
+      let (key, following) = (nodes[at], Int(nodes[at &+ 1].next))
+      if key.kind != .string {
+        isUndecided = true
+      } else if key.length == pattern.length, pattern.matches(bytes + Int(key.offset)) {
+        if pattern.isWhole {
+          cursor = following
+          return at &+ 1
+        }
+        isUndecided = true
       }
       at = following
     }
-    return nil
+    return isUndecided ? value(forText: text(), in: object) : nil
   }
 
-  func value(for key: borrowing WireKey, in object: Int) -> Int? {
+  func value(for key: WireKey, in object: Int) -> Int? {
     var cursor = object + 1
-    return value(for: key, in: object, cursor: &cursor)
+    return value(for: key.pattern, in: object, cursor: &cursor) { key.text }
   }
 
-  @inline(__always)
-  private func matches(_ key: borrowing WireKey, _ node: Int) -> Bool {
-    let entry = nodes[node]
-    guard entry.kind == .string else { return unescape(node) == key.text }
-    let start = bytes + Int(entry.offset)
-    guard entry.length == key.length, ByteWord(start).bits & key.headMask == key.head else { return false }
-    guard key.length > 8 else { return true }
-    return key.text.utf8.withContiguousStorageIfAvailable { $0.elementsEqual(span(node)) }
-      ?? key.text.utf8.elementsEqual(span(node))
+  @inline(never)
+  private func value(forText key: String, in object: Int) -> Int? {
+    let length = key.utf8.count
+    return children(of: object).first { child in
+      (self[child - 1].kind != .string || self[child - 1].length == length) && text(child - 1) == key
+    }
   }
 
   /// The text of a string or the digits of a number; `nil` if an escape names half a surrogate pair.
@@ -102,7 +91,14 @@ struct JSONTape {
         length &+= 1
       }
       while at < source.count {
-        if source[at] != .backslash {
+        if source.count &- at >= 8, let from = source.baseAddress, let to = output.baseAddress, source[at] != .backslash
+        {
+          // All eight bytes are copied, and those before the next backslash are kept.
+          UnsafeMutableRawPointer(to + length).copyMemory(from: from + at, byteCount: 8)
+          let run = ByteWord(from + at).needingEscape.trailingZeroBitCount >> 3
+          at &+= run
+          length &+= run
+        } else if source[at] != .backslash {
           put(source[at])
           at &+= 1
         } else if let byte = source[at + 1].unescaped {

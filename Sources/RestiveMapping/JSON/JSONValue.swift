@@ -32,7 +32,9 @@ public struct JSONValue: Sendable {
   public init(_ bool: Bool) { storage = .bool(bool) }
 
   /// A whole number.
-  public init(_ integer: some BinaryInteger) { storage = .number(String(integer)) }
+  public init(_ integer: some BinaryInteger) {
+    storage = .number(Int64(exactly: integer).map(NumberText.string) ?? String(integer))
+  }
 
   /// An array.
   public init(_ elements: [JSONValue]) { storage = .array(elements) }

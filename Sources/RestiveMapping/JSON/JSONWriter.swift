@@ -48,30 +48,43 @@ struct JSONWriter: ~Copyable {
 
   private mutating func write(_ string: String, isQuoted: Bool) {
     var string = string
-    if isQuoted { put("\"") }
     string.withUTF8 { text in
-      guard let start = text.baseAddress else { return }
-      reserve(text.count)
-      var at = 0
+      reserve(text.count &+ 2)
+      if isQuoted { putByte(.quote) }
+      var at = Self.copyPlain(text, from: 0, to: bytes, &count)
       while at < text.count {
-        if text.count &- at >= 8, ByteWord(start + at).needingEscape == 0 {
-          UnsafeMutableRawPointer(bytes + count).copyMemory(from: start + at, byteCount: 8)
-          count &+= 8
-          at &+= 8
-          continue
-        }
-        let byte = start[at]
-        at &+= 1
-        if byte >= .space, byte != .quote, byte != .backslash {
-          bytes[count] = byte
-          count &+= 1
-        } else {
-          writeEscape(byte)
-          reserve(text.count &- at)
-        }
+        writeEscape(text[at])
+        reserve(text.count &- at)
+        at = Self.copyPlain(text, from: at &+ 1, to: bytes, &count)
       }
+      if isQuoted { putByte(.quote) }
     }
-    if isQuoted { put("\"") }
+  }
+
+  /// Copies up to the first byte that needs an escape, and returns where that is.
+  @inline(__always)
+  private static func copyPlain(
+    _ text: UnsafeBufferPointer<UInt8>, from start: Int, to bytes: UnsafeMutablePointer<UInt8>, _ count: inout Int
+  ) -> Int {
+    guard let source = text.baseAddress else { return start }
+    let output = bytes + count
+    var at = start
+    while text.count &- at >= 8, ByteWord(source + at).needingEscape == 0 {
+      UnsafeMutableRawPointer(output + (at &- start)).copyMemory(from: source + at, byteCount: 8)
+      at &+= 8
+    }
+    while at < text.count, source[at] >= .space, source[at] != .quote, source[at] != .backslash {
+      output[at &- start] = source[at]
+      at &+= 1
+    }
+    count &+= at &- start
+    return at
+  }
+
+  @inline(__always)
+  private mutating func putByte(_ byte: UInt8) {
+    bytes[count] = byte
+    count &+= 1
   }
 
   private mutating func writeEscape(_ byte: UInt8) {

@@ -1,55 +1,81 @@
 /// What has been learnt about one Codable key: its spelling on the wire, and how its value is read or written.
 final class KeySlot {
   let name: String
+  let identity: StringIdentity
   let key: WireKey
-  let alternateKey: WireKey?
   let override: KeyOverride?
+  /// Whether the key has no override.
+  let isPlain: Bool
   /// A bit of its own among the first 64 slots of a table, and zero for the rest.
   let mark: UInt64
+  /// Another spelling to read when the first is absent.
+  @exclusivity(unchecked) var alternateKey: WireKey?
   /// The slot that was asked for after this one last time.
-  @exclusivity(unchecked) var successor: KeySlot?
-  @exclusivity(unchecked) private var valueType: Any.Type = Never.self
-  @exclusivity(unchecked) private var coder: AnyObject?
+  @exclusivity(unchecked) var successor: Unretained<KeySlot>?
 
-  init(name: String, key: String, alternateKey: String? = nil, override: KeyOverride? = nil, index: Int = 64) {
-    mark = 1 << index
+  // Unsafe invariant: `coder` was made for `valueType`, and a slot serves either reading or writing.
+  @exclusivity(unchecked) private var valueType: Any.Type = Never.self
+  @exclusivity(unchecked) private var coder: Unretained<AnyObject>?
+
+  init(name: String, style: KeyStyle = .asDeclared, override: KeyOverride? = nil, index: Int = 64) {
     self.name = name
-    self.key = WireKey(key)
-    self.alternateKey = alternateKey.map(WireKey.init)
+    identity = StringIdentity(name)
+    key = WireKey(style.key(for: name))
+    alternateKey = style.alternateKey(for: name).map(WireKey.init)
     self.override = override
+    isPlain = override == nil
+    mark = 1 << index
   }
 
   var pathText: String { override?.rules.source.text ?? key.text }
 
   @inline(__always)
-  func reader<Value>(for type: Value.Type, _ conventions: Conventions, _ pass: MappingPass) throws -> ValueReader<Value>
-  {
-    // Unsafe invariant: `coder` was made for `valueType`, and a table serves either reading or writing.
-    if valueType == type, let coder { return unsafeDowncast(coder, to: ValueReader<Value>.self) }
-    return try learn(type, conventions, pass)
-  }
-
-  @inline(never)
-  private func learn<Value>(_ type: Value.Type, _ conventions: Conventions, _ pass: MappingPass) throws -> ValueReader<
-    Value
+  func reader<Value>(for type: Value.Type, _ table: KeyTable, _ pass: MappingPass) throws -> Unretained<
+    ValueReader<Value>
   > {
-    let reader =
-      try override?.recipe(for: type, key: name).map(pass.readers.reader(of:))
-      ?? pass.readers.reader(for: type, conventions)
-    (valueType, coder) = (type, reader)
-    return reader
+    if valueType == type, let coder { return coder.assumed() }
+    return try learn(type, table.conventions, pass.readers).assumed()
   }
 
   @inline(__always)
-  func writer<Value>(for type: Value.Type, _ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Value>
-  {
-    // Unsafe invariant: as above.
-    if valueType == type, let coder { return unsafeDowncast(coder, to: ValueWriter<Value>.self) }
-    let writer =
-      try override?.recipe(for: type, key: name).map(pass.writer(of:)) ?? pass.writer(for: type, conventions)
-    (valueType, coder) = (type, writer)
-    return writer
+  func writer<Value>(for type: Value.Type, _ table: KeyTable, _ pass: WritingPass) throws -> Unretained<
+    ValueWriter<Value>
+  > {
+    if valueType == type, let coder { return coder.assumed() }
+    return try learn(type, table.conventions, pass).assumed()
   }
 
-  func unlink() { (successor, coder) = (nil, nil) }
+  @inline(never)
+  private func learn<Value>(_ type: Value.Type, _ style: Conventions, _ cache: ReaderCache) throws -> Unretained<
+    AnyObject
+  > {
+    try remember(override?.recipe(for: type, key: name).map(cache.reader(of:)) ?? cache.reader(for: type, style), type)
+  }
+
+  @inline(never)
+  private func learn<Value>(_ type: Value.Type, _ style: Conventions, _ pass: WritingPass) throws -> Unretained<
+    AnyObject
+  > {
+    try remember(override?.recipe(for: type, key: name).map(pass.writer(of:)) ?? pass.writer(for: type, style), type)
+  }
+
+  private func remember(_ object: AnyObject, _ type: Any.Type) -> Unretained<AnyObject> {
+    (valueType, coder) = (type, Unretained(object))
+    return Unretained(object)
+  }
+}
+
+/// The bits of a string. While that string is held, another with the same bits is equal to it, as a coding key's
+/// name is each time that it is asked for.
+struct StringIdentity: Equatable {
+  private let first: UInt64
+  private let last: UInt64
+
+  // Pointer invariant: a string takes 12 or 16 bytes, so two words cover it.
+  @inline(__always)
+  init(_ string: String) {
+    (first, last) = withUnsafeBytes(of: string) {
+      ($0.loadUnaligned(as: UInt64.self), $0.loadUnaligned(fromByteOffset: $0.count - 8, as: UInt64.self))
+    }
+  }
 }

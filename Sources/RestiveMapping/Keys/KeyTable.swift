@@ -1,33 +1,30 @@
 /// The keys of one Codable type. A type asks for them in the same order each time, so each predicts the next, and
 /// no key is converted or hashed twice.
-final class KeyTable: LinkingReader {
+final class KeyTable {
   let owner: Any.Type
   let conventions: Conventions
   /// For values that have no key: in a list, or alone.
-  let unnamed: KeySlot = KeySlot(name: "", key: "")
+  let unnamed: KeySlot = KeySlot(name: "")
 
   private let overrides: [String: KeyOverride]
-  private var slots: [String: KeySlot] = [:]
-  @exclusivity(unchecked) private var latest: KeySlot
+  @exclusivity(unchecked) private var slots: [String: KeySlot] = [:]
+  /// The slot that was asked for last.
+  @exclusivity(unchecked) private var latest: Unretained<KeySlot>
   /// The object that was searched last, counted from the epoch of its pass, and where the search stopped.
   @exclusivity(unchecked) private var searched: Int = -1
   @exclusivity(unchecked) private var cursor: Int = 0
   /// The overrides that no key type met so far has a key for.
-  @exclusivity(unchecked) private var strays: [String]
+  private var strays: [String]
+  @exclusivity(unchecked) private(set) var hasStrays: Bool
   private var nestedTable: KeyTable?
 
-  init(owner: Any.Type, conventions: Conventions, overrides: [String: KeyOverride]) {
+  init(owner: Any.Type, conventions: Conventions, overrides: [String: KeyOverride] = [:]) {
     self.owner = owner
     self.conventions = conventions
     self.overrides = overrides
-    latest = unnamed
+    latest = Unretained(unnamed)
     strays = overrides.keys.sorted()
-  }
-
-  func unlink() {
-    unnamed.unlink()
-    nestedTable?.unlink()
-    for slot in slots.values { slot.unlink() }
+    hasStrays = !overrides.isEmpty
   }
 
   var usualKeyCount: Int { min(max(slots.count, 4), 64) }
@@ -35,7 +32,7 @@ final class KeyTable: LinkingReader {
   /// The table for the type's nested containers, where its overrides do not hold.
   var nested: KeyTable {
     if overrides.isEmpty { return self }
-    let table = nestedTable ?? KeyTable(owner: owner, conventions: conventions, overrides: [:])
+    let table = nestedTable ?? KeyTable(owner: owner, conventions: conventions)
     nestedTable = table
     return table
   }
@@ -43,49 +40,60 @@ final class KeyTable: LinkingReader {
   /// Notes one of the type's sets of keys. A class has one for each ancestor.
   @inline(__always)
   func meet<Key: CodingKey>(_ type: Key.Type) {
-    if !strays.isEmpty { strays.removeAll { Key(stringValue: $0) != nil } }
+    latest = Unretained(unnamed)
+    if hasStrays { claimStrays(type) }
+  }
+
+  @inline(never)
+  private func claimStrays<Key: CodingKey>(_ type: Key.Type) {
+    strays.removeAll { Key(stringValue: $0) != nil }
+    hasStrays = !strays.isEmpty
   }
 
   /// Refuses an override that names none of the type's keys, which would otherwise do nothing in silence.
-  @inline(__always)
   func checkOverrides() throws {
     guard let stray = strays.first else { return }
     throw MappingError(.invalidMapping, "\(owner) has no Codable key \"\(stray)\". Correct the field's property name.")
   }
 
   @inline(__always)
-  func slot(for name: String) -> KeySlot {
-    if let predicted = latest.successor, predicted.name == name {
+  func slot(for name: String) -> Unretained<KeySlot> {
+    if let predicted = latest.with({ $0.successor }), predicted.with({ $0.identity }) == StringIdentity(name) {
       latest = predicted
-      return predicted
+    } else {
+      turn(to: name)
     }
-    return unpredictedSlot(for: name)
+    return latest
   }
 
   @inline(never)
-  private func unpredictedSlot(for name: String) -> KeySlot {
-    let style = conventions.settings.keys
+  private func turn(to name: String) {
+    // A hand-written initializer often asks about one key several times.
+    if latest.object !== unnamed, latest.object.name == name { return }
     let slot =
       slots[name]
-      ?? KeySlot(
-        name: name, key: style.key(for: name), alternateKey: style.alternateKey(for: name), override: overrides[name],
-        index: slots.count)
-    slots[name] = slot
-    latest.successor = slot
-    latest = slot
-    return slot
+      ?? KeySlot(name: name, style: conventions.settings.keys, override: overrides[name], index: slots.count)
+    if slot.successor == nil { slots[name] = slot }
+    latest.object.successor = Unretained(slot)
+    latest = Unretained(slot)
   }
 
   /// The value for a slot that has no override.
   @inline(__always)
   func find(_ slot: KeySlot, in object: Int, _ pass: MappingPass) -> Int? {
-    if searched != pass.epoch &+ object { (searched, cursor) = (pass.epoch &+ object, object &+ 1) }
+    var at = searched == pass.epoch &+ object ? cursor : object &+ 1
     guard
-      let node = pass.tape.value(for: slot.key, in: object, cursor: &cursor)
-        ?? slot.alternateKey.flatMap({ pass.tape.value(for: $0, in: object) })
+      let node = pass.tape.value(for: slot.key.pattern, in: object, cursor: &at, text: { slot.key.text })
+        ?? findAlternate(slot, in: object, pass)
     else { return nil }
+    (searched, cursor) = (pass.epoch &+ object, at)
     pass.keyMatches &+= 1
     return node
+  }
+
+  @inline(never)
+  private func findAlternate(_ slot: KeySlot, in object: Int, _ pass: MappingPass) -> Int? {
+    slot.alternateKey.flatMap { pass.tape.value(for: $0, in: object) }
   }
 
   /// What the object has for any slot, leaving defaults aside.
@@ -101,12 +109,14 @@ final class KeyTable: LinkingReader {
     let own: [Key] = pass.tape.children(of: object).compactMap { child in
       guard let key = pass.tape.text(child - 1), seen.insert(key).inserted else { return nil }
       let name = style.name(for: key) { Key(stringValue: $0) != nil } ?? key
-      if style.key(for: name) != key, style.alternateKey(for: name) != key, slots[name] == nil {
-        slots[name] = KeySlot(name: name, key: key, alternateKey: style.key(for: name), override: overrides[name])
+      if style.key(for: name) != key, Key(stringValue: name) != nil {
+        slot(for: name).object.alternateKey = WireKey(key)
       }
       return overrides[name] == nil ? Key(stringValue: name) : nil
     }
-    let overridden = overrides.keys.sorted().filter { (try? source(for: slot(for: $0), in: object, pass)) != nil }
+    let overridden = overrides.keys.sorted().filter {
+      (try? source(for: slot(for: $0).object, in: object, pass)) != nil
+    }
     return own + overridden.compactMap(Key.init(stringValue:))
   }
 }

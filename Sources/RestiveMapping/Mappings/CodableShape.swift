@@ -14,29 +14,31 @@ struct CodableShape<Model: Codable>: MappingShape {
       return try pass.builtInWriter(for: Model.self, conventions) ?? pass.codableWriter(for: Model.self, conventions)
     }
     let byKey = try overridesByKey()
-    let table = pass.table(for: Model.self, conventions, overrides: byKey.mapValues(\.asOverride))
-    let writers = byKey.filter(\.value.rules.isWritten).mapValues { FieldWriter($0) }
+    let table = KeyTable(owner: Model.self, conventions: conventions, overrides: byKey.mapValues(\.asOverride))
+    let writers = byKey.filter(\.value.rules.isWritten).mapValues { FieldWriter($0, conventions) }
     let additions = overrides.filter { if case .sendOnly = $0.target { $0.rules.isWritten } else { false } }
-      .map { FieldWriter($0) }
+      .map { FieldWriter($0, conventions) }
     return ValueWriter { model, pass in
       let node = EncodedNode(pass, table) { slot, value, members in
-        try writers[slot.name]?.write(model, to: &members, conventions, pass) {
-          try value.map { try Self.write($0, slot, conventions, pass) } ?? .null
+        try withUnsafePointer(to: model) { model in
+          try writers[slot.name]?.write(model, to: &members, pass) {
+            try value.map { try Self.write($0, slot, table, pass) } ?? .null
+          }
         }
       }
       try model.encode(to: node)
       try table.checkOverrides()
       let written = try node.value()
       guard var members = written.members else { return written }
-      for addition in additions { try addition.write(model, to: &members, conventions, pass) { .null } }
+      for addition in additions { try withUnsafePointer(to: model) { try addition.write($0, to: &members, pass) } }
       return JSONValue(folding: members)
     }
   }
 
   private static func write<Value: Encodable>(
-    _ value: Value, _ slot: KeySlot, _ conventions: Conventions, _ pass: WritingPass
+    _ value: Value, _ slot: KeySlot, _ table: KeyTable, _ pass: WritingPass
   ) throws -> JSONValue {
-    Value.self == Never?.self ? .null : try slot.writer(for: Value.self, conventions, pass).write(value, pass)
+    Value.self == Never?.self ? .null : try slot.writer(for: Value.self, table, pass).object.write(value, pass)
   }
 
   private func overridesByKey() throws -> [String: Field<Model>] {

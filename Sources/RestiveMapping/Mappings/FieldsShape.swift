@@ -10,20 +10,21 @@ struct FieldsShape<Model: Sendable>: MappingShape {
       throw MappingError(.invalidMapping, "\(Model.self) is a class, so its blank cannot be copied. Use a struct.")
     }
     let properties = try fields.compactMap { try access(of: $0)?.makeReader($0.rules, conventions) }
-    return readers.keep(FieldsReader(blank: blank, properties: properties))
+    return FieldsReader(blank: blank, properties: properties)
   }
 
   func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model> {
-    let fields = try fields.map { (field: $0, property: try access(of: $0)?.makeWriter(conventions)) }
-    let writers = fields.filter(\.field.rules.isWritten).map { FieldWriter($0.field, property: $0.property) }
+    let writers = try fields.map { try access(of: $0)?.makeWriter($0, conventions) ?? FieldWriter($0, conventions) }
+      .filter(\.field.rules.isWritten)
     let outerKeys = Set(writers.compactMap { $0.field.rules.destination.outboundKeys?.first })
+    let sharesKeys = outerKeys.count < writers.count
     return ValueWriter { model, pass in
       var members: [JSONValue.Member] = []
       members.reserveCapacity(writers.count)
-      for writer in writers {
-        try writer.write(model, to: &members, conventions, pass) { try writer.property?(model, pass) ?? .null }
+      try withUnsafePointer(to: model) { model in
+        for writer in writers { try writer.write(model, to: &members, pass) }
       }
-      return outerKeys.count < writers.count ? JSONValue(folding: members) : JSONValue(members: members)
+      return sharesKeys ? JSONValue(folding: members) : JSONValue(members: members)
     }
   }
 
@@ -45,7 +46,7 @@ protocol PropertyAccess<Model>: Sendable {
   associatedtype Model
 
   func makeReader(_ rules: FieldRules, _ conventions: Conventions) -> PropertyReader<Model>
-  func makeWriter(_ conventions: Conventions) -> (Model, WritingPass) throws -> JSONValue
+  func makeWriter(_ field: Field<Model>, _ conventions: Conventions) -> FieldWriter<Model>
 }
 
 struct KeyPathAccess<Model, Value>: PropertyAccess {
@@ -57,15 +58,7 @@ struct KeyPathAccess<Model, Value>: PropertyAccess {
     KeyPathReader(self, rules, conventions)
   }
 
-  func makeWriter(_ conventions: Conventions) -> (Model, WritingPass) throws -> JSONValue {
-    // Found on first use, and owned by the pass, because a model may refer to itself.
-    unowned var known: ValueWriter<Value>?
-    let property = StoredProperty(keyPath)
-    return { model, pass in
-      let writer =
-        try known ?? recipe.map { try pass.writer(of: $0.value) } ?? pass.writer(for: Value.self, conventions)
-      known = writer
-      return try writer.write(property.value(in: model), pass)
-    }
+  func makeWriter(_ field: Field<Model>, _ conventions: Conventions) -> FieldWriter<Model> {
+    KeyPathWriter(self, field, conventions)
   }
 }

@@ -6,8 +6,12 @@ import Foundation
 /// when it does not. Both convert values alike and follow one merge rule: an absent key keeps, `null` clears.
 public struct Mapping<Model: Sendable>: Sendable {
   let recipe: Recipe<Model>
+  let pool: ReaderPool
 
-  init(_ recipe: Recipe<Model>) { self.recipe = recipe }
+  init(_ recipe: Recipe<Model>, pool: ReaderPool = ReaderPool()) {
+    self.recipe = recipe
+    self.pool = pool
+  }
 
   /// Fills a copy of `blank`, field by field. Properties without a field stay local.
   ///
@@ -16,7 +20,7 @@ public struct Mapping<Model: Sendable>: Sendable {
   ///       Field("repository.owner", \.owner)
   ///     }
   public init(_ blank: Model, keys: KeyStyle = .asDeclared, @FieldsBuilder<Model> fields: () -> [Field<Model>]) {
-    recipe = Recipe(FieldsShape(blank: blank, fields: fields().map { $0.styled(keys) }), Conventions(keys: keys))
+    self.init(Recipe(FieldsShape(blank: blank, fields: fields().map { $0.styled(keys) }), Conventions(keys: keys)))
   }
 
   /// Goes through the type's own conformance.
@@ -78,7 +82,7 @@ public struct Mapping<Model: Sendable>: Sendable {
   }
 
   /// A list of such models.
-  public var list: Mapping<[Model]> { Mapping<[Model]>(recipe.list) }
+  public var list: Mapping<[Model]> { Mapping<[Model]>(recipe.list, pool: pool) }
 
   /// An object with one such model under each key, as in `{"ann": {"age": 3}}`.
   ///

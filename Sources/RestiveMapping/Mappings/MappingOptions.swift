@@ -10,6 +10,8 @@ public struct MappingOptions: Sendable {
   package var implicitMetadata: (@Sendable () -> JSONValue)?
   /// Whether a long list is given up, with `CancellationError`, once the task that reads it is cancelled.
   package var stopsWhenCancelled: Bool = false
+  /// Where the pass gets its readers. A mapping has a pool for its own calls.
+  package var readerPool: ReaderPool?
 
   /// Makes options; the defaults are strict.
   public init(isTolerant: Bool = false, metadata: JSONValue = [:], observer: (@Sendable (MappingEvent) -> Void)? = nil)

@@ -11,13 +11,24 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   }
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> Value {
+    guard !table.hasStrays else { return try readCheckingOverrides(node, pass) }
+    return try decode(node, pass)
+  }
+
+  @inline(__always)
+  private func decode(_ node: Int, _ pass: MappingPass) throws -> Value {
     do {
-      let value = try Value(from: PayloadDecoder(pass: pass, table: table, node: node))
-      try table.checkOverrides()
-      return value
+      return try Value(from: PayloadDecoder(pass: pass, table: table, node: node))
     } catch {
       return try recover(from: error, node, pass)
     }
+  }
+
+  @inline(never)
+  private func readCheckingOverrides(_ node: Int, _ pass: MappingPass) throws -> Value {
+    let value = try decode(node, pass)
+    try table.checkOverrides()
+    return value
   }
 
   override func readsNull(_ node: Int, _ pass: MappingPass) -> Bool {
@@ -60,7 +71,7 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   ) throws -> Part? {
     guard pass.tape[node].kind == .object else { return property(try read(node, pass)) }
     do {
-      let object = KeyedReader<AnyCodingKey>(pass: pass, table: table, node: node)
+      let object = KeyedReader<AnyCodingKey>(pass: pass, keys: Unretained(table), node: node)
       return try object.decodeIfPresent(Part.self, forKey: AnyCodingKey(stringValue: key))
     } catch {
       throw pass.explain(error, reading: Value.self, at: node)

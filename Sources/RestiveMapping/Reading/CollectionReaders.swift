@@ -3,6 +3,8 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
   private let element: ValueReader<Element>
   /// An array, or an object whose values are the elements.
   private let container: JSONNode.Kind
+  /// Making an empty array of a type that is not known here costs more than copying one.
+  private let empty: [Element] = []
 
   init(_ element: ValueReader<Element>, container: JSONNode.Kind = .array) {
     self.element = element
@@ -11,42 +13,57 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> [Element] {
     let entry = pass.tape[node]
-    if entry.kind == container, entry.count == 0 { return [] }
-    var elements: [Element] = []
-    if entry.kind == container {
-      let keyWidth = container == .object ? 1 : 0
-      elements.reserveCapacity(entry.count)
-      var child = node + 1
-      while child < entry.next {
-        if elements.count & 255 == 255 { try pass.checkCancellation() }
-        try append(child + keyWidth, to: &elements, pass)
-        child = Int(pass.tape[child + keyWidth].next)
-      }
-    } else if entry.kind == .null || entry.length == 0 || (entry.kind == .array && entry.count == 0) {
-      return []
-    } else if container == .object {
-      throw pass.mismatch("an object with a model under each key", at: node)
-    } else if let lone = try element.readIfPresent(node, pass) {
-      // Never tolerant: a lone value that cannot be read is more likely the wrong payload than a bad element.
-      elements.append(lone)
+    guard entry.kind == container else { return try readLone(node, pass) }
+    var elements = empty
+    if entry.count == 0 || (container == .array && element.readScalars(in: node, pass, into: &elements)) {
+      return elements
     }
-    return elements
+    return try readEach(in: node, pass)
+  }
+
+  /// Pointer invariant: at most one element is made for each child, and `count` is kept true even on a throw.
+  @inline(never)
+  private func readEach(in node: Int, _ pass: MappingPass) throws -> [Element] {
+    let entry = pass.tape[node]
+    let keyWidth = container == .object ? 1 : 0
+    return try Array(unsafeUninitializedCapacity: entry.count) { buffer, count in
+      guard let start = buffer.baseAddress else { return }
+      var child = node + 1 + keyWidth
+      for index in 0..<entry.count {
+        if index & 255 == 255 { try pass.checkCancellation() }
+        try offer(child, pass) {
+          (start + count).initialize(to: try element.read(child, pass))
+          count &+= 1
+        }
+        child = Int(pass.tape[child].next) &+ keyWidth
+      }
+    }
+  }
+
+  @inline(never)
+  private func readLone(_ node: Int, _ pass: MappingPass) throws -> [Element] {
+    let entry = pass.tape[node]
+    if entry.kind == .null || entry.length == 0 || (entry.kind == .array && entry.count == 0) { return [] }
+    guard container == .array else { throw pass.mismatch("an object with a model under each key", at: node) }
+    // Never tolerant: a lone value that cannot be read is more likely the wrong payload than a bad element.
+    return try element.readIfPresent(node, pass).map { [$0] } ?? []
   }
 
   override func read(elements nodes: [Int], _ pass: MappingPass) throws -> [Element]? {
     var elements: [Element] = []
     for node in nodes where pass.tape[node].kind != .null || Element.self is any OptionalValue.Type {
-      try append(node, to: &elements, pass)
+      try offer(node, pass) { elements.append(try element.read(node, pass)) }
     }
     return elements
   }
 
+  /// Has `take` read the node, unless the list goes without it.
   @inline(__always)
-  private func append(_ node: Int, to elements: inout [Element], _ pass: MappingPass) throws {
+  private func offer(_ node: Int, _ pass: MappingPass, to take: () throws -> Void) throws {
     do {
       if try element.isDropped(node, pass) { return }
-      elements.append(try element.read(node, pass))
-      if pass.observer != nil, pass.tape[node].kind == .object { pass.report(.mappedObject, path: pass.path(of: node)) }
+      try take()
+      if pass.isObserved, pass.tape[node].kind == .object { pass.report(.mappedObject, path: pass.path(of: node)) }
     } catch {
       try pass.skip(node, after: error)
     }

@@ -1,35 +1,52 @@
 /// Reads an object into a copy of a blank, one field after another.
-final class FieldsReader<Model>: ObjectReader<Model>, LinkingReader {
+final class FieldsReader<Model>: ObjectReader<Model> {
   private let start: Model
-  @exclusivity(unchecked) private var properties: [PropertyReader<Model>]
+  private let properties: [PropertyReader<Model>]
+  private let shortcuts: [FieldShortcut]
 
   init(blank: Model, properties: [PropertyReader<Model>]) {
     start = blank
     self.properties = properties
+    shortcuts = properties.map(\.shortcut)
   }
-
-  func unlink() { properties = [] }
 
   override var blank: Model? { start }
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> Model {
     var model = start
+    try withUnsafeMutablePointer(to: &model) { try fill($0, from: node, pass) }
+    return model
+  }
+
+  @inline(__always)
+  private func fill(_ model: UnsafeMutablePointer<Model>, from node: Int, _ pass: MappingPass) throws {
     var cursor = try firstKey(of: node, pass)
-    for property in properties {
-      if let key = property.simpleKey, let value = pass.tape.value(for: key, in: node, cursor: &cursor) {
+    let tape = pass.tape
+    for shortcut in shortcuts {
+      let property: Unretained<PropertyReader<Model>> = shortcut.reader.assumed()
+      if let key = shortcut.key,
+        let value = tape.value(for: key, in: node, cursor: &cursor, text: { property.object.key })
+      {
         pass.keyMatches &+= 1
-        try property.assign(value, to: &model, pass)
-      } else if property.simpleKey == nil || property.actsWhenAbsent {
-        do {
-          try property.apply(in: node, to: &model, blank: nil, pass)
-        } catch let error where pass.sharedObject == node {
-          // The later fields decide whether this is a model with a key missing, or no model at all.
-          for other in properties { try other.applyIfScalar(in: node, to: &model, pass) }
-          throw error
+        if shortcut.scalar?.set(value, tape, in: model) != true {
+          try property.with { try $0.assign(value, to: model, pass) }
         }
+      } else if shortcut.key == nil || shortcut.actsWhenAbsent {
+        try apply(property.object, in: node, to: &model.pointee, pass)
       }
     }
-    return model
+  }
+
+  @inline(never)
+  private func apply(_ property: PropertyReader<Model>, in node: Int, to model: inout Model, _ pass: MappingPass) throws
+  {
+    do {
+      try property.apply(in: node, to: &model, blank: nil, pass)
+    } catch let error where pass.sharedObject == node {
+      // The later fields decide whether this is a model with a key missing, or no model at all.
+      for other in properties { try other.applyIfScalar(in: node, to: &model, pass) }
+      throw error
+    }
   }
 
   override func merge(_ node: Int, onto base: Model, _ pass: MappingPass) throws -> Model {
@@ -56,24 +73,29 @@ final class FieldsReader<Model>: ObjectReader<Model>, LinkingReader {
     return try read(onto: other).text == first.text ? first.part : nil
   }
 
+  @inline(__always)
   private func firstKey(of node: Int, _ pass: MappingPass) throws -> Int {
     guard pass.tape[node].kind == .object else { throw pass.mismatch("an object for \(Model.self)", at: node) }
     return node + 1
   }
 }
 
+/// What the usual field needs when a blank is filled, with no reference to count.
+struct FieldShortcut {
+  let reader: Unretained<AnyObject>
+  /// The field's key, if finding that key and assigning its value is all there is to do.
+  var key: KeyPattern?
+  var scalar: StoredScalar?
+  var actsWhenAbsent: Bool = true
+}
+
 /// Reads one field, with the type of its property hidden. This base class does nothing.
 class PropertyReader<Model> {
-  /// The field's key, if finding that key and calling `assign` is all there is to do on a blank.
-  let simpleKey: WireKey?
-  let actsWhenAbsent: Bool
+  var shortcut: FieldShortcut { FieldShortcut(reader: Unretained(self)) }
+  /// The text of the shortcut's key.
+  var key: String { "" }
 
-  init(simpleKey: WireKey?, actsWhenAbsent: Bool) {
-    self.simpleKey = simpleKey
-    self.actsWhenAbsent = actsWhenAbsent
-  }
-
-  func assign(_ node: Int, to model: inout Model, _ pass: MappingPass) throws {}
+  func assign(_ node: Int, to model: UnsafeMutablePointer<Model>, _ pass: MappingPass) throws {}
 
   /// Applies every rule. `blank` is given when `model` is an existing value rather than the blank itself.
   func apply(in object: Int, to model: inout Model, blank: Model?, _ pass: MappingPass) throws {}
@@ -83,25 +105,34 @@ class PropertyReader<Model> {
 
 final class KeyPathReader<Model, Value>: PropertyReader<Model> {
   private let keyPath: WritableKeyPath<Model, Value>
+  private let property: StoredProperty<Model, Value>
   private let access: KeyPathAccess<Model, Value>
   private let rules: FieldRules
   private let conventions: Conventions
   private let isOptional: Bool = Value.self is any OptionalValue.Type
-  @exclusivity(unchecked) private var known: ValueReader<Value>?
+  @exclusivity(unchecked) private var known: Unretained<ValueReader<Value>>?
 
   init(_ access: KeyPathAccess<Model, Value>, _ rules: FieldRules, _ conventions: Conventions) {
     keyPath = access.keyPath
     self.access = access
     self.rules = rules
     self.conventions = conventions
+    property = StoredProperty(access.keyPath)
+  }
+
+  override var shortcut: FieldShortcut {
     let isSimple = access.validate == nil && rules.fallback == nil && rules.policy == .set
-    super.init(
-      simpleKey: isSimple ? rules.source.simpleKey : nil,
+    return FieldShortcut(
+      reader: Unretained(self), key: isSimple ? rules.source.simpleKey?.pattern : nil,
+      scalar: access.recipe == nil ? property.asScalar(conventions) : nil,
       actsWhenAbsent: rules.isRequired || conventions.settings.keys.alternateKey(for: rules.sourceText) != nil)
   }
 
-  override func assign(_ node: Int, to model: inout Model, _ pass: MappingPass) throws {
-    model[keyPath: keyPath] = try reader(pass).read(node, pass)
+  override var key: String { rules.source.simpleKey?.text ?? "" }
+
+  override func assign(_ node: Int, to model: UnsafeMutablePointer<Model>, _ pass: MappingPass) throws {
+    let reader = try known?.object ?? reader(pass)
+    try property.set(in: model) { try reader.read(node, pass) }
   }
 
   override func apply(in object: Int, to model: inout Model, blank: Model?, _ pass: MappingPass) throws {
@@ -112,7 +143,7 @@ final class KeyPathReader<Model, Value>: PropertyReader<Model> {
       model[keyPath: keyPath] = blank[keyPath: keyPath]
       isMerging = false
     }
-    let current: Value? = isMerging ? .some(model[keyPath: keyPath]) : .none
+    let current: Value? = isMerging ? property.withValue(in: &model) { .some($0) } : .none
     if try !set(&model, from: object, current: current, pass), rules.isRequired, !isMerging {
       throw pass.missing(rules.source.text, in: object)
     }
@@ -131,7 +162,7 @@ final class KeyPathReader<Model, Value>: PropertyReader<Model> {
       return false
     }
     do {
-      if try access.validate?(&value) != false { model[keyPath: keyPath] = value }
+      if try access.validate?(&value) != false { property.set(in: &model) { value } }
     } catch {
       throw MappingError(
         .invalidValue, "The value was refused: \(error)", path: pass.path(of: object, then: rules.source.text),
@@ -140,13 +171,13 @@ final class KeyPathReader<Model, Value>: PropertyReader<Model> {
     return true
   }
 
-  @inline(__always)
+  @inline(never)
   private func reader(_ pass: MappingPass) throws -> ValueReader<Value> {
-    if let known { return known }
+    if let known { return known.object }
     let reader =
       try access.recipe.map { try pass.readers.reader(of: $0.value) }
       ?? pass.readers.reader(for: Value.self, conventions)
-    known = reader
+    known = Unretained(reader)
     return reader
   }
 }

@@ -3,19 +3,26 @@
 /// The commonest types have methods of their own, which skip the search for a reader.
 struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   let pass: MappingPass
-  let table: KeyTable
+  private let keys: Unretained<KeyTable>
   let node: Int
 
+  init(pass: MappingPass, keys: Unretained<KeyTable>, node: Int) {
+    self.pass = pass
+    self.keys = keys
+    self.node = node
+  }
+
+  var table: KeyTable { keys.object }
   var codingPath: [any CodingKey] { pass.codingPath(of: node) }
   var allKeys: [Key] { table.keys(of: node, pass) }
 
   func contains(_ key: Key) -> Bool {
-    let slot = table.slot(for: key.stringValue)
+    let slot = slot(for: key)
     return slot.override?.rules.fallback != nil || (try? table.source(for: slot, in: node, pass)) != nil
   }
 
   func decodeNil(forKey key: Key) throws -> Bool {
-    let slot = table.slot(for: key.stringValue)
+    let slot = slot(for: key)
     let source = try pass.decoding(Never.self, at: node) { try table.source(for: slot, in: node, pass) }
     guard let isNull = source.map(pass.isNull) ?? slot.override?.rules.fallback?.isNull else {
       throw missing(key, slot)
@@ -26,64 +33,92 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   func decode(_ type: String.Type, forKey key: Key) throws -> String { try scalar(key) }
   func decode(_ type: Int.Type, forKey key: Key) throws -> Int { try scalar(key) }
   func decode(_ type: Int64.Type, forKey key: Key) throws -> Int64 { try scalar(key) }
+  func decode(_ type: Double.Type, forKey key: Key) throws -> Double { try scalar(key) }
   func decode(_ type: Bool.Type, forKey key: Key) throws -> Bool { try scalar(key) }
+  func decode<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value { try required(key) }
   func decodeIfPresent(_ type: String.Type, forKey key: Key) throws -> String? { try optionalScalar(key) }
   func decodeIfPresent(_ type: Int.Type, forKey key: Key) throws -> Int? { try optionalScalar(key) }
   func decodeIfPresent(_ type: Int64.Type, forKey key: Key) throws -> Int64? { try optionalScalar(key) }
+  func decodeIfPresent(_ type: Double.Type, forKey key: Key) throws -> Double? { try optionalScalar(key) }
   func decodeIfPresent(_ type: Bool.Type, forKey key: Key) throws -> Bool? { try optionalScalar(key) }
+  func decodeIfPresent<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value? { try optional(key) }
 
+  func slot(for key: some CodingKey) -> KeySlot { table.slot(for: key.stringValue).object }
+
+  /// The key's slot and, if that has no override, its value.
+  @inline(__always)
+  private func find(_ key: Key) -> (slot: Unretained<KeySlot>, isPlain: Bool, found: Int?) {
+    let name = key.stringValue
+    return keys.with { table in
+      let slot = table.slot(for: name)
+      return slot.with { $0.isPlain ? (slot, true, table.find($0, in: node, pass)) : (slot, false, nil) }
+    }
+  }
+
+  @inline(__always)
+  private func reader<Value>(_ slot: Unretained<KeySlot>) throws -> Unretained<ValueReader<Value>> {
+    try keys.with { table in try slot.with { try $0.reader(for: Value.self, table, pass) } }
+  }
+
+  @inline(__always)
+  private func scalar<Value: WireScalar & Decodable>(_ key: Key) throws -> Value {
+    if let found = find(key).found, let value = Value(native: found, in: pass.tape) { return value }
+    return try required(key)
+  }
+
+  @inline(__always)
+  private func optionalScalar<Value: WireScalar & Decodable>(_ key: Key) throws -> Value? {
+    let (_, isPlain, found) = find(key)
+    if isPlain {
+      guard let found, pass.tape[found].kind != .null else { return nil }
+      if let value = Value(native: found, in: pass.tape) { return value }
+    }
+    return try optional(key)
+  }
+
+  @inline(never)
   func required<Value: Decodable>(_ key: Key) throws -> Value {
-    try required(table.slot(for: key.stringValue), key)
+    let (slot, _, found) = find(key)
+    guard let found else { return try requiredByRules(key, slot.object) }
+    do {
+      let reader: Unretained<ValueReader<Value>> = try reader(slot)
+      return try reader.object.read(found, pass)
+    } catch {
+      throw pass.dress(error, Value.self, at: found)
+    }
   }
 
+  @inline(never)
   func optional<Value: Decodable>(_ key: Key) throws -> Value? {
-    try optional(slot: table.slot(for: key.stringValue))
-  }
-
-  @inline(__always)
-  private func scalar<Value: WireScalar>(_ key: Key) throws -> Value {
-    let slot = table.slot(for: key.stringValue)
-    if slot.override == nil, let found = table.find(slot, in: node, pass), Value.isNative(pass.tape[found]),
-      let value = Value(found, in: pass.tape)
-    {
-      return value
-    }
-    return try required(slot, key)
-  }
-
-  @inline(__always)
-  private func optionalScalar<Value: WireScalar>(_ key: Key) throws -> Value? {
-    let slot = table.slot(for: key.stringValue)
-    if slot.override == nil {
-      guard let found = table.find(slot, in: node, pass), pass.tape[found].kind != .null else { return nil }
-      if Value.isNative(pass.tape[found]), let value = Value(found, in: pass.tape) { return value }
-    }
-    return try optional(slot: slot)
-  }
-
-  private func required<Value>(_ slot: KeySlot, _ key: Key) throws -> Value {
-    if slot.override != nil {
-      if let value: Value = try read(slot, current: nil) { return value }
-      return try nilOrMissing(key, slot)
-    }
-    guard let found = table.find(slot, in: node, pass) else { throw missing(key, slot) }
-    return try pass.decoding(Value.self, at: found) {
-      try slot.reader(for: Value.self, table.conventions, pass).read(found, pass)
+    let (slot, isPlain, found) = find(key)
+    guard isPlain else { return try optionalByRules(slot.object) }
+    guard let found, pass.tape[found].kind != .null else { return nil }
+    do {
+      let reader: Unretained<ValueReader<Value>> = try reader(slot)
+      return try reader.object.readIfPresent(found, pass)
+    } catch {
+      throw pass.dress(error, Value.self, at: found)
     }
   }
 
-  private func optional<Value>(slot: KeySlot) throws -> Value? {
-    if slot.override != nil { return try read(slot, current: Value??.none) ?? nil }
-    guard let found = table.find(slot, in: node, pass), pass.tape[found].kind != .null else { return nil }
-    return try pass.decoding(Value.self, at: found) {
-      try slot.reader(for: Value.self, table.conventions, pass).readIfPresent(found, pass)
-    }
+  // These two stand apart because generic code that mentions an optional looks its type up on every call.
+
+  @inline(never)
+  private func requiredByRules<Value>(_ key: Key, _ slot: KeySlot) throws -> Value {
+    guard !slot.isPlain else { throw missing(key, slot) }
+    if let value: Value = try read(slot, current: nil) { return value }
+    return try nilOrMissing(key, slot)
+  }
+
+  @inline(never)
+  private func optionalByRules<Value>(_ slot: KeySlot) throws -> Value? {
+    try read(slot, current: Value??.none) ?? nil
   }
 
   /// Reads a slot by all of its rules. Returns `nil` if that leaves the property as it is.
   func read<Value>(_ slot: KeySlot, current: Value?) throws -> Value? {
     try pass.decoding(Value.self, at: node) {
-      let reader = try slot.reader(for: Value.self, table.conventions, pass)
+      let reader = try slot.reader(for: Value.self, table, pass).object
       guard let rules = slot.override?.rules else {
         return try table.find(slot, in: node, pass).map { found in
           try current.map { try reader.read(found, onto: $0, isTarget: false, pass) } ?? reader.read(found, pass)
@@ -110,14 +145,14 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   func superDecoder(forKey key: Key) throws -> any Decoder { try requiredDecoder(key) }
 
   func decoder(for key: some CodingKey) throws -> PayloadDecoder? {
-    guard case .node(let found) = try table.source(for: table.slot(for: key.stringValue), in: node, pass) else {
+    guard case .node(let found) = try table.source(for: slot(for: key), in: node, pass) else {
       return nil
     }
     return PayloadDecoder(pass: pass, table: table.nested, node: found)
   }
 
   func requiredDecoder(_ key: some CodingKey) throws -> PayloadDecoder {
-    guard let decoder = try decoder(for: key) else { throw missing(key, table.slot(for: key.stringValue)) }
+    guard let decoder = try decoder(for: key) else { throw missing(key, slot(for: key)) }
     return decoder
   }
 

@@ -21,6 +21,8 @@ package struct MappingJob<Value>: Sendable {
     _ mapping: Mapping<Value>, data: Data, at keyPath: String? = nil, onto target: Value? = nil,
     options: MappingOptions = MappingOptions()
   ) throws where Value: Sendable {
+    var options = options
+    if options.readerPool == nil { options.readerPool = mapping.pool }
     self.init(try JSONDocument(parsing: data), options: options) { pass in
       guard let value = try pass.read(mapping, at: keyPath, onto: target) else {
         throw pass.missing(keyPath ?? "", in: 0)
@@ -30,7 +32,8 @@ package struct MappingJob<Value>: Sendable {
   }
 
   package func makePass(resolver: (any EntityResolver)?) -> MappingPass {
-    MappingPass(document, options: options, readers: ReaderCache(resolver: resolver))
+    MappingPass(
+      document, options: options, readers: options.readerPool?.take(for: resolver) ?? ReaderCache(resolver: resolver))
   }
 
   package func run(in pass: MappingPass) throws -> Value {

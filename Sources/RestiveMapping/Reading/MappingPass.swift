@@ -20,7 +20,8 @@ package final class MappingPass {
   /// Members given up under the replace policy, held until it is sure that the merge was onto the right object.
   var replacements: [(former: [Any], current: [Any])] = []
   var mergeDepth: Int = 0
-  var observer: (@Sendable (MappingEvent) -> Void)?
+  var observer: (@Sendable (MappingEvent) -> Void)? { didSet { isObserved = observer != nil } }
+  @exclusivity(unchecked) private(set) var isObserved: Bool = false
 
   /// Each node's container and its position there, built on first need.
   var positions: [(parent: UInt32, index: UInt32)] = []
@@ -37,6 +38,8 @@ package final class MappingPass {
     tape = document.tape
     epoch = readers.epoch(for: document)
   }
+
+  deinit { options.readerPool?.putBack(readers) }
 
   /// Turns to another document, keeping the readers.
   func load(_ document: JSONDocument) {

@@ -41,7 +41,7 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
 
   func required<Value: Decodable>(_ key: Key) throws -> Value {
     guard let value = try merge(key, current: base.value(key.stringValue, as: Value.self)) else {
-      return try payload.nilOrMissing(key, payload.table.slot(for: key.stringValue))
+      return try payload.nilOrMissing(key, payload.slot(for: key))
     }
     return value
   }
@@ -51,7 +51,7 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   }
 
   private func merge<Value>(_ key: Key, current: Value?) throws -> Value? {
-    let slot = payload.table.slot(for: key.stringValue)
+    let slot = payload.slot(for: key)
     let current = resets(slot) && !isSent(slot) ? nil : current
     return try payload.read(slot, current: current) ?? current
   }
@@ -77,7 +77,7 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
 
   /// Whether the existing value answers for this key.
   private func keeps(_ key: some CodingKey) -> Bool {
-    let slot = payload.table.slot(for: key.stringValue)
+    let slot = payload.slot(for: key)
     return !resets(slot) && !isSent(slot)
   }
 

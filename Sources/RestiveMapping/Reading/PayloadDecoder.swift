@@ -1,18 +1,19 @@
 /// A `Decoder` over one node. It is three words, so that passing it as an existential allocates nothing.
 struct PayloadDecoder: Decoder {
   let pass: MappingPass
-  let table: KeyTable
+  private let keys: Unretained<KeyTable>
   private let index: UInt32
   /// Whether a lone scalar may be converted to another kind.
   private let coerces: Bool
 
   init(pass: MappingPass, table: KeyTable, node: Int, coerces: Bool = false) {
     self.pass = pass
-    self.table = table
+    keys = Unretained(table)
     index = UInt32(truncatingIfNeeded: node)
     self.coerces = coerces
   }
 
+  var table: KeyTable { keys.object }
   var node: Int { Int(index) }
   var codingPath: [any CodingKey] { pass.codingPath(of: node) }
   var userInfo: [CodingUserInfoKey: Any] { [:] }
@@ -23,20 +24,21 @@ struct PayloadDecoder: Decoder {
 
   @inline(__always)
   func keyedReader<Key: CodingKey>(_ type: Key.Type) throws -> KeyedReader<Key> {
-    guard pass.tape[node].kind == .object else { throw mismatch("an object for \(table.owner)", [String: Any].self) }
-    table.meet(type)
-    return KeyedReader(pass: pass, table: table, node: node)
+    guard pass.tape[node].kind == .object else { throw mismatch("an object", [String: Any].self) }
+    keys.with { $0.meet(type) }
+    return KeyedReader(pass: pass, keys: keys, node: node)
   }
 
   func unkeyedContainer() throws -> any UnkeyedDecodingContainer {
-    guard pass.tape[node].kind == .array else { throw mismatch("a list for \(table.owner)", [Any].self) }
+    guard pass.tape[node].kind == .array else { throw mismatch("a list", [Any].self) }
     return UnkeyedReader(pass: pass, table: table.nested, list: node)
   }
 
   func singleValueContainer() -> any SingleValueDecodingContainer { self }
 
+  @inline(never)
   private func mismatch(_ expected: String, _ type: Any.Type) -> any Error {
-    pass.dress(pass.mismatch(expected, at: node), type, at: node)
+    pass.dress(pass.mismatch("\(expected) for \(table.owner)", at: node), type, at: node)
   }
 }
 
@@ -55,7 +57,7 @@ extension PayloadDecoder: SingleValueDecodingContainer {
 
   private func decodeAny<Value: Decodable>(_ type: Value.Type) throws -> Value {
     try pass.decoding(type, at: node) {
-      let reader = try table.unnamed.reader(for: type, table.conventions, pass)
+      let reader = try table.unnamed.reader(for: type, table, pass).object
       guard reader.isNative(pass.tape[node]) || (coerces && reader.isScalar) else {
         throw pass.mismatch("a value for \(type)", at: node)
       }
@@ -94,7 +96,7 @@ private struct UnkeyedReader: UnkeyedDecodingContainer {
   private mutating func next<Value>(_ type: Value.Type) throws -> Value {
     try take(type) { [pass, table] element in
       try pass.decoding(type, at: element.node) {
-        try table.unnamed.reader(for: type, table.conventions, pass).read(element.node, pass)
+        try table.unnamed.reader(for: type, table, pass).object.read(element.node, pass)
       }
     }
   }

@@ -1,35 +1,33 @@
 import Foundation
 
-/// A reader that finds other readers as it goes, and so may end up in a cycle with them.
-protocol LinkingReader: AnyObject {
-  func unlink()
-}
-
-/// Decides once, for each type and mapping, how it is read in one pass.
+/// Decides once, for each type and mapping, how it is read. It owns every reader, and serves one pass at a time.
 final class ReaderCache {
-  let resolver: (any EntityResolver)?
+  private(set) var resolver: (any EntityResolver)?
   /// Set when reading what the store wrote, where mappings play no part.
   let storage: StoredJSON.Rules?
+  /// For a decoder that no reader stands behind.
+  private(set) lazy var spareTable: KeyTable = KeyTable(owner: Any.self, conventions: .standard)
 
   private var byType: [TypeInContext: AnyObject] = [:]
   /// The recipe is held too, so that its address cannot come to mean another.
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, reader: AnyObject)] = [:]
-  private var handlers: [ObjectIdentifier: Any] = [:]
+  private var handlers: [ObjectIdentifier: any ResettableHandler] = [:]
   private var nodesSeen: Int = 0
-  private var linking: [any LinkingReader] = []
+  private var passes: Int = 0
 
   init(resolver: (any EntityResolver)? = nil, storage: StoredJSON.Rules? = nil) {
     self.resolver = resolver
     self.storage = storage
   }
 
-  deinit {
-    for reader in linking { reader.unlink() }
-  }
+  /// Mappings that are made anew for each call, and keys that are data, would otherwise pile up for good.
+  var isWorthKeeping: Bool { passes < 2000 && byType.count + byRecipe.count < 1000 }
 
-  func keep<Reader: LinkingReader>(_ reader: Reader) -> Reader {
-    linking.append(reader)
-    return reader
+  /// Lets go of the last pass's resolver, and takes the next one's.
+  func turn(to resolver: (any EntityResolver)?) {
+    passes += 1
+    self.resolver = resolver
+    for handler in handlers.values { handler.reset() }
   }
 
   /// A number to add to the nodes of a document, so that they differ from all that these readers have seen.
@@ -75,7 +73,7 @@ final class ReaderCache {
   func codableReader<Value>(
     for type: Value.Type, _ conventions: Conventions, overrides: [String: KeyOverride] = [:]
   ) -> ValueReader<Value> {
-    let table = keep(KeyTable(owner: type, conventions: conventions, overrides: overrides))
+    let table = KeyTable(owner: type, conventions: conventions, overrides: overrides)
     return (type as? any Decodable.Type)?.makeReader(table) as? ValueReader<Value> ?? ValueReader()
   }
 
@@ -89,16 +87,13 @@ final class ReaderCache {
     return reader
   }
 
-  private func handler<Value>(for type: Value.Type) -> EntityHandler<Value>? {
-    guard let resolver else { return nil }
-    if let known = handlers[ObjectIdentifier(type)] as? Handler<Value> { return known.call }
-    let handler = Handler(call: resolver.handler(for: type))
+  /// `nil` unless the type is an entity.
+  private func handler<Value>(for type: Value.Type) -> CurrentHandler<Value>? {
+    if let known = handlers[ObjectIdentifier(type)] { return known as? CurrentHandler<Value> }
+    guard let call = resolver?.handler(for: type) else { return nil }
+    let handler = CurrentHandler(call)
     handlers[ObjectIdentifier(type)] = handler
-    return handler.call
-  }
-
-  private struct Handler<Value> {
-    let call: EntityHandler<Value>?
+    return handler
   }
 }
 

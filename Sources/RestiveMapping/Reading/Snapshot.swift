@@ -32,8 +32,7 @@ final class Snapshot: UniformEncoder {
     let writing = Self.makePass()
     let document = try JSONDocument(spelling(of: name, writing))
     let pass = MappingPass(document, readers: ReaderCache(storage: writing.storage))
-    let table = pass.readers.keep(KeyTable(owner: Any.self, conventions: .standard, overrides: [:]))
-    return PayloadDecoder(pass: pass, table: table, node: 0)
+    return PayloadDecoder(pass: pass, table: pass.readers.spareTable, node: 0)
   }
 
   private func spelling(of name: String, _ pass: WritingPass) throws -> JSONValue {
@@ -53,8 +52,7 @@ final class Snapshot: UniformEncoder {
   }
 
   func unkeyedContainer() -> any UnkeyedEncodingContainer {
-    let pass = Self.makePass()
-    let node = list ?? EncodedNode(pass, pass.table(for: Any.self, .standard))
+    let node = list ?? EncodedNode(Self.makePass(), KeyTable(owner: Any.self, conventions: .standard))
     list = node
     return node.unkeyedContainer()
   }

@@ -62,17 +62,22 @@ class ValueReader<Value> {
 
   /// Reads the node for an optional. An entity that the store declines is no value either.
   @inline(__always)
-  final func readIfPresent(_ node: Int, onto base: Value? = nil, isTarget: Bool = false, _ pass: MappingPass) throws
-    -> Value?
-  {
+  final func readIfPresent(_ node: Int, _ pass: MappingPass) throws -> Value? {
     do {
       if try isNothing(node, pass) { return nil }
-      guard let base else { return .some(try read(node, pass)) }
-      return .some(try read(node, onto: base, isTarget: isTarget, pass))
-    } catch let error as MappingError where error.code == .declined {
+      return .some(try read(node, pass))
+    } catch let error where MappingError.isDeclined(error) {
       return nil
     }
   }
+
+  /// Reads the elements of an array in one go, if they are all plain scalars.
+  func readScalars(in array: Int, _ pass: MappingPass, into elements: inout [Value]) -> Bool { false }
+}
+
+extension MappingError {
+  @inline(never)
+  static func isDeclined(_ error: any Error) -> Bool { (error as? MappingError)?.code == .declined }
 }
 
 enum Nothing { case null, nullOrEmptyText, nullOrDeclined }
@@ -114,7 +119,12 @@ final class ScalarReader<Value: WireScalar>: ValueReader<Value> {
     super.init(nothing: Value.self == String.self || Value.self == Data.self ? .null : .nullOrEmptyText, isScalar: true)
   }
 
-  override func read(_ node: Int, _ pass: MappingPass) throws -> Value { try pass.scalar(Value.self, at: node) }
+  override func read(_ node: Int, _ pass: MappingPass) throws -> Value { try Value.read(node, pass) }
+
+  override func readScalars(in array: Int, _ pass: MappingPass, into elements: inout [Value]) -> Bool {
+    Value.readAll(in: array, pass.tape, into: &elements)
+  }
+
   override func isNative(_ node: JSONNode) -> Bool { Value.isNative(node) }
 }
 
@@ -143,7 +153,12 @@ final class OptionalReader<Wrapped>: ValueReader<Wrapped?> {
   }
 
   override func read(_ node: Int, onto base: Wrapped?, isTarget: Bool, _ pass: MappingPass) throws -> Wrapped? {
-    try wrapped.readIfPresent(node, onto: base, isTarget: isTarget, pass)
+    guard let base, try !wrapped.isNothing(node, pass) else { return try read(node, pass) }
+    do {
+      return .some(try wrapped.read(node, onto: base, isTarget: isTarget, pass))
+    } catch let error where MappingError.isDeclined(error) {
+      return nil
+    }
   }
 
   override func read(elements: [Int], _ pass: MappingPass) throws -> Wrapped?? {

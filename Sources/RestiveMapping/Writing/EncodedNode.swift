@@ -46,7 +46,7 @@ final class EncodedNode: UniformEncoder {
 
   @inline(__always)
   fileprivate func write<Value>(_ value: Value, _ slot: KeySlot) throws -> JSONValue {
-    try slot.writer(for: Value.self, table.conventions, pass).write(value, pass)
+    try slot.writer(for: Value.self, table, pass).object.write(value, pass)
   }
 
   @inline(__always)
@@ -57,7 +57,7 @@ final class EncodedNode: UniformEncoder {
   }
 
   fileprivate func member(_ name: String) -> EncodedNode {
-    let slot = table.slot(for: name)
+    let slot = table.slot(for: name).object
     let child = EncodedNode(pass, table.nested)
     // What an override keeps from being sent is written all the same, and dropped.
     guard slot.override?.rules.isWritten != false else { return child }
@@ -84,14 +84,15 @@ private struct KeyedWriter<Key: CodingKey>: UniformKeyedEncoding {
   func encode(_ value: String, forKey key: Key) throws { try add(value, key) { _ in JSONValue(value) } }
   func encode(_ value: Int, forKey key: Key) throws { try add(value, key) { _ in JSONValue(value) } }
   func encode(_ value: Bool, forKey key: Key) throws { try add(value, key) { _ in JSONValue(value) } }
+  func encode<Value: Encodable>(_ value: Value, forKey key: Key) throws { try add(value, key) }
 
   func add<Value: Encodable>(_ value: Value, _ key: Key) throws {
     try add(value, key) { slot in try node.pass.placing(slot.key.text) { try node.write(value, slot) } }
   }
 
   func omit(_ key: Key) throws {
-    let slot = node.table.slot(for: key.stringValue)
-    if slot.override != nil {
+    let slot = node.table.slot(for: key.stringValue).object
+    if !slot.isPlain {
       try node.override?(slot, nil, &node.members)
     } else if node.table.conventions.settings.sendsNull {
       node.append(.null, slot)
@@ -100,11 +101,8 @@ private struct KeyedWriter<Key: CodingKey>: UniformKeyedEncoding {
 
   @inline(__always)
   private func add(_ value: some Encodable, _ key: Key, written: (KeySlot) throws -> JSONValue) throws {
-    let slot = node.table.slot(for: key.stringValue)
-    if slot.override != nil {
-      try node.override?(slot, value, &node.members)
-    } else {
-      node.append(try written(slot), slot)
+    try node.table.slot(for: key.stringValue).with { slot in
+      if slot.isPlain { node.append(try written(slot), slot) } else { try node.override?(slot, value, &node.members) }
     }
   }
 

@@ -19,14 +19,9 @@ final class WritingPass {
   private var byType: [TypeInContext: AnyObject] = [:]
   /// The recipe is held too, so that its address cannot come to mean another.
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, writer: AnyObject)] = [:]
-  private var tables: [KeyTable] = []
   @exclusivity(unchecked) private var depth: Int = 0
 
   init(storage: StoredJSON.Rules? = nil) { self.storage = storage }
-
-  deinit {
-    for table in tables { table.unlink() }
-  }
 
   func write<Value>(_ value: Value, _ conventions: Conventions = .standard) throws -> JSONValue {
     try writer(for: Value.self, conventions).write(value, self)
@@ -69,18 +64,13 @@ final class WritingPass {
   }
 
   func codableWriter<Value>(for type: Value.Type, _ conventions: Conventions) -> ValueWriter<Value> {
-    (type as? any Encodable.Type)?.makeWriter(table(for: type, conventions)) as? ValueWriter<Value>
+    (type as? any Encodable.Type)?.makeWriter(KeyTable(owner: type, conventions: conventions)) as? ValueWriter<Value>
       ?? ValueWriter { _, _ in
         throw MappingError(.invalidMapping, "\(type) cannot be written. Make it Encodable, or its field read-only.")
       }
   }
 
-  func table(for type: Any.Type, _ conventions: Conventions, overrides: [String: KeyOverride] = [:]) -> KeyTable {
-    let table = KeyTable(owner: type, conventions: conventions, overrides: overrides)
-    tables.append(table)
-    return table
-  }
-
+  @inline(__always)
   func writeEach<Element, Output>(_ elements: [Element], _ write: (Element) throws -> Output) throws -> [Output] {
     // A list is never patched in part.
     let kept = keepsEnvelopes
@@ -121,10 +111,14 @@ final class WritingPass {
 extension WireScalar {
   fileprivate static func makeWriter() -> AnyObject {
     ValueWriter<Self> { value, _ in
-      guard let written = value.wireValue else {
-        throw MappingError(.unencodable, "JSON cannot spell the \(Self.self) \(value). Replace it, or use a transform.")
-      }
+      guard let written = value.wireValue else { throw value.unspellable }
       return written
+    }
+  }
+
+  private var unspellable: MappingError {
+    @inline(never) get {
+      MappingError(.unencodable, "JSON cannot spell the \(Self.self) \(self). Replace it, or use a transform.")
     }
   }
 }

@@ -1,0 +1,59 @@
+import Foundation
+
+/// Prints a Markdown table, one row as each workload ends.
+struct Report {
+  private static let columns: [(title: String, width: Int)] = [
+    ("Workload", 32), ("Baseline", 26), ("Restive ms", 10), ("Baseline ms", 11), ("Ratio", 6), ("Spread", 11),
+    ("Target", 11),
+  ]
+
+  private let settings: Settings
+  private var failures: Int = 0
+  private var misses: Int = 0
+
+  /// Times from a small or unoptimised run say nothing about the targets.
+  private var judgesTargets: Bool {
+    #if DEBUG
+      false
+    #else
+      !settings.isQuick
+    #endif
+  }
+
+  init(_ settings: Settings) {
+    self.settings = settings
+    row(Self.columns.map(\.title))
+    row(Self.columns.map { String(repeating: "-", count: $0.width) })
+  }
+
+  mutating func add(_ workload: Workload) async {
+    do {
+      let result = try await workload.run(settings)
+      let times = [result.restive, result.baseline].map { String(format: "%.2f", ($0.min() ?? 0) * 1000) }
+      let spread = String(format: "%.1f-%.1f", result.pairRatios.first ?? 0, result.pairRatios.last ?? 0)
+      let isMet = result.ratio >= workload.target ?? 0
+      if judgesTargets, !isMet { misses += 1 }
+      let verdict = judgesTargets ? (isMet ? " met" : " MISSED") : ""
+      let target = workload.target.map { String(format: "%.2gx", $0) + verdict } ?? ""
+      row([workload.name, workload.baseline] + times + [String(format: "%.1fx", result.ratio), spread, target])
+    } catch let skip as Skip {
+      row([workload.name, "SKIPPED: \(skip.reason)"])
+    } catch {
+      failures += 1
+      row([workload.name, "FAILED: \(error)"])
+    }
+  }
+
+  /// Returns whether every workload gave the right results. A missed target shows in the table and fails nothing.
+  func finish() -> Bool {
+    print("\nBest of \(settings.runs) at scale \(settings.scale). The spread is that of the ratios of paired runs.")
+    print("\(failures) failed; " + (judgesTargets ? "\(misses) missed." : "targets are judged in full release runs."))
+    return failures == 0
+  }
+
+  private func row(_ cells: [String]) {
+    let padded = zip(cells, Self.columns).map { $0 + String(repeating: " ", count: max(0, $1.width - $0.count)) }
+    print("| " + padded.joined(separator: " | ") + " |")
+    fflush(nil)
+  }
+}
