@@ -5,7 +5,7 @@ public final class StoreTransaction {
   let database: Database
   let stamps: StampLedger
   /// The rows written, for observers.
-  var written: RowSelection = RowSelection()
+  @exclusivity(unchecked) var written: RowSelection = RowSelection()
   /// The rows read, if an observer wants to know.
   var reads: RowSelection?
   /// What requests still on their way must not undo.
@@ -75,7 +75,7 @@ public final class StoreTransaction {
 
   /// A type's table, created or migrated if this is its first use.
   func table(for type: EntityType) throws -> Table {
-    try database.prepared[type.model] ?? TablePreparation(type: type, transaction: self).run()
+    try database.prepared[type.model] as? Table ?? TablePreparation(type: type, transaction: self).run()
   }
 
   func table(for model: (some Storable).Type) throws -> Table { try table(for: catalog.type(of: model)) }

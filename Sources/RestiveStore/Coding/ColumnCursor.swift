@@ -9,11 +9,11 @@ final class ColumnCursor {
   }
 
   /// The slots of all keys met so far.
-  private(set) var slots: [Int] = []
+  @exclusivity(unchecked) private(set) var slots: [Int] = []
   private let type: EntityType
   private let catalog: Catalog
-  private var columns: [Column] = []
-  private var next: Int = 0
+  @exclusivity(unchecked) private var columns: [Column] = []
+  @exclusivity(unchecked) private var next: Int = 0
 
   init(_ type: EntityType, catalog: Catalog) {
     self.type = type
@@ -22,16 +22,20 @@ final class ColumnCursor {
 
   func slot(for key: String) throws -> Int { columns[try index(of: key)].slot }
 
-  func column<Value>(for key: String, of _: Value.Type) throws -> (slot: Int, coder: ValueCoder<Value>) {
+  @inline(__always)
+  func column<Value>(for key: String, of type: Value.Type) throws -> (slot: Int, coder: ValueCoder<Value>) {
     let index = try index(of: key)
-    if columns[index].valueType == ObjectIdentifier(Value.self), let coder = columns[index].coder {
-      // Unsafe invariant: `valueType` names the type that `coder` was made for.
-      return (columns[index].slot, unsafeDowncast(coder, to: ValueCoder<Value>.self))
-    }
-    let coder = catalog.coder(for: Value.self)
-    columns[index].valueType = ObjectIdentifier(Value.self)
+    let coder =
+      (columns[index].valueType == ObjectIdentifier(type) ? columns[index].coder : nil) ?? coder(for: type, at: index)
+    // Unsafe invariant: `valueType` names the type that `coder` was made for.
+    return (columns[index].slot, unsafeDowncast(coder, to: ValueCoder<Value>.self))
+  }
+
+  private func coder<Value>(for type: Value.Type, at index: Int) -> AnyObject {
+    let coder = catalog.coder(for: type)
+    columns[index].valueType = ObjectIdentifier(type)
     columns[index].coder = coder
-    return (columns[index].slot, coder)
+    return coder
   }
 
   private func index(of key: String) throws -> Int {

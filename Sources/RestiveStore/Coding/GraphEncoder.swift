@@ -6,7 +6,9 @@ struct Identity: Hashable, Sendable {
   let others: [SQLValue]
 
   var values: [SQLValue] { [first] + others }
-  var isComplete: Bool { !first.isNull && !others.contains(.null) }
+  var isComplete: Bool { !first.isNull && (others.isEmpty || !others.contains(.null)) }
+
+  init(_ value: SQLValue) { (first, others) = (value, []) }
 
   /// `keys` is never empty.
   init<Key>(_ keys: [Key], value: (Key) throws -> SQLValue) rethrows {
@@ -19,12 +21,24 @@ struct Identity: Hashable, Sendable {
 ///
 /// Unchecked invariant: the only values of no Sendable type in it are properties of Sendable models.
 struct EntityGraph: @unchecked Sendable {
-  struct Node {
+  final class Node {
     let type: EntityType
     let identity: Identity
-    var row: EncodedRow
+    let row: EncodedRow
     /// Whether the object only came along inside another, and so is stored only if it is missing.
-    var isCarried: Bool
+    let isCarried: Bool
+
+    init(type: EntityType, identity: Identity, row: EncodedRow, isCarried: Bool) {
+      self.type = type
+      self.identity = identity
+      self.row = row
+      self.isCarried = isCarried
+    }
+
+    /// The cells that say which object it is.
+    var identityCells: [Int: SQLValue] {
+      Dictionary((type.identitySlots + [type.idSlot]).map { ($0, row.cells[$0]) }) { first, _ in first }
+    }
   }
 
   fileprivate struct Address: Hashable {
@@ -57,12 +71,12 @@ final class GraphEncoder {
     }
   }
 
-  private(set) var graph: EntityGraph
+  @exclusivity(unchecked) private(set) var graph: EntityGraph
   private let catalog: Catalog
   /// Tells the identities that drafts have. Objects with one of those may differ, so each gets a node.
   private let isPlaceholder: ((EntityType, Identity) throws -> Bool)?
-  private var codings: TypeMap = TypeMap()
-  private var depth: Int = 0
+  @exclusivity(unchecked) private var codings: TypeMap = TypeMap()
+  @exclusivity(unchecked) private var depth: Int = 0
   private lazy var plainValues: PlainValueEncoder = PlainValueEncoder()
 
   init(
@@ -74,13 +88,11 @@ final class GraphEncoder {
     self.isPlaceholder = isPlaceholder
   }
 
-  func reserve(_ count: Int) {
-    graph.nodes.reserveCapacity(count)
-    graph.positions.reserveCapacity(count)
-  }
+  subscript(node: Int) -> EntityGraph.Node { graph.nodes[node] }
 
+  /// Unsafe invariant: `codings` holds for each type the `Coding` of that type.
   func coding<Model: Storable>(for model: Model.Type) throws -> Coding<Model> {
-    if let coding: Coding<Model> = codings[model] { return coding }
+    if let coding = codings[model] { return unsafeDowncast(coding, to: Coding<Model>.self) }
     let coding = Coding(try catalog.table(for: model), catalog: catalog)
     codings.add(coding, for: model)
     return coding
@@ -107,8 +119,7 @@ final class GraphEncoder {
       return try append(row, at: address, coding.type, role: role)
     }
     if case .imported = role, !graph.nodes[position].isCarried { return position }
-    graph.nodes[position].row = row
-    graph.nodes[position].isCarried = false
+    graph.nodes[position] = EntityGraph.Node(type: coding.type, identity: address.identity, row: row, isCarried: false)
     return position
   }
 
@@ -120,7 +131,8 @@ final class GraphEncoder {
       throw StoreError(.invalidObject, "\(Model.self) objects are nested too deeply. Link them with a Reference.")
     }
     var row = try RowEncoder(graph: self, cursor: coding.cursor).encode(row: model)
-    for column in coding.table.columns where !row.slots.contains(column.slot) {
+    for (position, slot) in coding.type.namedSlots.enumerated() where !row.slots.contains(slot) {
+      let column = coding.table.columns[position]
       guard !coding.type.identitySlots.contains(column.slot) else {
         if try column.index.cell(model).isNull { continue }
         throw StoreError(
@@ -138,7 +150,7 @@ final class GraphEncoder {
   func plainJSON(for value: any Encodable) throws -> String? { try plainValues.json(for: value) }
 
   private func address<Model>(of model: Model, _ coding: Coding<Model>) throws -> EntityGraph.Address {
-    EntityGraph.Address(type: ObjectIdentifier(coding.type), identity: try coding.table.identity(of: model))
+    EntityGraph.Address(type: ObjectIdentifier(coding.type), identity: try coding.table.identity(model))
   }
 
   private func append(_ row: EncodedRow, at address: EntityGraph.Address, _ type: EntityType, role: Role?) throws -> Int
@@ -176,11 +188,8 @@ private final class PlainValueEncoder {
 struct TypeMap {
   private var entries: [(type: ObjectIdentifier, value: AnyObject)] = []
 
-  /// Unsafe invariant: a map's owner asks for the same class that it added for the type.
-  subscript<Value: AnyObject>(type: Any.Type) -> Value? {
-    for entry in entries where entry.type == ObjectIdentifier(type) {
-      return unsafeDowncast(entry.value, to: Value.self)
-    }
+  subscript(type: Any.Type) -> AnyObject? {
+    for index in entries.indices where entries[index].type == ObjectIdentifier(type) { return entries[index].value }
     return nil
   }
 

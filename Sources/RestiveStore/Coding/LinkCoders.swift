@@ -44,7 +44,9 @@ final class EntityListCoder<Model: Storable>: ValueCoder<[Model]>, @unchecked Se
 
   override func encode(_ value: [Model], slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue {
     let coding = try row.graph.coding(for: Model.self)
-    row.link(.entities(coding.type, nodes: try value.map { try row.graph.carry($0, coding) }), at: slot)
+    var nodes: [Int] = []
+    for index in 0..<value.count { nodes.append(try row.graph.carry(value[index], coding)) }
+    row.link(.entities(coding.type, nodes: nodes), at: slot)
     return .null
   }
 

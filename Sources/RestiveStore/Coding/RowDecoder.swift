@@ -13,7 +13,7 @@ final class RowDecoder: Decoder {
   /// Whether links are left empty, because the row lies inside itself or too deep.
   let isShallow: Bool
   /// The key last asked for, which an error is about.
-  private(set) var lastKey: String = ""
+  @exclusivity(unchecked) private(set) var lastKey: String = ""
   private let cells: Cells
   private let cursor: ColumnCursor
   /// What the decoders of nested containers depend on.

@@ -34,9 +34,9 @@ struct EncodedRow {
 final class RowEncoder: Encoder {
   let graph: GraphEncoder
   private let cursor: ColumnCursor
-  private var row: EncodedRow
-  private var recordings: [(key: String, value: RecordedValue)] = []
-  private var isUnkeyed: Bool = false
+  @exclusivity(unchecked) private var row: EncodedRow
+  @exclusivity(unchecked) private var recordings: [(key: String, value: RecordedValue)] = []
+  @exclusivity(unchecked) private var isUnkeyed: Bool = false
 
   init(graph: GraphEncoder, cursor: ColumnCursor) {
     self.graph = graph

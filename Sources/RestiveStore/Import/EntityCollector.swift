@@ -1,29 +1,50 @@
 import RestiveMapping
 
+/// What reading a payload has shown of its entities.
+struct CollectedEntities: Sendable {
+  /// An entity comes after those nested in it.
+  var entities: [any AnyPayloadEntity] = []
+  /// Nested occurrences with the same bytes as an earlier one, which were not read again.
+  var repeats: [(place: Int, original: Int)] = []
+  var failures: [PayloadPlace: any Error] = [:]
+  /// Entities that the server listed, but that tolerant mode dropped.
+  var unconfirmed: [(type: EntityType, identity: Identity)] = []
+  var hasUnidentifiedSkips: Bool = false
+}
+
 /// Reads a payload once, and notes every entity in it.
 final class EntityCollector: StorableResolver {
-  private(set) var entities: [any AnyPayloadEntity] = []
-  /// Nested occurrences with the same bytes as an earlier one, which were not read again.
-  private(set) var repeats: [(place: Int, original: any AnyPayloadEntity)] = []
-  private(set) var failures: [PayloadPlace: any Error] = [:]
-  /// Entities that the server listed, but that tolerant mode dropped.
-  private(set) var unconfirmed: [(type: EntityType, identity: Identity)] = []
-  private(set) var hasUnidentifiedSkips: Bool = false
+  /// Positions in `entities`, for one type.
+  private final class Memory {
+    @exclusivity(unchecked) var byContent: [EntityContent: Int] = [:]
+    var byIdentity: [Identity: Int] = [:]
+  }
+
+  @exclusivity(unchecked) private(set) var collected: CollectedEntities = CollectedEntities()
   /// Whether an entity lacked a required key, which its stored row may have.
   private(set) var needsStoredRows: Bool = false
 
   private let catalog: Catalog
   /// Given on a second try, inside the transaction.
   private let stored: ObjectReader?
-  private var depth: Int = 0
-  private var skips: Int = 0
+  private var memories: [Memory] = []
+  private var encoder: PayloadEncoder
+  /// How many entities the encoder has been handed already.
+  @exclusivity(unchecked) private var handedOver: Int = 0
+  @exclusivity(unchecked) private var encodesAhead: Bool
+  @exclusivity(unchecked) private var depth: Int = 0
   /// Entities that failed, until a skip claims them.
   private var failed: [(place: Int, type: EntityType, identity: Identity?, isOutermost: Bool)] = []
 
-  init(catalog: Catalog, stored: ObjectReader? = nil) {
+  init(catalog: Catalog, transaction: StoreTransaction? = nil) {
     self.catalog = catalog
-    self.stored = stored
+    stored = transaction.map { ObjectReader($0, for: .merging) }
+    encoder = PayloadEncoder(transaction?.makeEncoder() ?? GraphEncoder(catalog: catalog))
+    encodesAhead = transaction == nil
   }
+
+  /// The rows of all that was collected.
+  func encode() throws -> PayloadGraph { try encoder.finish(adding: Array(collected.entities[handedOver...])) }
 
   func makeHandler<Model: Storable>(for model: Model.Type) -> EntityHandler<Model> {
     let table: ModelTable<Model>
@@ -32,67 +53,83 @@ final class EntityCollector: StorableResolver {
     } catch {
       return { _, _, _ in throw error }
     }
-    var known: [EntityContent: PayloadEntity<Model>] = [:]
-    var knownAtSkips = 0
-    var latest: [Identity: Model] = [:]
+    let memory = Memory()
+    memories.append(memory)
     return { [unowned self] patch, base, pass in
-      if knownAtSkips != skips { (known, latest, knownAtSkips) = ([:], [:], skips) }
       let content = depth > 0 && base == nil ? patch.content : nil
-      if let content, let original = known[content] {
-        repeats.append((patch.place, original))
-        return original.model
+      if let content, let original = memory.byContent[content] {
+        collected.repeats.append((patch.place, original))
+        // Unsafe invariant: a type's memory holds only the positions of its own entities.
+        return unsafeDowncast(collected.entities[original], to: PayloadEntity<Model>.self).model
       }
       let contextReads = pass.contextReads
-      let entity = try read(patch, onto: base, table: table, earlier: latest, pass: pass)
-      entities.append(entity)
-      if let content, pass.contextReads == contextReads { known[content] = entity }
-      if stored != nil { latest[entity.identity] = entity.model }
+      let entity = try read(patch, onto: base, table: table, memory: memory, pass: pass)
+      if let content, pass.contextReads == contextReads { memory.byContent[content] = collected.entities.count }
+      if stored != nil { memory.byIdentity[entity.identity] = collected.entities.count }
+      append(entity)
       return entity.model
     }
   }
 
   func didSkip(_ places: Range<Int>) {
-    skips += 1
     var identified = false
-    while let entity = entities.last, places.contains(entity.place) {
-      unconfirmed.append((entity.type, entity.identity))
+    while let entity = collected.entities.last, places.contains(entity.place) {
+      collected.unconfirmed.append((entity.type, entity.identity))
       identified = identified || entity.isOutermost
-      entities.removeLast()
+      removeLastEntity()
     }
-    while let place = repeats.last?.place, places.contains(place) { repeats.removeLast() }
+    while let place = collected.repeats.last?.place, places.contains(place) { collected.repeats.removeLast() }
     while let failure = failed.last, places.contains(failure.place) {
-      if let identity = failure.identity { unconfirmed.append((failure.type, identity)) }
+      if let identity = failure.identity { collected.unconfirmed.append((failure.type, identity)) }
       identified = identified || (failure.isOutermost && failure.identity != nil)
       failed.removeLast()
     }
-    if depth == 0, !identified { hasUnidentifiedSkips = true }
+    if depth == 0, !identified { collected.hasUnidentifiedSkips = true }
   }
 
   func didReplace(_ former: [Any], with current: [Any]) {}
 
+  private func append(_ entity: any AnyPayloadEntity) {
+    collected.entities.append(entity)
+    guard encodesAhead, collected.entities.count - handedOver >= PayloadEncoder.batchSize else { return }
+    encoder.addInBackground(Array(collected.entities[handedOver...]))
+    handedOver = collected.entities.count
+  }
+
+  private func removeLastEntity() {
+    collected.entities.removeLast()
+    for memory in memories {
+      memory.byContent = [:]
+      if let identity = collected.unconfirmed.last?.identity { memory.byIdentity[identity] = nil }
+    }
+    guard collected.entities.count < handedOver else { return }
+    // It has been encoded already, so all are encoded again at the end.
+    encoder.wait()
+    (encoder, handedOver, encodesAhead) = (PayloadEncoder(GraphEncoder(catalog: catalog)), 0, false)
+  }
+
   private func read<Model>(
-    _ patch: EntityPatch<Model>, onto base: Model?, table: ModelTable<Model>, earlier: [Identity: Model],
-    pass: MappingPass
+    _ patch: EntityPatch<Model>, onto base: Model?, table: ModelTable<Model>, memory: Memory, pass: MappingPass
   ) throws -> PayloadEntity<Model> {
     depth += 1
     defer { depth -= 1 }
     do {
       var base = base
       if let stored, let identity = identity(in: patch, table: table, pass: pass) {
-        base = try earlier[identity] ?? storedObject(identity, in: stored) ?? base
+        let earlier = memory.byIdentity[identity].flatMap { collected.entities[$0] as? PayloadEntity<Model> }
+        base = try earlier?.model ?? storedObject(identity, in: stored) ?? base
       }
-      return try PayloadEntity(
-        patch.apply(to: base, in: pass), patch: patch, table: table, isOutermost: depth == 1, pass: pass)
+      return try PayloadEntity(reading: patch, onto: base, table: table, isOutermost: depth == 1, pass: pass)
     } catch let error as MappingError {
       if error.code == .missingKey { needsStoredRows = true }
-      failures[PayloadPlace(Model.self, patch.place)] = error
+      collected.failures[PayloadPlace(Model.self, patch.place)] = error
       failed.append((patch.place, table.type, identity(in: patch, table: table, pass: pass), depth == 1))
       throw error
     }
   }
 
   private func identity<Model>(in patch: EntityPatch<Model>, table: ModelTable<Model>, pass: MappingPass) -> Identity? {
-    let identity = Identity(table.identity) { (try? $0.payload?.given(patch, pass)) ?? .null }
+    let identity = Identity(table.identityKeys) { (try? $0.payload?.given(patch, pass)) ?? .null }
     return identity.isComplete ? identity : nil
   }
 

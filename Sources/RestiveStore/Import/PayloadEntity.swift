@@ -1,18 +1,39 @@
 import RestiveMapping
 
-/// One occurrence of an entity in a payload, whatever its type.
-protocol AnyPayloadEntity: AnyObject, Sendable {
-  var type: EntityType { get }
-  var place: Int { get }
-  var identity: Identity { get }
-  var isOutermost: Bool { get }
-  var isTombstone: Bool { get }
+/// One occurrence of an entity in a payload: the part that does not depend on its type.
+///
+/// Unchecked invariant: `node` is set by the one thread that encodes, before any other reads it.
+class EntityOccurrence: @unchecked Sendable {
+  final let type: EntityType
+  final let place: Int
+  final let identity: Identity
+  final let isOutermost: Bool
+  final let isTombstone: Bool
   /// What the payload gives for the table's modification key.
-  var modification: SQLValue? { get }
+  final let modification: SQLValue?
   /// Its position in the graph, once it is encoded.
-  var node: Int { get }
+  @exclusivity(unchecked) final var node: Int = 0
 
-  func encode(with encoder: GraphEncoder) throws
+  /// Throws unless the payload, or the caller's target, says which object it is.
+  init<Model>(_ model: Model, patch: EntityPatch<Model>, table: ModelTable<Model>, isOutermost: Bool, pass: MappingPass)
+    throws
+  {
+    if !patch.isTarget { try table.requireIdentity(patch, model, pass) }
+    identity = try table.identity(model)
+    if !identity.isComplete, let missing = identity.values.firstIndex(of: .null) {
+      throw patch.missingIdentity(table.type.identityColumns[missing], in: pass)
+    }
+    type = table.type
+    modification = type.modification == nil ? nil : try table.declaration.modification?.key.payload?.given(patch, pass)
+    isTombstone = table.declaration.isTombstone?(model) ?? false
+    place = patch.place
+    self.isOutermost = isOutermost
+  }
+}
+
+/// What an occurrence can do by way of its type.
+protocol AnyPayloadEntity: EntityOccurrence {
+  func encode(with encoder: GraphEncoder) throws -> Int
   /// Applies this occurrence and then `later` ones to the stored version, or with none to each other.
   func merge(then later: [any AnyPayloadEntity], onto stored: TableRow?, in merge: MergeContext) throws -> EncodedRow
   /// The row that the table's lookup takes this object for.
@@ -26,38 +47,21 @@ struct MergeContext {
   let encoder: GraphEncoder
 }
 
-/// Unchecked invariant: `node` is set once, before the object leaves the thread that made it.
-final class PayloadEntity<Model: Storable>: AnyPayloadEntity, @unchecked Sendable {
+final class PayloadEntity<Model: Storable>: EntityOccurrence, AnyPayloadEntity, @unchecked Sendable {
   let model: Model
-  let identity: Identity
-  let isOutermost: Bool
-  let modification: SQLValue?
-  private(set) var node: Int = 0
   private let patch: EntityPatch<Model>
-  private let table: ModelTable<Model>
 
-  /// Throws unless the payload, or the caller's target, says which object it is.
-  init(_ model: Model, patch: EntityPatch<Model>, table: ModelTable<Model>, isOutermost: Bool, pass: MappingPass) throws
-  {
-    identity = try Identity(table.identity) { key in
-      if !patch.isTarget { try key.payload?.require(patch, model, pass) }
-      let cell = try key.cell(model)
-      guard !cell.isNull else { throw patch.missingIdentity(key.column, in: pass) }
-      return cell
-    }
-    modification = try table.declaration.modification?.key.payload?.given(patch, pass)
+  init(
+    reading patch: EntityPatch<Model>, onto base: Model?, table: ModelTable<Model>, isOutermost: Bool, pass: MappingPass
+  ) throws {
+    let model = try patch.apply(to: base, in: pass)
     self.model = model
     self.patch = patch
-    self.table = table
-    self.isOutermost = isOutermost
+    try super.init(model, patch: patch, table: table, isOutermost: isOutermost, pass: pass)
   }
 
-  var type: EntityType { table.type }
-  var place: Int { patch.place }
-  var isTombstone: Bool { table.declaration.isTombstone?(model) ?? false }
-
-  func encode(with encoder: GraphEncoder) throws {
-    node = try encoder.add(model, encoder.coding(for: Model.self), as: .imported(identity))
+  func encode(with encoder: GraphEncoder) throws -> Int {
+    try encoder.add(model, encoder.coding(for: Model.self), as: .imported(identity))
   }
 
   func merge(then later: [any AnyPayloadEntity], onto stored: TableRow?, in merge: MergeContext) throws -> EncodedRow {
@@ -70,7 +74,7 @@ final class PayloadEntity<Model: Storable>: AnyPayloadEntity, @unchecked Sendabl
   }
 
   func lookUp(in transaction: StoreTransaction) throws -> TableRow? {
-    guard let query = table.declaration.lookup?(model) else { return nil }
+    guard let query = try transaction.catalog.table(for: Model.self).declaration.lookup?(model) else { return nil }
     return try QueryRunner(query, reader: ObjectReader(transaction)).objects().rows.first { !$0.isDraft }
   }
 }

@@ -5,23 +5,31 @@ final class ReplayResolver: StorableResolver {
   /// Members that the replace policy gave up.
   private(set) var replaced: [any Storable] = []
 
-  private let entities: [PayloadPlace: any AnyPayloadEntity]
-  private let failures: [PayloadPlace: any Error]
-  /// By node. Without these, the objects are those that the payload gave.
+  private let collected: CollectedEntities
+  private var positions: [PayloadPlace: Int] = [:]
   private let storedObjects: [Int: any Storable]?
 
-  init(_ plan: ImportPlan<some Any>, storedObjects: [Int: any Storable]? = nil) {
-    entities = plan.entitiesByPlace
-    failures = plan.failures
+  /// With `storedObjects`, by node, it answers for the outermost entities. Without, it gives the payload's own
+  /// objects for the nested ones.
+  init(_ collected: CollectedEntities, storedObjects: [Int: any Storable]? = nil) {
+    self.collected = collected
     self.storedObjects = storedObjects
+    let isNested = storedObjects == nil
+    positions.reserveCapacity(collected.entities.count + (isNested ? collected.repeats.count : 0))
+    for (position, entity) in collected.entities.enumerated() where entity.isOutermost != isNested {
+      positions[PayloadPlace(entity.type.model, entity.place)] = position
+    }
+    for (place, original) in isNested ? collected.repeats : [] {
+      positions[PayloadPlace(collected.entities[original].type.model, place)] = original
+    }
   }
 
   func makeHandler<Model: Storable>(for model: Model.Type) -> EntityHandler<Model> {
     { [unowned self] patch, base, pass in
       let place = PayloadPlace(model, patch.place)
-      guard let entity = entities[place] as? PayloadEntity<Model> else {
+      guard let position = positions[place], let entity = collected.entities[position] as? PayloadEntity<Model> else {
         // It lies in an element that tolerant mode dropped, and must drop again.
-        if let failure = failures[place] { throw failure }
+        if let failure = collected.failures[place] { throw failure }
         return try patch.apply(to: base, in: pass)
       }
       guard let storedObjects else { return entity.model }

@@ -30,13 +30,13 @@ final class ObjectReader {
   let purpose: Purpose
   lazy var plainJSON: StoredJSON = StoredJSON(links: nil)
 
-  fileprivate var depth: Int = 0
+  @exclusivity(unchecked) fileprivate var depth: Int = 0
   /// Goes up with each outermost object.
-  fileprivate var outermost: Int = 0
+  @exclusivity(unchecked) fileprivate var outermost: Int = 0
   /// Goes up whenever a link is left out to end a cycle.
-  fileprivate var cuts: Int = 0
+  @exclusivity(unchecked) fileprivate var cuts: Int = 0
 
-  private var caches: TypeMap = TypeMap()
+  @exclusivity(unchecked) private var caches: TypeMap = TypeMap()
   private var cursors: [(cursor: ColumnCursor, table: Table)] = []
   private var hiddenKeys: [String: KeySet] = [:]
   /// The connections being followed, by table and position, and a reader for each one that leads on from here.
@@ -49,7 +49,8 @@ final class ObjectReader {
   }
 
   func cache<Model: Storable>(for model: Model.Type) throws -> ModelCache<Model> {
-    if let cache: ModelCache<Model> = caches[model] { return cache }
+    // Unsafe invariant: `caches` holds for each type the `ModelCache` of that type.
+    if let cache = caches[model] { return unsafeDowncast(cache, to: ModelCache<Model>.self) }
     let cache = try ModelCache<Model>(reader: self)
     caches.add(cache, for: model)
     cursors.append((cache.cursor, cache.table))
@@ -88,7 +89,7 @@ final class ObjectReader {
   func noteCut() { cuts += 1 }
 
   fileprivate func connect<Model>(_ models: inout [Model], by table: ModelTable<Model>) throws {
-    guard purpose == .showing else { return }
+    guard purpose == .showing, table.type.hasConnections else { return }
     for (position, connection) in table.declaration.connections.enumerated() {
       let name = "\(position) \(table.type.name)"
       guard !followed.contains(name) else { continue }
@@ -106,8 +107,8 @@ final class ModelCache<Model: Storable> {
   private final class Entry {
     let row: TableRow
     let batch: RowBatch
-    var model: Model?
-    var onlyInside: Int?
+    @exclusivity(unchecked) var model: Model?
+    @exclusivity(unchecked) var onlyInside: Int?
 
     init(_ row: TableRow, batch: RowBatch) {
       self.row = row
@@ -119,8 +120,8 @@ final class ModelCache<Model: Storable> {
   let modelTable: ModelTable<Model>
   private unowned let reader: ObjectReader
   fileprivate let cursor: ColumnCursor
-  private var entries: [Int64: Entry] = [:]
-  private var ancestors: [Int64] = []
+  @exclusivity(unchecked) private var entries: [Int64: Entry] = [:]
+  @exclusivity(unchecked) private var ancestors: [Int64] = []
 
   fileprivate init(reader: ObjectReader) throws {
     let catalog = reader.transaction.catalog

@@ -73,7 +73,7 @@ extension StoreTransaction {
   func row<Model: Storable>(for object: Model) throws -> TableRow? {
     let encoder = GraphEncoder(catalog: catalog)
     let coding = try encoder.coding(for: Model.self)
-    let (table, identity) = (try table(for: coding.type), try coding.table.identity(of: object))
+    let (table, identity) = (try table(for: coding.type), try coding.table.identity(object))
     reads?.insertAll(in: table.name)
     return try table.row(identity: identity) ?? draft(identity, in: table, resembling: encoder.row(for: object, coding))
   }

@@ -6,7 +6,7 @@ import Foundation
 /// Unsafe invariant: `handle` is valid until `deinit`. It has no mutex, so one thread at a time uses the object.
 final class SQLConnection {
   final class Counter {
-    var statementsRun: Int = 0
+    @exclusivity(unchecked) var statementsRun: Int = 0
     /// The length of the write-ahead log at the last commit.
     var logPages: Int = 0
   }

@@ -10,12 +10,19 @@ final class SQLStatement {
   /// `SQLITE_TRANSIENT`, which Swift does not import: SQLite copies the bytes.
   private let transient: sqlite3_destructor_type = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
 
+  /// Holds the bound text of one run, which saves SQLite an allocation for each value.
+  private let scratch: UnsafeMutableBufferPointer<CChar> = .allocate(capacity: 2048)
+  @exclusivity(unchecked) private var scratchUsed: Int = 0
+
   init(_ handle: OpaquePointer, counter: SQLConnection.Counter) {
     self.handle = handle
     self.counter = counter
   }
 
-  deinit { sqlite3_finalize(handle) }
+  deinit {
+    sqlite3_finalize(handle)
+    scratch.deallocate()
+  }
 
   var isReadOnly: Bool { sqlite3_stmt_readonly(handle) != 0 }
 
@@ -27,8 +34,7 @@ final class SQLStatement {
     case .null: status = sqlite3_bind_null(handle, position)
     case .integer(let value): status = sqlite3_bind_int64(handle, position, value)
     case .real(let value): status = sqlite3_bind_double(handle, position, value)
-    case .text(let value):
-      status = sqlite3_bind_text64(handle, position, value, UInt64(value.utf8.count), transient, UInt8(SQLITE_UTF8))
+    case .text(var value): status = value.withUTF8 { bind(text: $0, at: position) }
     case .blob(let value) where value.isEmpty: status = sqlite3_bind_zeroblob(handle, position, 0)
     case .blob(let value):
       status = value.withUnsafeBytes {
@@ -42,7 +48,10 @@ final class SQLStatement {
   func run(_ arguments: [SQLValue] = [], eachRow body: (SQLStatement) throws -> Void = { _ in }) throws {
     for index in arguments.indices { try bind(arguments[index], at: index) }
     counter.statementsRun += 1
-    defer { sqlite3_reset(handle) }
+    defer {
+      sqlite3_reset(handle)
+      scratchUsed = 0
+    }
     while true {
       let status = sqlite3_step(handle)
       if status == SQLITE_DONE { return }
@@ -54,6 +63,19 @@ final class SQLStatement {
   func integer(at index: Int) -> Int64 { sqlite3_column_int64(handle, Int32(truncatingIfNeeded: index)) }
 
   func value(at index: Int) -> SQLValue { SQLValue(sqlite3_column_value(handle, Int32(truncatingIfNeeded: index))) }
+
+  /// Unsafe invariant: every parameter is bound anew before each run, so none still points at reused scratch.
+  private func bind(text: UnsafeBufferPointer<UInt8>, at position: Int32) -> Int32 {
+    text.withMemoryRebound(to: CChar.self) { text in
+      guard text.count < scratch.count - scratchUsed else {
+        return sqlite3_bind_text64(
+          handle, position, text.baseAddress, UInt64(text.count), transient, UInt8(SQLITE_UTF8))
+      }
+      let copy = UnsafeMutableBufferPointer(rebasing: scratch[scratchUsed...])
+      scratchUsed += copy.initialize(fromContentsOf: text)
+      return sqlite3_bind_text(handle, position, copy.baseAddress, Int32(text.count), nil)
+    }
+  }
 
   /// Every value of the present row.
   var values: [SQLValue] { (0..<Int(sqlite3_column_count(handle))).map(value(at:)) }

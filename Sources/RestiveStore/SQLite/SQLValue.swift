@@ -13,13 +13,29 @@ package enum SQLValue: Sendable, Hashable, Comparable {
   init(_ flag: Bool) { self = .integer(flag ? 1 : 0) }
 
   /// A JSON array, as to-many columns hold it and `json_each` reads it.
-  init(keys: some Sequence<Int64>) {
-    var text = "["
-    for key in keys {
-      if text.utf8.count > 1 { text += "," }
-      text += String(key)
+  init(keys: [Int64]) { self.init(keysOf: keys) { $0 } }
+
+  init<Item>(keysOf items: [Item], key: (Item) throws -> Int64?) rethrows {
+    // Room for a comma and 20 characters each. Unsafe invariant: `count` never passes that.
+    self = try withUnsafeTemporaryAllocation(of: UInt8.self, capacity: items.count * 21 + 2) { bytes in
+      var count = 1
+      bytes[0] = UInt8(ascii: "[")
+      for item in items {
+        guard var rest = try key(item)?.magnitude else { continue }
+        if count > 1 {
+          bytes[count] = UInt8(ascii: ",")
+          count += 1
+        }
+        let start = count
+        repeat {
+          bytes[count] = UInt8(ascii: "0") + UInt8(rest % 10)
+          (rest, count) = (rest / 10, count + 1)
+        } while rest > 0
+        for offset in 0..<(count - start) / 2 { bytes.swapAt(start + offset, count - 1 - offset) }
+      }
+      bytes[count] = UInt8(ascii: "]")
+      return .text(String(decoding: UnsafeBufferPointer(rebasing: bytes[...count]), as: UTF8.self))
     }
-    self = .text(text + "]")
   }
 
   package var integer: Int64? { if case .integer(let value) = self { value } else { nil } }

@@ -55,7 +55,10 @@ final class Catalog: Sendable {
 final class ModelTable<Model: Storable>: Sendable {
   let declaration: StoreTable<Model>
   let type: EntityType
-  let identity: [Indexed<Model>]
+  let identityKeys: [Indexed<Model>]
+  let identity: @Sendable (Model) throws -> Identity
+  /// Throws unless it was the payload that gave the object its identity.
+  let requireIdentity: @Sendable (EntityPatch<Model>, Model, MappingPass) throws -> Void
   /// Every column that the declaration names.
   let columns: [(slot: Int, index: Indexed<Model>)]
   let ids: ValueCoder<Model.ID> = .make()
@@ -66,12 +69,20 @@ final class ModelTable<Model: Storable>: Sendable {
     let named = declaration.identity + declaration.indexes + declaration.searched
     for name in [declaration.name] + named.map(\.column) { try EntityType.check(name: name, of: Model.self) }
     self.declaration = declaration
-    identity = hasOwnIdentity ? declaration.identity : [id]
+    let keys = hasOwnIdentity ? declaration.identity : [id]
+    identityKeys = keys
+    if keys.count == 1, let require = keys[0].payload?.require {
+      identity = { [cell = keys[0].cell] in Identity(try cell($0)) }
+      requireIdentity = require
+    } else {
+      identity = { model in try Identity(keys) { try $0.cell(model) } }
+      requireIdentity = { patch, model, pass in for key in keys { try key.payload?.require(patch, model, pass) } }
+    }
     columns = ([id] + named).map { (slots.slot(named: $0.column), $0) }
-    type = try EntityType(declaration, identity: identity.map(\.column), idColumn: id.column, slots: slots)
+    type = try EntityType(
+      declaration, identity: keys.map(\.column), idColumn: id.column, named: columns.map(\.slot), slots: slots)
   }
 
-  func identity(of model: Model) throws -> Identity { try Identity(identity) { try $0.cell(model) } }
 }
 
 /// The part of a table's declaration that does not depend on its model's type.
@@ -85,6 +96,8 @@ final class EntityType: Sendable {
   let identitySlots: [Int]
   let idColumn: String
   let idSlot: Int
+  /// The slots of every column that the declaration names.
+  let namedSlots: [Int]
   let indexedColumns: [String]
   let searchedColumns: [String]
   let deleteRules: [String: DeleteRule]
@@ -93,11 +106,14 @@ final class EntityType: Sendable {
   let migrations: [StoreMigration.Step]
   let hasConnections: Bool
   let hasLookup: Bool
+  let hasTombstones: Bool
   let validation: Validation
   /// The slot of the modification key, and whether links are imported even if it has not moved.
   let modification: (slot: Int, importsLinks: Bool)?
 
-  fileprivate init<Model>(_ table: StoreTable<Model>, identity: [String], idColumn: String, slots: ColumnSlots) throws {
+  fileprivate init<Model>(
+    _ table: StoreTable<Model>, identity: [String], idColumn: String, named: [Int], slots: ColumnSlots
+  ) throws {
     let keys = table.identity + [table.modification?.key].compactMap(\.self)
     if let key = keys.first(where: { $0.payload == nil }) {
       throw StoreError(.invalidModel, "The key \(key.column.quoted) of \(Model.self) must be Codable and Equatable.")
@@ -120,6 +136,8 @@ final class EntityType: Sendable {
     migrations = table.migrations.sorted { $0.version < $1.version }
     hasConnections = !table.connections.isEmpty
     hasLookup = table.lookup != nil
+    hasTombstones = table.isTombstone != nil
+    namedSlots = named
     validation = table.validation.map { $0.discards ? .discarding : .failing } ?? .none
     modification = table.modification.map { (slots.slot(named: $0.key.column), $0.importsLinks) }
   }

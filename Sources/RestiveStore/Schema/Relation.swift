@@ -46,9 +46,9 @@ struct Relation {
       // A list that held both of two rows that became one holds it once.
       let targets = targets(in: cell)
       let present = Set(targets)
-      return SQLValue(
-        keys: targets.compactMap { old in replace(old).flatMap { $0 != old && present.contains($0) ? nil : $0.integer }
-        })
+      return SQLValue(keysOf: targets) { old in
+        replace(old).flatMap { $0 != old && present.contains($0) ? nil : $0.integer }
+      }
     case .embedded, .embeddedReference:
       return LinkMarker.rewrite(cell) { marker in
         guard covers(marker) else { return marker }

@@ -13,16 +13,17 @@ final class Table {
   /// Whether computed columns may be out of date, because rows changed while the table's type was not at hand.
   let isStale: Bool
   /// Whether an index has a computed column.
-  var derives: Bool
+  @exclusivity(unchecked) var derives: Bool
   /// The table's own links.
-  var relations: [Relation] = []
+  @exclusivity(unchecked) var relations: [Relation] = []
 
   private let connection: SQLConnection
-  private var columns: [Int] = []
-  private var hasColumn: [Bool] = []
-  private var statements: (find: SQLStatement?, insert: SQLStatement?, update: SQLStatement?, link: SQLStatement?)
+  @exclusivity(unchecked) private var columns: [Int] = []
+  @exclusivity(unchecked) private var hasColumn: [Bool] = []
+  @exclusivity(unchecked) private var statements:
+    (find: SQLStatement?, insert: SQLStatement?, update: SQLStatement?, link: SQLStatement?)
   private var cachedSelect: String?
-  private var lastKey: Int64?
+  @exclusivity(unchecked) private var lastKey: Int64?
 
   /// `nil` if the file has no such table.
   init?(named name: String, connection: SQLConnection, slots: ColumnSlots) throws {
@@ -93,7 +94,9 @@ final class Table {
     let statement = try statements.find ?? connection.statement(select + "WHERE \(identityMatch) AND restive_draft = 0")
     statements.find = statement
     var found: TableRow?
-    try statement.run(identity.values) { found = row(from: $0) }
+    try statement.bind(identity.first, at: 0)
+    for (index, value) in identity.others.enumerated() { try statement.bind(value, at: index + 1) }
+    try statement.run { found = row(from: $0) }
     return found
   }
 
@@ -148,8 +151,10 @@ final class Table {
   }
 
   /// Keeps `restive_links` in step with the cells of one row.
-  func relink(_ key: Int64, from old: Cells, to new: Cells) throws {
-    for relation in relations where relation.isListed && old[relation.slot] != new[relation.slot] {
+  private func relink(_ key: Int64, from old: Cells, to new: Cells) throws {
+    for index in relations.indices where relations[index].isListed {
+      let relation = relations[index]
+      guard old[relation.slot] != new[relation.slot] else { continue }
       for target in relation.targets(in: old[relation.slot]) {
         try connection.run(
           "DELETE FROM restive_links WHERE relation = ? AND target = ? AND owner = ?",

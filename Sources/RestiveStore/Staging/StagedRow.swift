@@ -102,19 +102,18 @@ extension StoreTransaction {
     row.state == .synced ? row.cells : try StagedRow(key: row.key, in: table, transaction: self).server
   }
 
-  /// Puts `cells` under the row's staged changes. Returns the row as it then is, or `nil` if nothing differed.
-  func setServerVersion(_ cells: Cells, of row: TableRow, in table: Table) throws -> TableRow? {
+  /// Puts `cells` under the row's staged changes, and returns whether they differ from what was there.
+  func setServerVersion(_ cells: Cells, of row: TableRow, in table: Table) throws -> Bool {
     guard row.state != .synced else {
-      guard cells != row.cells else { return nil }
-      let updated = TableRow(key: row.key, isDraft: row.isDraft, cells: cells)
-      try update(row, to: updated, in: table)
-      return updated
+      guard cells != row.cells else { return false }
+      try update(row, to: TableRow(key: row.key, isDraft: row.isDraft, cells: cells), in: table)
+      return true
     }
     var staged = try StagedRow(key: row.key, in: table, transaction: self)
-    guard cells != staged.server else { return nil }
+    guard cells != staged.server else { return false }
     staged.server = cells
     try staged.save()
-    return staged.row
+    return true
   }
 
   /// Passes every version of a row through `transform`.

@@ -8,8 +8,10 @@ extension StoreTransaction {
     try atomically {
       let plan = try prepared.plan(in: self)
       let table = try change(id)?.table.foldedName
-      let answer = plan.outermost.lazy.map { plan.graph.nodes[$0.node] }.first { $0.type.name.foldedName == table }
-      try settle(id, identity: answer.map(identityCells(of:)) ?? [:])
+      let answer = plan.payload.outermost.lazy.map { plan.payload.graph.nodes[plan.payload.groups[$0].node] }.first {
+        $0.type.name.foldedName == table
+      }
+      try settle(id, identity: answer?.identityCells ?? [:])
       return try apply(plan, stamp: nil, returnsValue: true)
     }
   }
@@ -19,7 +21,7 @@ extension StoreTransaction {
     try atomically {
       let (staged, position) = try stagedRow(of: id, as: Model.self)
       let encoded = try EncodedObjects([object], using: makeEncoder())
-      try settle(id, identity: identityCells(of: encoded.graph.nodes[encoded.nodes[0]]))
+      try settle(id, identity: encoded.graph.nodes[encoded.nodes[0]].identityCells)
       if staged.edits[position].change.kind != .delete { try save(encoded) }
     }
   }
@@ -30,11 +32,6 @@ extension StoreTransaction {
   @discardableResult
   package func discard(_ id: Int64) throws -> [StagedChange] {
     try atomically { try drop(id).sorted { $0.id < $1.id } }
-  }
-
-  /// The cells that say which object a node is.
-  func identityCells(of node: EntityGraph.Node) -> [Int: SQLValue] {
-    Dictionary((node.type.identitySlots + [node.type.idSlot]).map { ($0, node.row.cells[$0]) }) { first, _ in first }
   }
 
   /// Gives a row the identity that the server has for it. If another row has that already, the two become this one.

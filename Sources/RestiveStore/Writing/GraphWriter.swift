@@ -5,10 +5,13 @@ final class GraphWriter {
   /// What has been done to one table.
   final class Tally {
     let table: Table
+    @exclusivity(unchecked) fileprivate(set) var inserted: [Int64] = []
+    @exclusivity(unchecked) fileprivate(set) var updated: [Int64] = []
     /// Whether the table had no rows, so that nothing needs looking up.
     fileprivate let wasEmpty: Bool
-    fileprivate(set) var inserted: [Int64] = []
-    fileprivate(set) var updated: [Int64] = []
+    /// The columns and relations that the file is known to have.
+    @exclusivity(unchecked) fileprivate var slots: [Int] = []
+    @exclusivity(unchecked) fileprivate var relations: [KnownRelation] = []
 
     fileprivate init(_ table: Table, wasEmpty: Bool) {
       self.table = table
@@ -16,28 +19,37 @@ final class GraphWriter {
     }
   }
 
+  fileprivate struct KnownRelation: Equatable {
+    let slot: Int
+    let target: ObjectIdentifier
+    let kind: Relation.Kind
+    let isRequired: Bool
+  }
+
   private enum Place {
     case unknown
     case absent
     /// Something links to it, so it must be inserted.
     case promised(key: Int64)
-    case stored(TableRow)
+    case found(TableRow)
+    /// It has been dealt with, and its row is no longer kept in memory.
+    case done(key: Int64)
   }
 
   let encoder: GraphEncoder
   /// Nodes that get no new row, unless a required link needs one.
-  var dropped: Set<Int> = []
+  @exclusivity(unchecked) var omitted: Set<Int> = []
   /// Whether the stored objects may differ from those that were encoded.
   private(set) var divergesFromGraph: Bool = false
   /// The types met, in order.
-  private(set) var types: [EntityType] = []
+  @exclusivity(unchecked) private(set) var types: [EntityType] = []
 
   private let transaction: StoreTransaction
   /// Whether the objects are the app's, where an id can be a draft's placeholder, and not a server's.
   private let isLocal: Bool
-  private var places: [Place]
-  private var promises: [Int] = []
-  private var tallies: TypeMap = TypeMap()
+  @exclusivity(unchecked) private var places: [Place]
+  @exclusivity(unchecked) private var promises: [Int] = []
+  @exclusivity(unchecked) private var tallies: [Tally] = []
 
   init(_ graph: EntityGraph = EntityGraph(), transaction: StoreTransaction, isLocal: Bool) {
     self.transaction = transaction
@@ -47,41 +59,57 @@ final class GraphWriter {
   }
 
   func tally(for type: EntityType) throws -> Tally {
-    if let tally: Tally = tallies[type.model] { return tally }
+    for index in types.indices where types[index] === type { return tallies[index] }
     let table = try transaction.table(for: type)
     let tally = Tally(table, wasEmpty: try places.count > 32 && table.isEmpty)
-    tallies.add(tally, for: type.model)
+    tallies.append(tally)
     types.append(type)
     return tally
   }
 
   func storedRow(of node: Int) throws -> TableRow? {
-    if case .stored(let row) = try place(of: node) { row } else { nil }
+    switch try place(of: node) {
+    case .found(let row): row
+    case .done(let key): try tally(for: encoder[node].type).table.row(key: key)
+    case .unknown, .absent, .promised: nil
+    }
   }
 
-  func storedKey(of node: Int) throws -> Int64? { try storedRow(of: node)?.key }
+  func storedKey(of node: Int) throws -> Int64? {
+    switch try place(of: node) {
+    case .found(let row): row.key
+    case .done(let key): key
+    case .unknown, .absent, .promised: nil
+    }
+  }
 
   /// The cells of an encoded row, with its links filled in. Linked objects that are missing will be inserted.
   func cells(of row: EncodedRow, type: EntityType) throws -> Cells {
-    let table = try tally(for: type).table
-    try table.addColumns(row.slots)
-    if row.isDerived { try transaction.database.noteDerives(table) }
+    let tally = try tally(for: type)
+    if tally.slots != row.slots {
+      try tally.table.addColumns(row.slots)
+      tally.slots = row.slots
+    }
+    if row.isDerived { try transaction.database.noteDerives(tally.table) }
     var cells = row.cells
     for (slot, link) in row.links {
-      func relate(to target: EntityType, _ kind: Relation.Kind, isRequired: Bool = false) throws -> Table {
-        let target = try tally(for: target).table
-        try transaction.database.relate(table, of: type, slot: slot, to: target, kind: kind, isRequired: isRequired)
-        return target
+      func relate(to target: EntityType, _ kind: Relation.Kind, isRequired: Bool = false) throws {
+        let relation = KnownRelation(slot: slot, target: ObjectIdentifier(target), kind: kind, isRequired: isRequired)
+        guard !tally.relations.contains(relation) else { return }
+        let target = try self.tally(for: target).table
+        try transaction.database.relate(
+          tally.table, of: type, slot: slot, to: target, kind: kind, isRequired: isRequired)
+        tally.relations.append(relation)
       }
       switch link {
       case .entity(let target, let node, let isRequired):
-        _ = try relate(to: target, .toOne, isRequired: isRequired)
+        try relate(to: target, .toOne, isRequired: isRequired)
         cells[slot] = try key(of: node, isRequired: isRequired).map(SQLValue.integer) ?? .null
       case .entities(let target, let nodes):
-        _ = try relate(to: target, .toMany)
-        cells[slot] = SQLValue(keys: try nodes.compactMap { try key(of: $0, isRequired: false) })
+        try relate(to: target, .toMany)
+        cells[slot] = try SQLValue(keysOf: nodes) { try key(of: $0, isRequired: false) }
       case .reference(let target, let isRequired):
-        let target = try relate(to: target, .reference, isRequired: isRequired)
+        try relate(to: target, .reference, isRequired: isRequired)
         cells[slot] = try resolve(reference: cells[slot], to: target)
       case .embedded(let value):
         cells[slot] = try embed(value) { try relate(to: $0, $1) }
@@ -90,30 +118,40 @@ final class GraphWriter {
     return cells
   }
 
-  /// Whether an encoded row equals `cells`. If not, nothing that it links to is inserted on its account.
-  func matches(_ row: EncodedRow, type: EntityType, _ cells: Cells?) throws -> Bool {
-    let promiseCount = promises.count
-    if try self.cells(of: row, type: type) == cells { return true }
+  /// Whether a stored node, as it was encoded, equals `cells`. If not, nothing is inserted on its account.
+  func confirm(_ node: Int, equals cells: Cells?) throws -> Bool {
+    let (encoded, promiseCount) = (encoder[node], promises.count)
+    if try self.cells(of: encoded.row, type: encoded.type) == cells, let key = try storedKey(of: node) {
+      places[node] = .done(key: key)
+      return true
+    }
     while promises.count > promiseCount { places[promises.removeLast()] = .absent }
     return false
   }
 
   /// Makes `cells` the server's version of a node's row.
   func write(_ cells: Cells, to node: Int) throws {
-    let tally = try tally(for: encoder.graph.nodes[node].type)
-    switch try place(of: node) {
-    case .stored(let row):
-      guard let updated = try transaction.setServerVersion(cells, of: row, in: tally.table) else { return }
-      places[node] = .stored(updated)
-      tally.updated.append(row.key)
-    case .promised(let key): try insert(cells, key: key, node: node, tally: tally)
-    case .absent, .unknown: try insert(cells, key: tally.table.makeKey(), node: node, tally: tally)
+    let tally = try tally(for: encoder[node].type)
+    if let row = try storedRow(of: node) {
+      if try transaction.setServerVersion(cells, of: row, in: tally.table) { tally.updated.append(row.key) }
+      places[node] = .done(key: row.key)
+      return
     }
+    guard encoder[node].identity.isComplete else {
+      throw StoreError(
+        .missingIdentity,
+        "An object for the table \(tally.table.name.quoted) has no id, so it cannot be stored. Give it one, or "
+          + "create it through the outbox.")
+    }
+    let key = if case .promised(let key) = places[node] { key } else { try tally.table.makeKey() }
+    try transaction.insert(TableRow(key: key, cells: cells), in: tally.table)
+    places[node] = .done(key: key)
+    tally.inserted.append(key)
   }
 
   /// Writes a node as it was encoded.
   func write(_ node: Int) throws {
-    let encoded = encoder.graph.nodes[node]
+    let encoded = encoder[node]
     try write(cells(of: encoded.row, type: encoded.type), to: node)
   }
 
@@ -124,67 +162,58 @@ final class GraphWriter {
     }
   }
 
-  private func insert(_ cells: Cells, key: Int64, node: Int, tally: Tally) throws {
-    guard encoder.graph.nodes[node].identity.isComplete else {
-      throw StoreError(
-        .missingIdentity,
-        "An object for the table \(tally.table.name.quoted) has no id, so it cannot be stored. Give it one, or create it "
-          + "through the outbox.")
-    }
-    let row = TableRow(key: key, cells: cells)
-    try transaction.insert(row, in: tally.table)
-    places[node] = .stored(row)
-    tally.inserted.append(key)
-  }
-
   private func place(of node: Int) throws -> Place {
     while places.count <= node { places.append(.unknown) }
-    guard case .unknown = places[node] else { return places[node] }
-    let encoded = encoder.graph.nodes[node]
-    let tally = try tally(for: encoded.type)
-    var row = tally.wasEmpty ? nil : try tally.table.row(identity: encoded.identity)
-    if row == nil, !tally.wasEmpty, isLocal || encoded.isCarried {
-      row = try transaction.draft(encoded.identity, in: tally.table, resembling: encoded.row)
-    }
-    if let row, encoded.isCarried || row.state != .synced { divergesFromGraph = true }
-    places[node] = row.map(Place.stored) ?? .absent
+    if case .unknown = places[node] { places[node] = try find(encoder[node]).map(Place.found) ?? .absent }
     return places[node]
+  }
+
+  private func find(_ node: EntityGraph.Node) throws -> TableRow? {
+    let tally = try tally(for: node.type)
+    guard !tally.wasEmpty else { return nil }
+    var row = try tally.table.row(identity: node.identity)
+    if row == nil, isLocal || node.isCarried {
+      row = try transaction.draft(node.identity, in: tally.table, resembling: node.row)
+    }
+    if let row, node.isCarried || row.state != .synced { divergesFromGraph = true }
+    return row
   }
 
   private func key(of node: Int, isRequired: Bool) throws -> Int64? {
     switch try place(of: node) {
-    case .stored(let row): return row.key
-    case .promised(let key): return key
+    case .found(let row): return row.key
+    case .promised(let key), .done(let key): return key
     case .absent, .unknown:
-      guard isRequired || !dropped.contains(node) else { return nil }
-      let key = try tally(for: encoder.graph.nodes[node].type).table.makeKey()
+      guard isRequired || !omitted.contains(node) else { return nil }
+      let key = try tally(for: encoder[node].type).table.makeKey()
       places[node] = .promised(key: key)
       promises.append(node)
       return key
     }
   }
 
-  private func resolve(reference cell: SQLValue, to table: Table) throws -> SQLValue {
-    let resolved = try transaction.resolve(reference: cell, to: table, readsPlaceholders: isLocal)
+  private func resolve(reference cell: SQLValue, to type: EntityType) throws -> SQLValue {
+    let resolved = try transaction.resolve(reference: cell, to: tally(for: type).table, readsPlaceholders: isLocal)
     if resolved != cell { divergesFromGraph = true }
     return resolved
   }
 
-  private func embed(_ value: any Encodable, relate: (EntityType, Relation.Kind) throws -> Table) throws -> SQLValue {
+  private func embed(_ value: any Encodable, relate: (EntityType, Relation.Kind) throws -> Void) throws -> SQLValue {
     func marker<Model: Storable>(for model: Model) throws -> LinkMarker {
       let coding = try encoder.coding(for: Model.self)
-      let table = try relate(coding.type, .embedded)
+      try relate(coding.type, .embedded)
       let key = try key(of: encoder.carry(model, coding), isRequired: true)
-      return LinkMarker(table: table.name, isReference: false, target: key.map(SQLValue.integer) ?? .null)
+      return LinkMarker(
+        table: try tally(for: coding.type).table.name, isReference: false, target: key.map(SQLValue.integer) ?? .null)
     }
     func json(for link: Any) throws -> JSONValue {
       if let model = link as? any Storable { return try marker(for: model).json }
       guard let reference = link as? any AnyReference else { return .null }
       let model = type(of: reference).model
-      let target = try transaction.catalog.type(of: model)
-      let table = try relate(target, .embeddedReference)
-      return LinkMarker(table: table.name, isReference: true, target: try resolve(reference: reference.cell, to: table))
-        .json
+      let type = try transaction.catalog.type(of: model)
+      try relate(type, .embeddedReference)
+      let target = try resolve(reference: reference.cell, to: type)
+      return LinkMarker(table: try tally(for: type).table.name, isReference: true, target: target).json
     }
     return try withoutActuallyEscaping(json) { json in
       let links = EmbeddedLinkWriter(json)

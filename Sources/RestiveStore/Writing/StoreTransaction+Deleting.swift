@@ -21,7 +21,7 @@ extension StoreTransaction {
   package func deleteIfPossible<Model: Storable>(_ object: Model) throws -> Bool {
     try requireWriter()
     let model = try catalog.table(for: Model.self)
-    let (table, identity) = (try table(for: model.type), try model.identity(of: object))
+    let (table, identity) = (try table(for: model.type), try model.identity(object))
     guard let row = try table.row(identity: identity) else {
       marks.append(.deleted([identity], table: table.name))
       return true

@@ -16,7 +16,7 @@ extension StoreTransaction {
     for (count, node) in objects.nodes.enumerated() {
       if count % 256 == 255 { try checkCancellation() }
       try writer.write(node)
-      if let row = try writer.storedRow(of: node) { keys.append(row.key) }
+      if let key = try writer.storedKey(of: node) { keys.append(key) }
     }
     try finish(writer)
     marks.append(.written(keys, table: try table(for: objects.type).name, stamp: nil))
