@@ -67,7 +67,7 @@ public struct MediaType: Sendable, Hashable, Codable, ExpressibleByStringLiteral
 
   /// The encoding that a byte order mark announces.
   static func markedEncoding(of data: Data) -> String.Encoding? {
-    guard data.first ?? 0 >= 0xEF else { return nil }
+    guard data.withUnsafeBytes({ $0.first ?? 0 }) >= 0xEF else { return nil }
     if data.starts(with: [0xEF, 0xBB, 0xBF]) { return .utf8 }
     if data.starts(with: [0xFF, 0xFE, 0, 0]) { return .utf32LittleEndian }
     return data.starts(with: [0xFF, 0xFE])

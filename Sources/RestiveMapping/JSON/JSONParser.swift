@@ -17,7 +17,15 @@ struct JSONParser {
     nodes = .allocate(capacity: capacity)
   }
 
+  /// Works on a copy, whose fields the compiler can then keep in registers.
   mutating func parse() throws(MappingError) {
+    var parser = self
+    defer { self = parser }
+    try parser.scan()
+  }
+
+  @inline(__always)
+  private mutating func scan() throws(MappingError) {
     let hasByteOrderMark = bytes[0] == 0xEF && bytes[1] == 0xBB && bytes[2] == 0xBF
     var at = skipSpace(from: hasByteOrderMark ? 3 : 0)
     // The innermost unclosed container. Until one is closed, its `next` holds the index of the one around it.
@@ -77,7 +85,7 @@ struct JSONParser {
 
   @inline(__always)
   private mutating func append(_ kind: JSONNode.Kind, _ start: Int, _ end: Int) {
-    if nodeCount == capacity { grow() }
+    if nodeCount == capacity { (nodes, capacity) = (Self.doubled(nodes, capacity), 2 &* capacity) }
     (nodes + nodeCount).initialize(
       to: JSONNode(
         offset: UInt32(truncatingIfNeeded: start), length: UInt32(truncatingIfNeeded: end &- start),
@@ -86,12 +94,11 @@ struct JSONParser {
   }
 
   @inline(never)
-  private mutating func grow() {
-    capacity *= 2
-    let larger = UnsafeMutablePointer<JSONNode>.allocate(capacity: capacity)
-    larger.moveInitialize(from: nodes, count: nodeCount)
+  private static func doubled(_ nodes: UnsafeMutablePointer<JSONNode>, _ count: Int) -> UnsafeMutablePointer<JSONNode> {
+    let larger = UnsafeMutablePointer<JSONNode>.allocate(capacity: 2 * count)
+    larger.moveInitialize(from: nodes, count: count)
     nodes.deallocate()
-    nodes = larger
+    return larger
   }
 
   @inline(__always)
@@ -142,6 +149,11 @@ struct JSONParser {
     var at = start
     while bytes[at] >= 0x80 {
       let (lead, second) = (bytes[at], bytes[at &+ 1])
+      // Most scripts of Asia have three bytes to a character, with no special range for the second.
+      if lead &- 0xE1 < 12, second & 0xC0 == 0x80, bytes[at &+ 2] & 0xC0 == 0x80 {
+        at &+= 3
+        continue
+      }
       let lowest: UInt8 = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80
       let highest: UInt8 = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF
       guard lead >= 0xC2, lead <= 0xF4, second >= lowest, second <= highest,
@@ -154,8 +166,10 @@ struct JSONParser {
 
   @inline(__always)
   private mutating func scanWord(_ word: StaticString, as kind: JSONNode.Kind, _ at: Int) throws(MappingError) -> Int {
+    // The caller has seen the first byte, so the last four settle it.
     let length = word.utf8CodeUnitCount
-    for index in 0..<length where bytes[at &+ index] != word.utf8Start[index] { throw unexpected(at, "a value") }
+    let (sent, wanted) = (UnsafeRawPointer(bytes + (at &+ length &- 4)), UnsafeRawPointer(word.utf8Start + (length &- 4)))
+    guard sent.loadUnaligned(as: UInt32.self) == wanted.loadUnaligned(as: UInt32.self) else { throw unexpected(at, "a value") }
     append(kind, at, at &+ length)
     return at &+ length
   }

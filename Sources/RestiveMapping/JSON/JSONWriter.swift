@@ -20,45 +20,59 @@ struct JSONWriter: ~Copyable {
   }
 
   /// Gives up, and returns `false`, if the value has more than `levels` levels.
-  private mutating func write(_ value: borrowing JSONValue, levels: Int) -> Bool {
+  @inline(__always)
+  private mutating func write(_ value: JSONValue, levels: Int) -> Bool {
     switch value.storage {
     case .null: put("null")
-    case .bool(let bool): put(bool ? "true" : "false")
+    case .bool(let bool): if bool { put("true") } else { put("false") }
     case .number(let digits): write(digits, isQuoted: false)
     case .string(let string): write(string, isQuoted: true)
-    case .array(let elements):
-      put("[")
-      for index in elements.indices {
-        if index > 0 { put(",") }
-        guard levels > 0, write(elements[index], levels: levels - 1) else { return false }
-      }
-      put("]")
-    case .object(let members):
-      put("{")
-      for index in members.indices {
-        if index > 0 { put(",") }
-        write(members[index].key, isQuoted: true)
-        put(":")
-        guard levels > 0, write(members[index].value, levels: levels - 1) else { return false }
-      }
-      put("}")
+    case .array(let elements): return levels > 0 && write(elements, levels: levels &- 1)
+    case .object(let members): return levels > 0 && write(members, levels: levels &- 1)
     }
     return true
   }
 
-  private mutating func write(_ string: String, isQuoted: Bool) {
-    var string = string
-    string.withUTF8 { text in
-      reserve(text.count &+ 2)
-      if isQuoted { putByte(.quote) }
-      var at = Self.copyPlain(text, from: 0, to: bytes, &count)
-      while at < text.count {
-        writeEscape(text[at])
-        reserve(text.count &- at)
-        at = Self.copyPlain(text, from: at &+ 1, to: bytes, &count)
-      }
-      if isQuoted { putByte(.quote) }
+  @inline(never)
+  private mutating func write(_ elements: [JSONValue], levels: Int) -> Bool {
+    put("[")
+    for index in elements.indices {
+      if index > 0 { put(",") }
+      guard write(elements[index], levels: levels) else { return false }
     }
+    put("]")
+    return true
+  }
+
+  @inline(never)
+  private mutating func write(_ members: [JSONValue.Member], levels: Int) -> Bool {
+    put("{")
+    for index in members.indices {
+      if index > 0 { put(",") }
+      write(members[index].key, isQuoted: true)
+      put(":")
+      guard write(members[index].value, levels: levels) else { return false }
+    }
+    put("}")
+    return true
+  }
+
+  private mutating func write(_ string: String, isQuoted: Bool) {
+    let isWritten = string.utf8.withContiguousStorageIfAvailable { write($0, isQuoted: isQuoted) } != nil
+    if !isWritten { Array(string.utf8).withUnsafeBufferPointer { write($0, isQuoted: isQuoted) } }
+  }
+
+  @inline(__always)
+  private mutating func write(_ text: UnsafeBufferPointer<UInt8>, isQuoted: Bool) {
+    reserve(text.count &+ 2)
+    if isQuoted { putByte(.quote) }
+    var at = Self.copyPlain(text, from: 0, to: bytes, &count)
+    while at < text.count {
+      writeEscape(text[at])
+      reserve(text.count &- at)
+      at = Self.copyPlain(text, from: at &+ 1, to: bytes, &count)
+    }
+    if isQuoted { putByte(.quote) }
   }
 
   /// Copies up to the first byte that needs an escape, and returns where that is.
@@ -72,6 +86,11 @@ struct JSONWriter: ~Copyable {
     while text.count &- at >= 8, ByteWord(source + at).needingEscape == 0 {
       UnsafeMutableRawPointer(output + (at &- start)).copyMemory(from: source + at, byteCount: 8)
       at &+= 8
+    }
+    // A last word that overlaps the one before it saves going byte by byte.
+    if at > start, text.count &- at < 8, ByteWord(source + (text.count &- 8)).needingEscape == 0 {
+      UnsafeMutableRawPointer(output + (text.count &- 8 &- start)).copyMemory(from: source + (text.count &- 8), byteCount: 8)
+      at = text.count
     }
     while at < text.count, source[at] >= .space, source[at] != .quote, source[at] != .backslash {
       output[at &- start] = source[at]

@@ -16,6 +16,8 @@ final class KeyTable {
   /// The overrides that no key type met so far has a key for.
   private var strays: [String]
   @exclusivity(unchecked) private(set) var hasStrays: Bool
+  private var makers: [ObjectIdentifier: AnyObject] = [:]
+  @exclusivity(unchecked) private var latestMaker: (keyType: Any.Type, maker: Unretained<AnyObject>)?
   private var nestedTable: KeyTable?
 
   init(owner: Any.Type, conventions: Conventions, overrides: [String: KeyOverride] = [:]) {
@@ -37,17 +39,23 @@ final class KeyTable {
     return table
   }
 
-  /// Notes one of the type's sets of keys. A class has one for each ancestor.
+  /// Starts an object with one of the type's sets of keys. A class has one for each ancestor.
   @inline(__always)
-  func meet<Key: CodingKey>(_ type: Key.Type) {
+  func begin<Key: CodingKey>(_ type: Key.Type) -> Unretained<ContainerMaker<Key>> {
     latest = Unretained(unnamed)
-    if hasStrays { claimStrays(type) }
+    // Unsafe invariant: a maker is filed with the type of its key.
+    guard let (keyType, maker) = latestMaker, keyType == type else { return meet(type).assumed() }
+    return maker.assumed()
   }
 
   @inline(never)
-  private func claimStrays<Key: CodingKey>(_ type: Key.Type) {
+  private func meet<Key: CodingKey>(_ type: Key.Type) -> Unretained<AnyObject> {
     strays.removeAll { Key(stringValue: $0) != nil }
     hasStrays = !strays.isEmpty
+    let maker = makers[ObjectIdentifier(type)] ?? ContainerMaker<Key>.make()
+    makers[ObjectIdentifier(type)] = maker
+    latestMaker = (type, Unretained(maker))
+    return Unretained(maker)
   }
 
   /// Refuses an override that names none of the type's keys, which would otherwise do nothing in silence.

@@ -1,12 +1,10 @@
 /// Reads a type through its own `init(from:)`.
 final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   private let table: KeyTable
-  private let fallback: Value?
   private var takesNull: Bool?
 
   init(_ table: KeyTable) {
     self.table = table
-    fallback = (Value.self as? any OpenEnum.Type)?.fallback as? Value
     super.init(isScalar: Value.self is any RawRepresentable.Type)
   }
 
@@ -49,7 +47,7 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
     do {
       return try Value(from: PayloadDecoder(pass: pass, table: table, node: node, coerces: true))
     } catch {
-      guard let fallback, pass.foreignFailure == nil else { throw pass.explain(error, reading: Value.self, at: node) }
+      guard let fallback = (Value.self as? any OpenEnum.Type)?.fallback as? Value, pass.foreignFailure == nil else { throw pass.explain(error, reading: Value.self, at: node) }
       return fallback
     }
   }

@@ -19,14 +19,18 @@ struct PayloadDecoder: Decoder {
   var userInfo: [CodingUserInfoKey: Any] { [:] }
 
   func container<Key: CodingKey>(keyedBy type: Key.Type) throws -> KeyedDecodingContainer<Key> {
-    KeyedDecodingContainer(try keyedReader(type))
+    try begin(type).object.reading(pass, keys, node)
+  }
+
+  func keyedReader<Key: CodingKey>(_ type: Key.Type) throws -> KeyedReader<Key> {
+    _ = try begin(type)
+    return KeyedReader(pass: pass, keys: keys, node: node)
   }
 
   @inline(__always)
-  func keyedReader<Key: CodingKey>(_ type: Key.Type) throws -> KeyedReader<Key> {
+  private func begin<Key: CodingKey>(_ type: Key.Type) throws -> Unretained<ContainerMaker<Key>> {
     guard pass.tape[node].kind == .object else { throw mismatch("an object", [String: Any].self) }
-    keys.with { $0.meet(type) }
-    return KeyedReader(pass: pass, keys: keys, node: node)
+    return keys.with { $0.begin(type) }
   }
 
   func unkeyedContainer() throws -> any UnkeyedDecodingContainer {

@@ -14,7 +14,8 @@ final class EncodedNode: UniformEncoder {
   @exclusivity(unchecked) private var children: [(position: Int, isMember: Bool, node: EncodedNode)] = []
   /// The marks of the slots written so far, by which a key that is written twice is noticed.
   @exclusivity(unchecked) private var marks: UInt64 = 0
-  @exclusivity(unchecked) private var mayRepeatKeys: Bool = false
+  /// Whether `members` is all there is, and has no key twice.
+  @exclusivity(unchecked) private var isPlainObject: Bool = true
 
   init(_ pass: WritingPass, _ table: KeyTable, override: Override? = nil) {
     self.pass = pass
@@ -23,25 +24,29 @@ final class EncodedNode: UniformEncoder {
   }
 
   func container<Key: CodingKey>(keyedBy type: Key.Type) -> KeyedEncodingContainer<Key> {
-    table.meet(type)
     members.reserveCapacity(table.usualKeyCount)
-    return KeyedEncodingContainer(KeyedWriter(node: self))
+    return table.begin(type).object.writing(self)
   }
 
   func unkeyedContainer() -> any UnkeyedEncodingContainer {
-    elements = elements ?? []
+    (elements, isPlainObject) = (elements ?? [], false)
     return UnkeyedWriter(node: self)
   }
 
-  func set<Value: Encodable>(_ value: Value) throws { single = try write(value, table.unnamed) }
+  func set<Value: Encodable>(_ value: Value) throws { (single, isPlainObject) = (try write(value, table.unnamed), false) }
 
+  @inline(__always)
   func value() throws -> JSONValue {
+    isPlainObject ? JSONValue(members: members) : try assembled()
+  }
+
+  private func assembled() throws -> JSONValue {
     if let single { return single }
     for (position, isMember, child) in children {
       if isMember { members[position].value = try child.value() } else { elements?[position] = try child.value() }
     }
     if let elements { return JSONValue(elements) }
-    return mayRepeatKeys ? JSONValue(folding: members) : JSONValue(members: members)
+    return JSONValue(folding: members)
   }
 
   @inline(__always)
@@ -51,7 +56,7 @@ final class EncodedNode: UniformEncoder {
 
   @inline(__always)
   fileprivate func append(_ value: JSONValue, _ slot: KeySlot) {
-    if slot.mark == 0 || marks & slot.mark != 0 { mayRepeatKeys = true }
+    if slot.mark == 0 || marks & slot.mark != 0 { isPlainObject = false }
     marks |= slot.mark
     members.append((slot.key.text, value))
   }
@@ -66,6 +71,7 @@ final class EncodedNode: UniformEncoder {
     }
     children.append((members.count, true, child))
     append(.null, slot)
+    isPlainObject = false
     return child
   }
 
@@ -78,7 +84,7 @@ final class EncodedNode: UniformEncoder {
 }
 
 /// The commonest types have methods of their own, which skip the search for a writer.
-private struct KeyedWriter<Key: CodingKey>: UniformKeyedEncoding {
+struct KeyedWriter<Key: CodingKey>: UniformKeyedEncoding {
   let node: EncodedNode
 
   func encode(_ value: String, forKey key: Key) throws { try add(value, key) { _ in JSONValue(value) } }
