@@ -61,6 +61,28 @@ struct Crate: Codable, Equatable {
     #expect(try mapping.decode(#"{"owner":{"id":2}}"#, onto: stored).owner == Member(id: 2))
   }
 
+  @Test(arguments: Crate.mappings()) func aServersObjectCanTakeTheLocalProperties(mapping: Mapping<Crate>) throws {
+    let remote = Crate(id: 9, label: "ash", weight: 1)
+    let merged = try mapping.validating { _ in }.merging(remote, keepingLocalPropertiesOf: stored)
+    #expect(merged == remote.with { $0.isStarred = true })
+  }
+
+  @Test func aWideObjectMerges() throws {
+    struct Wide: Codable, Equatable {
+      var values: [Int]
+      init(values: [Int]) { self.values = values }
+      init(from decoder: any Decoder) throws {
+        let keys = try decoder.container(keyedBy: AnyCodingKey.self)
+        values = try (0..<50).map { try keys.decode(Int.self, forKey: AnyCodingKey(intValue: $0)) }
+      }
+      func encode(to encoder: any Encoder) throws {
+        var keys = encoder.container(keyedBy: AnyCodingKey.self)
+        for (index, value) in values.enumerated() { try keys.encode(value, forKey: AnyCodingKey(intValue: index)) }
+      }
+    }
+    #expect(try Mapping.codable().decode(#"{"49":0}"#, onto: Wide(values: Array(0..<50))).values == Array(0..<49) + [0])
+  }
+
   @Test func absentKeysCanReset() throws {
     for mapping in Crate.mappings("note", { $0.resettingWhenAbsent() }) {
       #expect(try mapping.decode("{}", onto: stored) == stored.with { $0.note = nil })

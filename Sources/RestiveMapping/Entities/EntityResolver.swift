@@ -1,3 +1,5 @@
+import Foundation
+
 // The seam through which a store takes part in the reading of a payload.
 
 /// Called in place of reading an entity. `base` is what the enclosing merge would have read it onto.
@@ -71,7 +73,7 @@ package struct EntityPatch<Model>: Sendable {
   }
 
   private func reader(in pass: MappingPass) throws -> ValueReader<Model> {
-    try pass.readers.reader(of: recipe).withoutStore
+    try pass.readers.readerWithoutStore(of: recipe)
   }
 }
 
@@ -82,12 +84,27 @@ package struct EntityContent: Hashable {
   fileprivate let node: Int
 
   package static func == (left: EntityContent, right: EntityContent) -> Bool {
-    left.recipe == right.recipe
-      && left.document.tape.span(left.node).elementsEqual(right.document.tape.span(right.node))
+    let (a, b) = (left.document.tape.span(left.node), right.document.tape.span(right.node))
+    guard left.recipe == right.recipe, a.count == b.count else { return false }
+    // Pointer invariant: both spans lie in documents that are held here.
+    guard let first = a.baseAddress, let second = b.baseAddress else { return true }
+    return memcmp(first, second, a.count) == 0
   }
 
+  /// Folds whole words, which is several times as fast as `Hasher` on bytes. The seed differs in each process, so
+  /// that a payload cannot be made to collide.
   package func hash(into hasher: inout Hasher) {
-    hasher.combine(bytes: UnsafeRawBufferPointer(document.tape.span(node)))
+    let bytes = document.tape.span(node)
+    guard let start = bytes.baseAddress, bytes.count >= 8 else {
+      return hasher.combine(bytes: UnsafeRawBufferPointer(bytes))
+    }
+    let seed = UInt64(truncatingIfNeeded: bytes.count.hashValue) | 1
+    var digest = seed
+    for at in stride(from: 0, to: bytes.count, by: 8) {
+      let product = (digest ^ ByteWord(start + min(at, bytes.count - 8)).bits).multipliedFullWidth(by: seed)
+      digest = product.high ^ product.low
+    }
+    hasher.combine(digest)
   }
 }
 

@@ -168,8 +168,12 @@ struct JSONParser {
   private mutating func scanWord(_ word: StaticString, as kind: JSONNode.Kind, _ at: Int) throws(MappingError) -> Int {
     // The caller has seen the first byte, so the last four settle it.
     let length = word.utf8CodeUnitCount
-    let (sent, wanted) = (UnsafeRawPointer(bytes + (at &+ length &- 4)), UnsafeRawPointer(word.utf8Start + (length &- 4)))
-    guard sent.loadUnaligned(as: UInt32.self) == wanted.loadUnaligned(as: UInt32.self) else { throw unexpected(at, "a value") }
+    let (sent, wanted) = (
+      UnsafeRawPointer(bytes + (at &+ length &- 4)), UnsafeRawPointer(word.utf8Start + (length &- 4))
+    )
+    guard sent.loadUnaligned(as: UInt32.self) == wanted.loadUnaligned(as: UInt32.self) else {
+      throw unexpected(at, "a value")
+    }
     append(kind, at, at &+ length)
     return at &+ length
   }

@@ -89,7 +89,8 @@ struct JSONWriter: ~Copyable {
     }
     // A last word that overlaps the one before it saves going byte by byte.
     if at > start, text.count &- at < 8, ByteWord(source + (text.count &- 8)).needingEscape == 0 {
-      UnsafeMutableRawPointer(output + (text.count &- 8 &- start)).copyMemory(from: source + (text.count &- 8), byteCount: 8)
+      UnsafeMutableRawPointer(output + (text.count &- 8 &- start)).copyMemory(
+        from: source + (text.count &- 8), byteCount: 8)
       at = text.count
     }
     while at < text.count, source[at] >= .space, source[at] != .quote, source[at] != .backslash {

@@ -35,6 +35,14 @@ struct CodableShape<Model: Codable>: MappingShape {
     }
   }
 
+  func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model {
+    let localKeys = try overridesByKey().filter { !$0.value.rules.isRead }.keys
+    guard !localKeys.isEmpty else { return remote }
+    let snapshot = try Snapshot(of: remote)
+    snapshot.adopt(Set(localKeys), from: try Snapshot(of: local))
+    return try Model(from: MergingDecoder(payload: PayloadDecoder(stored: [:]), base: snapshot))
+  }
+
   private static func write<Value: Encodable>(
     _ value: Value, _ slot: KeySlot, _ table: KeyTable, _ pass: WritingPass
   ) throws -> JSONValue {

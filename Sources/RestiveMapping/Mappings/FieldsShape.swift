@@ -28,6 +28,10 @@ struct FieldsShape<Model: Sendable>: MappingShape {
     }
   }
 
+  func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model {
+    try fields.reduce(into: local) { try access(of: $1)?.copy(from: remote, to: &$0) }
+  }
+
   private func access(of field: Field<Model>) throws -> (any PropertyAccess<Model>)? {
     if let fault = field.rules.fault { throw MappingError(.invalidMapping, fault) }
     switch field.target {
@@ -47,6 +51,7 @@ protocol PropertyAccess<Model>: Sendable {
 
   func makeReader(_ rules: FieldRules, _ conventions: Conventions) -> PropertyReader<Model>
   func makeWriter(_ field: Field<Model>, _ conventions: Conventions) -> FieldWriter<Model>
+  func copy(from source: Model, to model: inout Model)
 }
 
 struct KeyPathAccess<Model, Value>: PropertyAccess {
@@ -61,4 +66,6 @@ struct KeyPathAccess<Model, Value>: PropertyAccess {
   func makeWriter(_ field: Field<Model>, _ conventions: Conventions) -> FieldWriter<Model> {
     KeyPathWriter(self, field, conventions)
   }
+
+  func copy(from source: Model, to model: inout Model) { model[keyPath: keyPath] = source[keyPath: keyPath] }
 }

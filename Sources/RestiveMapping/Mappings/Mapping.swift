@@ -81,6 +81,11 @@ public struct Mapping<Model: Sendable>: Sendable {
     return new.withStack { new.changes(from: old) }
   }
 
+  /// `remote`, with the properties that this mapping never reads taken from `local`. Nested models stay as they are.
+  package func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model {
+    try recipe.shape.merging(remote, keepingLocalPropertiesOf: local)
+  }
+
   /// A list of such models.
   public var list: Mapping<[Model]> { Mapping<[Model]>(recipe.list, pool: pool) }
 

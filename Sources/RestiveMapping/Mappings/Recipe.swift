@@ -10,10 +10,15 @@ protocol MappingShape<Model>: Sendable {
 
   func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model>
   func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model>
+
+  /// `remote`, with the properties that this shape never reads taken from `local`.
+  func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model
 }
 
 extension MappingShape {
   var readsProperties: Bool { false }
+
+  func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model { remote }
 }
 
 /// What stands behind a mapping or a transform. It is a class so that a pass can keep one reader for each.

@@ -74,6 +74,10 @@ struct HookedShape<Model>: MappingShape {
     try inner.makeWriter(conventions, pass)
   }
 
+  func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model {
+    try inner.merging(remote, keepingLocalPropertiesOf: local)
+  }
+
   private final class Reader: ValueReader<Model> {
     private let hooks: HookedShape
     private let inner: ValueReader<Model>

@@ -47,7 +47,9 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
     do {
       return try Value(from: PayloadDecoder(pass: pass, table: table, node: node, coerces: true))
     } catch {
-      guard let fallback = (Value.self as? any OpenEnum.Type)?.fallback as? Value, pass.foreignFailure == nil else { throw pass.explain(error, reading: Value.self, at: node) }
+      guard let fallback = (Value.self as? any OpenEnum.Type)?.fallback as? Value, pass.foreignFailure == nil else {
+        throw pass.explain(error, reading: Value.self, at: node)
+      }
       return fallback
     }
   }

@@ -47,7 +47,7 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
 
   /// The key's slot and, if that has no override, its value.
   @inline(__always)
-  private func find(_ key: Key) -> (slot: Unretained<KeySlot>, isPlain: Bool, found: Int?) {
+  func find(_ key: Key) -> (slot: Unretained<KeySlot>, isPlain: Bool, found: Int?) {
     let name = key.stringValue
     return keys.with { table in
       let slot = table.slot(for: name)
@@ -80,6 +80,11 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   func required<Value: Decodable>(_ key: Key) throws -> Value {
     let (slot, _, found) = find(key)
     guard let found else { return try requiredByRules(key, slot.object) }
+    return try value(at: found, slot)
+  }
+
+  @inline(__always)
+  func value<Value>(at found: Int, _ slot: Unretained<KeySlot>) throws -> Value {
     do {
       let reader: Unretained<ValueReader<Value>> = try reader(slot)
       return try reader.object.read(found, pass)

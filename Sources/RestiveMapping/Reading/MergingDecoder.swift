@@ -40,6 +40,19 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   }
 
   func required<Value: Decodable>(_ key: Key) throws -> Value {
+    guard let (found, slot) = try newScalar(key, Value.self) else { return try merged(key) }
+    return try payload.value(at: found, slot)
+  }
+
+  /// The payload's value for the key if it is a plain scalar, in which case the existing value plays no part.
+  private func newScalar<Value>(_ key: Key, _ type: Value.Type) throws -> (node: Int, slot: Unretained<KeySlot>)? {
+    let (slot, _, found) = payload.find(key)
+    guard let found, !payload.pass.tape[found].isContainer else { return nil }
+    return try slot.object.reader(for: type, payload.table, payload.pass).object.isScalar ? (found, slot) : nil
+  }
+
+  @inline(never)
+  private func merged<Value>(_ key: Key) throws -> Value {
     guard let value = try merge(key, current: base.value(key.stringValue, as: Value.self)) else {
       return try payload.nilOrMissing(key, payload.slot(for: key))
     }
@@ -47,7 +60,8 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   }
 
   func optional<Value: Decodable>(_ key: Key) throws -> Value? {
-    try merge(key, current: Value??.some(base.value(key.stringValue, as: Value.self))) ?? nil
+    if try newScalar(key, Value.self) != nil { return try payload.optional(key) }
+    return try merge(key, current: Value??.some(base.value(key.stringValue, as: Value.self))) ?? nil
   }
 
   private func merge<Value>(_ key: Key, current: Value?) throws -> Value? {

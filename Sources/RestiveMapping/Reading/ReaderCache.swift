@@ -12,6 +12,7 @@ final class ReaderCache {
   /// The recipe is held too, so that its address cannot come to mean another.
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, reader: AnyObject)] = [:]
   private var handlers: [ObjectIdentifier: any ResettableHandler] = [:]
+  @exclusivity(unchecked) private var entityReaders: [(recipe: ObjectIdentifier, reader: Unretained<AnyObject>)] = []
   private var nodesSeen: Int = 0
   private var passes: Int = 0
 
@@ -57,6 +58,15 @@ final class ReaderCache {
       reader = EntityReader(reader, recipe: recipe, handler: handler)
     }
     byRecipe[ObjectIdentifier(recipe)] = (recipe, reader)
+    return reader
+  }
+
+  /// The reader that does an entity's work. The store asks for one of a few, several times for each entity.
+  func readerWithoutStore<Value>(of recipe: Recipe<Value>) throws -> ValueReader<Value> {
+    // Unsafe invariant: as above.
+    for known in entityReaders where known.recipe == ObjectIdentifier(recipe) { return known.reader.assumed().object }
+    let reader = try reader(of: recipe).withoutStore
+    if entityReaders.count < 16 { entityReaders.append((ObjectIdentifier(recipe), Unretained(reader))) }
     return reader
   }
 

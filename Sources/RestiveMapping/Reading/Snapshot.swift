@@ -3,7 +3,9 @@ final class Snapshot: UniformEncoder {
   /// Where a lone value is filed.
   static let singleValueKey: String = "\0"
 
-  private var values: [String: any Encodable] = [:]
+  /// A list, because most values are never looked up: the payload has a new one.
+  @exclusivity(unchecked) private var values: [(name: String, value: any Encodable)] = []
+  private lazy var positions: [String: Int] = Dictionary(zip(values.map(\.name), values.indices)) { $1 }
   /// What the value put in nested containers.
   private(set) var nested: [String: Snapshot] = [:]
   private var list: EncodedNode?
@@ -12,15 +14,25 @@ final class Snapshot: UniformEncoder {
 
   init(of value: any Encodable) throws { try value.encode(to: self) }
 
-  func contains(_ name: String) -> Bool { values[name] != nil || nested[name] != nil }
+  private subscript(name: String) -> (any Encodable)? {
+    (values.count > 32 ? positions[name] : values.lastIndex { $0.name == name }).map { values[$0].value }
+  }
+
+  /// Takes these properties from another snapshot. This comes before any lookup.
+  func adopt(_ names: Set<String>, from other: Snapshot) {
+    values = values.filter { !names.contains($0.name) } + other.values.filter { names.contains($0.name) }
+    for name in names { nested[name] = other.nested[name] }
+  }
+
+  func contains(_ name: String) -> Bool { self[name] != nil || nested[name] != nil }
 
   func isNil(_ name: String) -> Bool {
-    guard let value = values[name] else { return nested[name] == nil }
+    guard let value = self[name] else { return nested[name] == nil }
     return (value as? any OptionalValue)?.isNil == true
   }
 
   func value<Value>(_ name: String, as type: Value.Type) throws -> Value? {
-    if let value = values[name], let same = value as? Value { return same }
+    if let value = self[name], let same = value as? Value { return same }
     // The type decodes this key as something else than it encodes.
     guard let stored = try decoder(for: name) else { return nil }
     return try? stored.pass.readers.reader(for: type, .standard).read(0, stored.pass)
@@ -29,18 +41,15 @@ final class Snapshot: UniformEncoder {
   /// A decoder over the stored spelling of a property.
   func decoder(for name: String) throws -> PayloadDecoder? {
     guard contains(name) else { return nil }
-    let writing = Self.makePass()
-    let document = try JSONDocument(spelling(of: name, writing))
-    let pass = MappingPass(document, readers: ReaderCache(storage: writing.storage))
-    return PayloadDecoder(pass: pass, table: pass.readers.spareTable, node: 0)
+    return try PayloadDecoder(stored: spelling(of: name, Self.makePass()))
   }
 
   private func spelling(of name: String, _ pass: WritingPass) throws -> JSONValue {
-    if let value = values[name] { return try pass.write(opening: value) }
+    if let value = self[name] { return try pass.write(opening: value) }
     guard let child = nested[name] else { return .null }
     if let list = child.list { return try list.value() }
     if child.contains(Self.singleValueKey) { return try child.spelling(of: Self.singleValueKey, pass) }
-    let names = Array(child.values.keys) + child.nested.keys
+    let names = child.values.map(\.name) + child.nested.keys
     return JSONValue(members: try names.map { ($0, try child.spelling(of: $0, pass)) })
   }
 
@@ -57,7 +66,7 @@ final class Snapshot: UniformEncoder {
     return node.unkeyedContainer()
   }
 
-  func set<Value: Encodable>(_ value: Value) { values[Self.singleValueKey] = value }
+  func set<Value: Encodable>(_ value: Value) { values.append((Self.singleValueKey, value)) }
 
   private func child(_ name: String) -> Snapshot {
     let child = nested[name] ?? Snapshot()
@@ -68,9 +77,17 @@ final class Snapshot: UniformEncoder {
   private struct Capture<Key: CodingKey>: UniformKeyedEncoding {
     let snapshot: Snapshot
 
-    func add<Value: Encodable>(_ value: Value, _ key: Key) { snapshot.values[key.stringValue] = value }
+    func add<Value: Encodable>(_ value: Value, _ key: Key) { snapshot.values.append((key.stringValue, value)) }
     func omit(_ key: Key) {}
     func superEncoder() -> any Encoder { snapshot.child("super") }
     func superEncoder(forKey key: Key) -> any Encoder { snapshot.child(key.stringValue) }
+  }
+}
+
+extension PayloadDecoder {
+  /// A decoder over a value in the store's spelling.
+  init(stored value: JSONValue) throws {
+    let pass = MappingPass(try JSONDocument(value), readers: ReaderCache(storage: StoredJSON.Rules(links: nil)))
+    self.init(pass: pass, table: pass.readers.spareTable, node: 0)
   }
 }

@@ -33,7 +33,9 @@ final class EncodedNode: UniformEncoder {
     return UnkeyedWriter(node: self)
   }
 
-  func set<Value: Encodable>(_ value: Value) throws { (single, isPlainObject) = (try write(value, table.unnamed), false) }
+  func set<Value: Encodable>(_ value: Value) throws {
+    (single, isPlainObject) = (try write(value, table.unnamed), false)
+  }
 
   @inline(__always)
   func value() throws -> JSONValue {
