@@ -41,7 +41,7 @@ import Testing
   @Test(arguments: TransportKind.allCases, Way.allCases) func whileSending(kind: TransportKind, way: Way) async {
     server.requestFault = .stall(afterBytes: 1000)
     let sending = Gate()
-    var request = RESTRequest(.put, "a", body: .data(Data(count: 20 << 20)))
+    var request = RESTRequest(.put, "a", body: .data(.bulk))
     request.options.onUploadProgress = { _ in sending.open() }
     await cancel(request, on: server.client(kind), by: way) { await sending.wait() }
   }
@@ -157,9 +157,11 @@ import Testing
       task.cancel()
       return try await task.value
     }
-    for case .failure(let error) in await batch.results {
-      #expect(error is CancellationError || error is TransportError)
+    var unexpected: [any Error] = []
+    for case .failure(let error) in await batch.results where !(error is CancellationError || error is TransportError) {
+      unexpected.append(error)
     }
+    #expect(unexpected.isEmpty)
     #expect(ends.values.count == 2000 && Set(ends.values).count == 2000)
     #expect(try await client.get("answered").text() == "ok")
   }

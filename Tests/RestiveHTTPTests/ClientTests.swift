@@ -172,6 +172,20 @@ import Testing
     #expect(metrics.network > .zero && metrics.total >= metrics.queue + metrics.network)
   }
 
+  @Test func aDefaultContentTypeDoesNotMislabelABody() async throws {
+    server.on(.post, "a", reply: StubResponse())
+    let client = server.client { $0.headers["Content-Type"] = "application/vnd.api+json" }
+    try await client.post("a", parameters: ["n": 1])
+    try await client.send(RESTRequest(.post, "a", body: .form(["n": 1])))
+    try await client.post(
+      "a", parameters: ["n": 1], options: .init(headers: ["Content-Type": "text/x-own", "X-Empty": ""]))
+    #expect(
+      server.requests.map { $0.headers["Content-Type"] } == [
+        "application/vnd.api+json", "application/x-www-form-urlencoded", "text/x-own",
+      ])
+    #expect(server.requests[2].headers["X-Empty"] == "")
+  }
+
   @Test func secretsReachNeitherLogsNorErrors() async throws {
     server.on(
       .post, "login", reply: .json(#"{"accessToken":"hunter2"}"#, status: 400, headers: ["Set-Cookie": "s=hunter2"]))

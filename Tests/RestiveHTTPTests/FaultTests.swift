@@ -121,7 +121,7 @@ import Testing
   {
     server.requestFault = sample.fault
     let client = server.client(kind) { if sample.code == .timedOut { $0.timeout = .milliseconds(200) } }
-    let upload = RESTRequest(.post, "a", body: .data(Data(count: 20 << 20)))
+    let upload = RESTRequest(.post, "a", body: .data(.bulk))
     #expect(try await failure(TransportError.self) { try await client.send(upload) }.code == sample.code)
     try await expectRecovery(client)
   }

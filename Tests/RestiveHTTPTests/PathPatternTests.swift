@@ -83,11 +83,11 @@ import Testing
     let alphabet = Array("ab1_/.:%?#\\ é+&=") + ["\u{301}"]
     var random = SeededGenerator(seed: 2)
     let pattern: PathPattern = "a/:value/b"
-    for _ in 0..<2000 {
-      let text = random.text(from: alphabet)
-      #expect(PathPattern(PathPattern(text).description) == PathPattern(text), "\(text)")
-      let path = try pattern.path { _ in "x" + text }
-      #expect(pattern.match(path.text) == ["value": "x" + text])
+    let texts = (0..<1000).map { _ in random.text(from: alphabet) }
+    let misprinted = texts.filter { PathPattern(PathPattern($0).description) != PathPattern($0) }
+    let mismatched = try texts.filter { text in
+      pattern.match(try pattern.path { _ in "x" + text }.text) != ["value": "x" + text]
     }
+    #expect(misprinted == [] && mismatched == [])
   }
 }

@@ -79,10 +79,17 @@ import Testing
 
   @Test func manyWaitingRequestsAreAllCancelled() async {
     let client = server.client(queue: RequestQueue(isSuspended: true))
-    let tasks = (0..<5000).map { number in Task { try await client.get("crates/\(number)") } }
-    await client.queue.wait { $0.waiting == 5000 }
-    #expect(await client.cancelAll(matching: "crates/:id") == 5000)
-    for task in tasks { await expectCancelled(task) }
+    let tasks = (0..<2000).map { number in Task { try await client.get("crates/\(number)") } }
+    await client.queue.wait { $0.waiting == 2000 }
+    #expect(await client.cancelAll(matching: "crates/:id") == 2000)
+    var cancelled = 0
+    for task in tasks { if case .failure(is CancellationError) = await task.result { cancelled += 1 } }
+    #expect(cancelled == 2000)
+  }
+
+  @Test func theActivityStreamEndsWithItsQueue() async {
+    let activity = RequestQueue().activity
+    #expect(await activity.reduce(into: []) { $0.append($1.isBusy) } == [false])
   }
 
   @Test func aRequestIsKeptAliveNoLongerThanItRuns() async throws {

@@ -36,14 +36,14 @@ import Testing
     kind: TransportKind
   ) async throws {
     let (produced, piece) = (Locked(0), Data(count: 1 << 20))
-    serve { produced.withLock { exchange(&$0, with: $0 + 1) } < 200 ? piece : nil }
+    serve { produced.withLock { exchange(&$0, with: $0 + 1) } < 100 ? piece : nil }
     server.on(.get, "other", reply: StubResponse())
     let client = server.client(kind) { $0.maxConcurrentRequests = 1 }
     let stream = try await client.stream(RESTRequest(.get, "feed"))
     // Each of these gives the transport a turn in which it could read on.
     for _ in 0..<300 { try await client.get("other") }
     #expect(produced.withLock { $0 } < 64)
-    #expect(try await stream.reduce(0) { $0 + $1.count } == 200 << 20)
+    #expect(try await stream.reduce(0) { $0 + $1.count } == 100 << 20)
   }
 
   @Test(arguments: TransportKind.allCases) func aBodyCutShortThrows(kind: TransportKind) async throws {

@@ -82,6 +82,9 @@ extension RequestQueue {
 extension Data {
   init(_ text: String) { self.init(text.utf8) }
 
+  /// More than the buffers of a socket can take.
+  static let bulk: Data = Data(count: 12 << 20)
+
   /// Bytes in which any shift or loss shows.
   static func pattern(count: Int) -> Data {
     let period = Data((0..<251).map { UInt8($0) })

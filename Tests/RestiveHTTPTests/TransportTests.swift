@@ -116,10 +116,12 @@ import Testing
   @Test(arguments: TransportKind.allCases.filter { !$0.isLimited })
   func releasingAClientClosesItsConnections(kind: TransportKind) async throws {
     server.on(.get, "a", reply: .text("ok"))
-    var client: RESTClient? = server.client(kind)
-    weak let released = client
-    try await client?.get("a")
-    client = nil
+    weak var released: RESTClient?
+    do {
+      let client = server.client(kind)
+      released = client
+      try await client.get("a")
+    }
     #expect(released == nil)
     await server.waitUntilDisconnected()
   }

@@ -50,8 +50,11 @@ package final class ClientSnapshot: Sendable {
       do {
         let encoded = try body.prepared(with: settings)
         prepared.body = encoded.body
-        // Only the body knows a multipart boundary, and a default header knows nothing of this body.
-        if request.headers["Content-Type"] == nil || encoded.contentType.hasPrefix("multipart/") {
+        // A default header may name a kind of JSON, but no other body. Only the body knows a multipart boundary.
+        let refinesJSON =
+          encoded.contentType == BodyEncoding.json.mimeType
+          && prepared.headers["Content-Type"].map { MediaType($0).isJSON } == true
+        if (request.headers["Content-Type"] == nil && !refinesJSON) || encoded.contentType.hasPrefix("multipart/") {
           prepared.headers["Content-Type"] = encoded.contentType
         }
       } catch {

@@ -32,6 +32,8 @@ package final class Broadcast<Value: Sendable>: Sendable {
     replays = true
   }
 
+  deinit { finish() }
+
   /// The latest value. One that replays must have been given a value first.
   package var value: Value { state.withLock { $0.values[$0.values.count - 1] } }
 

@@ -67,8 +67,8 @@ public struct HTTPHeaders: Sendable, Hashable, Codable, ExpressibleByDictionaryL
     return hidden
   }
 
-  /// Takes one line of a response head. A line that starts with white space continues the one before.
-  package mutating func add(line: some BidirectionalCollection<UInt8>) {
+  /// Copies one line of a message head. A line that starts with white space continues the one before.
+  package mutating func add(line: UnsafeRawBufferPointer) {
     if line.first?.isWhitespace == true, !fields.isEmpty {
       fields[fields.count - 1].value += " " + String(decoding: line.trimmed, as: UTF8.self)
     } else if let colon = line.firstIndex(of: .colon) {

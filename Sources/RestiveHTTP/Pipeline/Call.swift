@@ -80,8 +80,7 @@ final class Call: Sendable {
     // The shared request has a ticket of its own, so that cancelling one caller leaves it to the others.
     let shared = RequestTicket(
       id: ticket.id, request: prepared, options: request.options, configuration: snapshot, owner: nil)
-    ticket.enter(.running)
-    return try await client.sharedRequests.response(for: key) {
+    return try await client.sharedRequests.response(for: key, caller: ticket) {
       defer { try? shared.beginCommit() }
       return try await Exchange.run(prepared, of: self, ticket: shared, isListed: true)
     }

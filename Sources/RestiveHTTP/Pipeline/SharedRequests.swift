@@ -29,13 +29,16 @@ final class SharedRequests: Sendable {
 
   private let flights: Locked<[Key: Flight]> = Locked([:])
 
-  func response(for key: Key, load: @escaping @Sendable () async throws -> RESTResponse) async throws -> RESTResponse {
+  func response(for key: Key, caller: RequestTicket, load: @escaping @Sendable () async throws -> RESTResponse)
+    async throws -> RESTResponse
+  {
     let outcome = flights.withLock {
       var flight = $0[key] ?? start(key, load: load)
       flight.callers += 1
       $0[key] = flight
       return flight.outcome
     }
+    caller.enter(.running)
     for await result in outcome.stream() { return try result.get() }
     flights.withLock { flights -> Flight? in
       guard flights[key]?.outcome === outcome else { return nil }

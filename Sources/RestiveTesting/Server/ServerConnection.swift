@@ -38,7 +38,7 @@ struct ServerConnection {
     let words = try await readLine().split(separator: UInt8(ascii: " ")).map { String(decoding: $0, as: UTF8.self) }
     guard words.count == 3 else { throw Hangup() }
     var headers = HTTPHeaders()
-    while case let line = try await readLine(), !line.isEmpty { headers.add(line: line) }
+    while case let line = try await readLine(), !line.isEmpty { line.withUnsafeBytes { headers.add(line: $0) } }
     if headers["Expect"] != nil { try socket.write(Data("HTTP/1.1 100 Continue\r\n\r\n".utf8)) }
     var body = Data()
     if headers["Transfer-Encoding"] == nil {
@@ -70,7 +70,7 @@ struct ServerConnection {
     while missing > 0 {
       if unread.isEmpty { try await fill() }
       let piece = unread.prefix(missing)
-      body.append(contentsOf: piece)
+      piece.withUnsafeBufferPointer { body.append($0) }
       unread = unread.dropFirst(piece.count)
       missing -= piece.count
     }
@@ -78,7 +78,8 @@ struct ServerConnection {
 
   private mutating func fill() async throws {
     let count = try scratch.withUnsafeMutableBytes(socket.read)
-    unread = (Array(unread) + scratch[..<count])[...]
+    if unread.isEmpty { unread = [] }
+    unread += scratch[..<count]
     readCount += count
     guard case .cut(let ending, let limit) = requestFault()?.kind, readCount >= limit else { return }
     // Reading on would let the client finish sending, so this stall lasts until the server stops.
@@ -104,7 +105,7 @@ struct ServerConnection {
     var head = "HTTP/1.1 \(response.status) Stub\r\n"
     for field in headers { head += field.name + ": " + field.value + "\r\n" }
     var bytes = Data((head + "\r\n").utf8)
-    if chunks == nil, !isBodyOmitted, !hasNoContent { bytes += body }
+    if chunks == nil, !isBodyOmitted, !hasNoContent { bytes.append(body) }
 
     switch response.fault?.kind {
     case .cut(let ending, let count): try send(bytes.prefix(count), then: ending)

@@ -33,7 +33,7 @@ extension StubHost {
   /// The requests received so far, in order. Each is recorded before its handler runs.
   public var requests: [ReceivedRequest] { stubs.state.withLock { $0.requests } }
 
-  /// Returns once this many requests have been received in all, or the task is cancelled.
+  /// Returns once this many requests have been recorded in all, or the task is cancelled.
   public func waitForRequests(_ count: Int) async {
     for await received in stubs.count.stream() where received >= count { return }
   }
@@ -75,8 +75,10 @@ public final class StubTable: Sendable {
       (request.arguments, found) = (arguments, stub)
       break
     }
-    if recordsRequests { state.withLock { $0.requests.append(request) } }
-    count.update { $0 += 1 }
+    if recordsRequests {
+      state.withLock { $0.requests.append(request) }
+      count.update { $0 += 1 }
+    }
     do {
       return try await found?.handler(request) ?? .text("No stub for \(request.method) \(request.path)", status: 404)
     } catch {

@@ -1,5 +1,7 @@
 #if os(Linux)
   import CRestiveCurl
+  import Foundation
+
   import RestiveMapping
 
   /// Runs one multi handle on a thread of its own, and takes commands from any other.
@@ -49,6 +51,11 @@
     }
 
     private func run() {
+      // With some versions of libcurl, writing to a closed TLS connection raises SIGPIPE, which would end the process.
+      var signals = sigset_t()
+      sigaddset(&signals, SIGPIPE)
+      pthread_sigmask(SIG_BLOCK, &signals, nil)
+
       var commands: [Command] = []
       var count: Int32 = 0
       while true {
@@ -64,6 +71,7 @@
           end(transfer, with: transfer.outcome(of: message.data.result))
         }
         let timeLeft = flushAndExpire()
+        if transfers.isEmpty, !isShuttingDown { linger() }
         let isIdle = inbox.withLock {
           $0.isAsleep = $0.commands.isEmpty
           return $0.isAsleep
@@ -72,6 +80,12 @@
         if isShuttingDown, transfers.isEmpty { return }
         curl_multi_poll(multi, nil, 0, Int32(timeLeft / .milliseconds(1)) + 1, nil)
       }
+    }
+
+    /// Stays awake for a moment. A caller's next request often follows at once, and waking a thread takes longer.
+    private func linger() {
+      let end = ContinuousClock.now + .microseconds(80)
+      while inbox.withLock({ $0.commands.isEmpty }), ContinuousClock.now < end { sched_yield() }
     }
 
     private func obey(_ command: Command) {

@@ -7,6 +7,7 @@ import RestiveMapping
 
 /// Hands a session's callbacks to the transfer that each is about.
 final class SessionDelegate: NSObject, URLSessionDataDelegate, Sendable {
+  let queue: DispatchQueue = DispatchQueue(label: "restive.session.callbacks")
   private let settings: SessionSettings
   private let transfers: Locked<[Int: SessionTransfer]> = Locked([:])
 

@@ -100,8 +100,14 @@ final class SessionTransfer: Sendable {
 
   func receive(_ data: Data) {
     data.withUnsafeBytes(channel.receive)
-    #if !canImport(FoundationNetworking)
-      // On Linux, resuming a suspended task would start its request again.
+    #if canImport(FoundationNetworking)
+      // Here a suspended task would start its request again, so the only way to hold a server back is to hang up.
+      if let limit = channel.options.maxBufferedBytes, channel.pauseIfFull() {
+        end(
+          with: .failure(channel.failure(.responseTooLarge, "The body is past the limit of \(limit) bytes", sent: true))
+        )
+      }
+    #else
       if channel.pauseIfFull() { queue.async { self.applyBackPressure() } }
     #endif
     channel.flush()

@@ -61,7 +61,11 @@ public final class URLSessionTransport: Transport, ChannelTransport {
       configuration.connectionProxyDictionary = settings.proxyDictionary
       configure(configuration)
       let delegate = SessionDelegate(settings: settings)
-      let made = (URLSession(configuration: configuration, delegate: delegate, delegateQueue: nil), delegate)
+      // On a queue of their own, callbacks keep up with the network however busy the app's tasks are.
+      let callbacks = OperationQueue()
+      callbacks.maxConcurrentOperationCount = 1
+      callbacks.underlyingQueue = delegate.queue
+      let made = (URLSession(configuration: configuration, delegate: delegate, delegateQueue: callbacks), delegate)
       sessions[settings] = made
       return made
     }
