@@ -8,10 +8,11 @@ let package: Package = Package(
   dependencies: [.package(name: "Restive", path: "..")],
   targets: [
     // A module of their own, as an app's models are, so that nothing is specialised across the library's edge.
-    .target(name: "BenchmarkModels", dependencies: [.product(name: "RestiveMapping", package: "Restive")]),
+    .target(name: "BenchmarkModels", dependencies: [.product(name: "Restive", package: "Restive")]),
+    .systemLibrary(name: "BaselineSQLite"),
     .executableTarget(
       name: "RestiveBenchmarks",
-      dependencies: ["BenchmarkModels", .product(name: "RestiveMapping", package: "Restive")]),
+      dependencies: ["BenchmarkModels", "BaselineSQLite", .product(name: "RestiveTesting", package: "Restive")]),
   ],
   swiftLanguageModes: [.v6]
 )

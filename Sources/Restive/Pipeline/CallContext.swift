@@ -13,6 +13,7 @@ struct CallContext: Sendable {
   func mappingOptions(for response: RESTResponse) -> MappingOptions {
     var mapping = options.mapping
     mapping.stopsWhenCancelled = true
+    mapping.readerPool = api.readers
     mapping.implicitMetadata = { metadata(for: response) }
     return mapping
   }

@@ -8,6 +8,8 @@ final class APISnapshot: Sendable {
   }
 
   let components: [any APIComponent]
+  /// What has been learnt about reading each type, which is most of the cost of a small response.
+  let readers: RestiveMapping.ReaderPool = RestiveMapping.ReaderPool()
   let responseDescriptors: [ResponseDescriptor]
   let hooks: [ResponseHook]
   let outboxPolicy: OutboxPolicy

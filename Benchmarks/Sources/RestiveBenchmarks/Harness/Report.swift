@@ -27,21 +27,42 @@ struct Report {
   }
 
   mutating func add(_ workload: Workload) async {
+    guard let result = await attempt(workload.name, workload.run) else { return }
+    let times = [result.restive, result.baseline].map { String(format: "%.2f", ($0.min() ?? 0) * 1000) }
+    let spread = String(format: "%.1f-%.1f", result.pairRatios.first ?? 0, result.pairRatios.last ?? 0)
+    let target = workload.target.map { String(format: "%.2gx", $0) + verdict(isMet: result.ratio >= $0) } ?? ""
+    row([workload.name, workload.baseline] + times + [String(format: "%.1fx", result.ratio), spread, target])
+  }
+
+  /// Begins the second table, of figures that have a limit rather than a baseline.
+  func startGauges() {
+    print()
+    row(["Workload", "Measure", "Figure", "Limit"])
+    row(Self.columns.prefix(4).map { String(repeating: "-", count: $0.width) })
+  }
+
+  mutating func add(_ gauge: Gauge) async {
+    guard let figure = await attempt(gauge.name, gauge.run) else { return }
+    let limit = gauge.limit.map { String(format: "%.0f", $0) + verdict(isMet: figure <= $0) } ?? ""
+    row([gauge.name, gauge.measure, String(format: "%.1f", figure), limit])
+  }
+
+  private mutating func attempt<Value>(_ name: String, _ run: (Settings) async throws -> Value) async -> Value? {
     do {
-      let result = try await workload.run(settings)
-      let times = [result.restive, result.baseline].map { String(format: "%.2f", ($0.min() ?? 0) * 1000) }
-      let spread = String(format: "%.1f-%.1f", result.pairRatios.first ?? 0, result.pairRatios.last ?? 0)
-      let isMet = result.ratio >= workload.target ?? 0
-      if judgesTargets, !isMet { misses += 1 }
-      let verdict = judgesTargets ? (isMet ? " met" : " MISSED") : ""
-      let target = workload.target.map { String(format: "%.2gx", $0) + verdict } ?? ""
-      row([workload.name, workload.baseline] + times + [String(format: "%.1fx", result.ratio), spread, target])
+      return try await run(settings)
     } catch let skip as Skip {
-      row([workload.name, "SKIPPED: \(skip.reason)"])
+      row([name, "SKIPPED: \(skip.reason)"])
     } catch {
       failures += 1
-      row([workload.name, "FAILED: \(error)"])
+      row([name, "FAILED: \(error)"])
     }
+    return nil
+  }
+
+  private mutating func verdict(isMet: Bool) -> String {
+    guard judgesTargets else { return "" }
+    if !isMet { misses += 1 }
+    return isMet ? " met" : " MISSED"
   }
 
   /// Returns whether every workload gave the right results. A missed target shows in the table and fails nothing.

@@ -9,6 +9,15 @@ struct Workload: Sendable {
   let run: @Sendable (Settings) async throws -> Comparison
 }
 
+/// A figure that has a limit rather than a baseline.
+struct Gauge: Sendable {
+  let name: String
+  /// What the figure counts.
+  let measure: String
+  let limit: Double?
+  let run: @Sendable (Settings) async throws -> Double
+}
+
 /// Thrown by a workload that lacks something it needs.
 struct Skip: Error {
   let reason: String
@@ -20,9 +29,13 @@ struct Failure: Error, CustomStringConvertible {
   init(_ description: String) { self.description = description }
 }
 
+func check(_ condition: Bool, _ expectation: String) throws {
+  if !condition { throw Failure("expected \(expectation)") }
+}
+
 /// Times the part of a run that counts. What a side does before and after, such as making a database, does not.
 final class Stopwatch {
-  fileprivate var elapsed: Duration = .zero
+  private(set) var elapsed: Duration = .zero
 
   /// The result is released after the clock has stopped.
   func time<Value>(_ body: () async throws -> Value) async rethrows -> Value {
