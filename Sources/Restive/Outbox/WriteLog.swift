@@ -90,7 +90,7 @@ struct WriteLog {
     case .discard: try discard(write)
     case .taken(let object):
       if let change = write.change, let object, write.kind != .delete {
-        try transaction.settle(change, as: object)
+        try settle(change, as: object)
       } else if let change = write.change {
         try transaction.settle(change)
       }
@@ -103,6 +103,12 @@ struct WriteLog {
       if restarting { (write.attempts, write.date) = (0, Date()) }
       try update(write)
     }
+  }
+
+  /// The server's object knows nothing of the app's own properties, so those are kept.
+  private func settle<Model: Storable>(_ change: Int64, as object: Model) throws {
+    let local = try transaction.versions(of: change, as: Model.self).after
+    try transaction.settle(change, as: Model.mapping.merging(object, keepingLocalPropertiesOf: local))
   }
 
   private func select(_ condition: String, _ arguments: [SQLValue]) throws -> [QueuedWrite] {

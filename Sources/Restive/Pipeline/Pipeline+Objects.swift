@@ -113,8 +113,9 @@ extension Delivery {
 extension StoreTransaction {
   /// Stores an edited object. Given the original, only the properties that differ from it are taken.
   fileprivate func adopt<Model: Storable>(_ edited: Model, changedFrom original: Any?) throws {
-    guard let original = original as? Model, let stored = try find(Model.self, id: edited.id) else {
-      return try save(edited)
+    guard let stored = try find(Model.self, id: edited.id) else { return try save(edited) }
+    guard let original = original as? Model else {
+      return try save(Model.mapping.merging(edited, keepingLocalPropertiesOf: stored))
     }
     let coder = StoredJSON(links: nil)
     let (before, after) = (try coder.value(of: original), try coder.value(of: edited))
