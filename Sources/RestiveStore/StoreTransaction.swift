@@ -41,6 +41,7 @@ public final class StoreTransaction {
       if isWritable {
         try requireWriter()
         try refreshComputedColumns()
+        try database.links.flush()
       }
       try checkCancellation()
       return value

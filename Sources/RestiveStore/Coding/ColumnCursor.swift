@@ -1,62 +1,76 @@
+import RestiveMapping
+
 /// Finds the slot and the coder of each Codable key of one type. Keys come in the same order in every row, so it
 /// tries the next one first and needs no hashing.
 final class ColumnCursor {
-  private struct Column {
+  /// What cursors have found out about a type, for the next one to start from.
+  struct Plan {
+    fileprivate var columns: [Column] = []
+    fileprivate var slots: [Int] = []
+  }
+
+  fileprivate struct Column {
     let key: String
-    let slot: Int
     var valueType: ObjectIdentifier?
     var coder: AnyObject?
   }
 
-  /// The slots of all keys met so far.
-  @exclusivity(unchecked) private(set) var slots: [Int] = []
   private let type: EntityType
   private let catalog: Catalog
-  @exclusivity(unchecked) private var columns: [Column] = []
+  private let shared: Locked<Plan>
+  @exclusivity(unchecked) private var plan: Plan
   @exclusivity(unchecked) private var next: Int = 0
 
-  init(_ type: EntityType, catalog: Catalog) {
+  init(_ type: EntityType, sharing shared: Locked<Plan>, catalog: Catalog) {
     self.type = type
     self.catalog = catalog
+    self.shared = shared
+    plan = shared.withLock { $0 }
   }
 
-  func slot(for key: String) throws -> Int { columns[try index(of: key)].slot }
+  /// The slots of all keys met so far.
+  var slots: [Int] { plan.slots }
+
+  func slot(for key: String) throws -> Int { plan.slots[try index(of: key)] }
 
   @inline(__always)
   func column<Value>(for key: String, of type: Value.Type) throws -> (slot: Int, coder: ValueCoder<Value>) {
     let index = try index(of: key)
-    let coder =
-      (columns[index].valueType == ObjectIdentifier(type) ? columns[index].coder : nil) ?? coder(for: type, at: index)
+    let known = plan.columns[index].valueType == ObjectIdentifier(type) ? plan.columns[index].coder : nil
     // Unsafe invariant: `valueType` names the type that `coder` was made for.
-    return (columns[index].slot, unsafeDowncast(coder, to: ValueCoder<Value>.self))
+    return (plan.slots[index], unsafeDowncast(known ?? coder(for: type, at: index), to: ValueCoder<Value>.self))
   }
 
   private func coder<Value>(for type: Value.Type, at index: Int) -> AnyObject {
     let coder = catalog.coder(for: type)
-    columns[index].valueType = ObjectIdentifier(type)
-    columns[index].coder = coder
+    plan.columns[index].valueType = ObjectIdentifier(type)
+    plan.columns[index].coder = coder
+    share()
     return coder
   }
 
   private func index(of key: String) throws -> Int {
-    let guess = next < columns.count ? next : 0
-    let index = guess < columns.count && columns[guess].key == key ? guess : try search(key)
+    let guess = next < plan.slots.count ? next : 0
+    let index = guess < plan.slots.count && plan.columns[guess].key == key ? guess : try search(key)
     next = index + 1
     return index
   }
 
   private func search(_ key: String) throws -> Int {
-    if let index = columns.firstIndex(where: { $0.key == key }) { return index }
+    if let index = plan.columns.firstIndex(where: { $0.key == key }) { return index }
     try EntityType.check(name: key, of: type.model)
     let slot = type.slots.slot(named: key)
-    if let twin = columns.first(where: { $0.slot == slot }) {
+    if let twin = plan.slots.firstIndex(of: slot) {
       throw StoreError(
         .invalidModel,
-        "The keys \(twin.key.quoted) and \(key.quoted) of \(type.model) differ only in case, so SQLite takes them "
-          + "for one column. Rename one in CodingKeys.")
+        "The keys \(plan.columns[twin].key.quoted) and \(key.quoted) of \(type.model) differ only in case, so SQLite "
+          + "takes them for one column. Rename one in CodingKeys.")
     }
-    columns.append(Column(key: key, slot: slot))
-    slots.append(slot)
-    return columns.count - 1
+    plan.columns.append(Column(key: key))
+    plan.slots.append(slot)
+    share()
+    return plan.slots.count - 1
   }
+
+  private func share() { shared.withLock { $0 = plan } }
 }

@@ -67,7 +67,7 @@ final class GraphEncoder {
     init(_ table: ModelTable<Model>, catalog: Catalog) {
       self.table = table
       type = table.type
-      cursor = ColumnCursor(table.type, catalog: catalog)
+      cursor = ColumnCursor(table.type, sharing: table.type.encodingPlan, catalog: catalog)
     }
   }
 

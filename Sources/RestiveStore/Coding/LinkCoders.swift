@@ -20,17 +20,19 @@ final class EntityCoder<Model: Storable>: ValueCoder<Model>, @unchecked Sendable
   }
 
   override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Model {
-    guard let model = try linked(cell, slot: slot, from: row, isRequired: true) else {
+    guard let object = try linked(cell, slot: slot, from: row, isRequired: true) else {
       throw CellMismatch(expected: Model.self, found: cell)
     }
-    return model
+    return object.model
   }
 
   override func decodeIfPresent(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Model? {
-    cell.isNull ? nil : try linked(cell, slot: slot, from: row, isRequired: false)
+    cell.isNull ? nil : try linked(cell, slot: slot, from: row, isRequired: false)?.model
   }
 
-  private func linked(_ cell: SQLValue, slot: Int, from row: RowDecoder, isRequired: Bool) throws -> Model? {
+  private func linked(_ cell: SQLValue, slot: Int, from row: RowDecoder, isRequired: Bool) throws -> DecodedObject<
+    Model
+  >? {
     guard case .integer(let key) = cell else { throw CellMismatch(expected: Model.self, found: cell) }
     return try row.reader.cache(for: Model.self).linked(key, slot: slot, from: row, isRequired: isRequired)
   }
@@ -58,7 +60,7 @@ final class EntityListCoder<Model: Storable>: ValueCoder<[Model]>, @unchecked Se
     var models: [Model] = []
     models.reserveCapacity(keys.count)
     for key in keys {
-      if let model = try cache.linked(key, slot: slot, from: row, isRequired: false) { models.append(model) }
+      if let object = try cache.linked(key, slot: slot, from: row, isRequired: false) { models.append(object.model) }
     }
     return models
   }

@@ -51,15 +51,10 @@ final class RowDecoder: Decoder {
 
   fileprivate func optionalScalar<Value: StoredScalar>(_ key: String) throws -> Value? {
     let cell = try cell(key)
-    if let value = Value(cell: cell) { return value }
-    guard cell.isNull else { throw CellMismatch(expected: Value.self, found: cell) }
-    return nil
+    return cell.isNull ? nil : try Value(requiring: cell)
   }
 
-  fileprivate func scalar<Value: StoredScalar>(_ key: String) throws -> Value {
-    guard let value: Value = try optionalScalar(key) else { throw CellMismatch(expected: Value.self, found: .null) }
-    return value
-  }
+  fileprivate func scalar<Value: StoredScalar>(_ key: String) throws -> Value { try Value(requiring: cell(key)) }
 
   fileprivate func value<Value>(_ key: String) throws -> Value {
     lastKey = key

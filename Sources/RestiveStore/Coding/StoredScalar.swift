@@ -5,11 +5,18 @@ protocol StoredScalar {
   /// The order of the stored values, which is that of the type.
   static var order: CellOrder { get }
   init?(cell: SQLValue)
+  /// The same, with an error for `nil`. As a requirement, it is compiled for each type and so is quicker.
+  init(requiring cell: SQLValue) throws
   var cell: SQLValue { get }
 }
 
 extension StoredScalar {
   static var order: CellOrder { .native }
+
+  init(requiring cell: SQLValue) throws {
+    guard let value = Self(cell: cell) else { throw CellMismatch(expected: Self.self, found: cell) }
+    self = value
+  }
 }
 
 extension StoredScalar where Self: FixedWidthInteger {

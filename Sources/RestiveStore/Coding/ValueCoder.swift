@@ -99,10 +99,7 @@ final class ScalarCoder<Value: StoredScalar>: ValueCoder<Value>, @unchecked Send
 
   override func cell(for value: Value) -> SQLValue { value.cell }
 
-  override func value(from cell: SQLValue) throws -> Value {
-    guard let value = Value(cell: cell) else { throw CellMismatch(expected: Value.self, found: cell) }
-    return value
-  }
+  override func value(from cell: SQLValue) throws -> Value { try Value(requiring: cell) }
 
   override func encode(_ value: Value, slot: Int, isRequired: Bool, into row: RowEncoder) -> SQLValue { value.cell }
 

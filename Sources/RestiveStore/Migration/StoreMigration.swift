@@ -82,6 +82,7 @@ public struct StoreMigration {
 
   /// Runs SQL on the file, as the manual lays it out. It reaches neither links nor the values of unsent writes.
   public func execute(_ sql: String) throws {
+    try transaction.database.links.flush()
     try transaction.connection.runScript(sql)
     transaction.database.forget(type.name)
   }
@@ -99,6 +100,7 @@ public struct StoreMigration {
     try EntityType.check(name: column, of: type.model)
     let table = try table
     guard table.columnNames.contains(where: { $0.foldedName == column.foldedName }) else { return }
+    try transaction.database.links.flush()
     try bookkeeping(table, .text(table.name))
     try execute("ALTER TABLE \(table.name.quoted) \(action)")
     try transaction.database.reloadRelations()

@@ -145,6 +145,7 @@ struct ConditionCompiler<Model: Storable> {
     guard EmbeddedLinkWriter.isLink(type), let relation = try relations(at: slot).first(where: \.isListed) else {
       return nil
     }
+    try transaction.database.links.flush()
     let targets = relation.isReference ? "?" : keys(in: try linkedTable(relation), withIDs: "(?)", hidden: false)
     return SQLFragment(
       text:

@@ -107,6 +107,8 @@ final class EntityType: Sendable {
   let hasConnections: Bool
   let hasLookup: Bool
   let hasTombstones: Bool
+  let encodingPlan: Locked<ColumnCursor.Plan> = Locked(ColumnCursor.Plan())
+  let decodingPlan: Locked<ColumnCursor.Plan> = Locked(ColumnCursor.Plan())
   let validation: Validation
   /// The slot of the modification key, and whether links are imported even if it has not moved.
   let modification: (slot: Int, importsLinks: Bool)?

@@ -2,6 +2,7 @@
 final class Database {
   let connection: SQLConnection
   let catalog: Catalog
+  let links: LinkTable
   /// The bookkeeping tables and link indexes known to exist.
   var ensured: Set<String> = []
   /// The tables that are in line with their types' declarations.
@@ -15,6 +16,7 @@ final class Database {
   init(_ connection: SQLConnection, catalog: Catalog) {
     self.connection = connection
     self.catalog = catalog
+    links = LinkTable(connection)
   }
 
   /// Starts a transaction, and drops what another connection may have made untrue.
@@ -35,6 +37,7 @@ final class Database {
 
   /// Runs `body` so that an error undoes only its own writes.
   func withSavepoint<Value>(_ body: () throws -> Value) throws -> Value {
+    try links.flush()
     try connection.run("SAVEPOINT step")
     do {
       let value = try body()
@@ -49,6 +52,7 @@ final class Database {
 
   func forget() {
     tables = [:]
+    links.discard()
     prepared = TypeMap()
     ensured = []
     knownRelations = nil
@@ -62,7 +66,8 @@ final class Database {
 
   func table(named name: String) throws -> Table? {
     if let table = tables[name] { return table }
-    guard let table = try Table(named: name, connection: connection, slots: catalog.slots(of: name)) else { return nil }
+    guard let table = try Table(named: name, connection: connection, links: links, slots: catalog.slots(of: name))
+    else { return nil }
     table.relations = try relations.filter { $0.owner == table.name }
     if table.name != name, let known = tables[table.name] { return known }
     tables[table.name] = table

@@ -18,18 +18,19 @@ final class Table {
   @exclusivity(unchecked) var relations: [Relation] = []
 
   private let connection: SQLConnection
+  private let links: LinkTable
   @exclusivity(unchecked) private var columns: [Int] = []
   @exclusivity(unchecked) private var hasColumn: [Bool] = []
-  @exclusivity(unchecked) private var statements:
-    (find: SQLStatement?, insert: SQLStatement?, update: SQLStatement?, link: SQLStatement?)
+  @exclusivity(unchecked) private var statements: (find: SQLStatement?, insert: SQLStatement?, update: SQLStatement?)
   private var cachedSelect: String?
   @exclusivity(unchecked) private var lastKey: Int64?
 
   /// `nil` if the file has no such table.
-  init?(named name: String, connection: SQLConnection, slots: ColumnSlots) throws {
+  init?(named name: String, connection: SQLConnection, links: LinkTable, slots: ColumnSlots) throws {
     let sql = "SELECT id, name, version, declaration, id_column, derives, is_stale FROM restive_tables WHERE name = ?"
     guard let row = try connection.rows(sql, [.text(name)]).first else { return nil }
     self.connection = connection
+    self.links = links
     self.slots = slots
     id = row[0].integer ?? 0
     self.name = row[1].text ?? name
@@ -155,20 +156,8 @@ final class Table {
     for index in relations.indices where relations[index].isListed {
       let relation = relations[index]
       guard old[relation.slot] != new[relation.slot] else { continue }
-      for target in relation.targets(in: old[relation.slot]) {
-        try connection.run(
-          "DELETE FROM restive_links WHERE relation = ? AND target = ? AND owner = ?",
-          [.integer(relation.id), target, .integer(key)])
-      }
-      let link = try statements.link ?? connection.statement("INSERT OR IGNORE INTO restive_links VALUES (?, ?, ?, ?)")
-      statements.link = link
-      for (position, target) in relation.targets(in: new[relation.slot]).enumerated() {
-        try link.bind(.integer(relation.id), at: 0)
-        try link.bind(target, at: 1)
-        try link.bind(.integer(key), at: 2)
-        try link.bind(.integer(Int64(position)), at: 3)
-        try link.run()
-      }
+      try links.remove(relation.targets(in: old[relation.slot]), of: key, relation: relation.id)
+      try links.add(relation.targets(in: new[relation.slot]), of: key, relation: relation.id)
     }
   }
 
@@ -200,7 +189,7 @@ final class Table {
     while hasColumn.count <= slot { hasColumn.append(false) }
     hasColumn[slot] = true
     columns.append(slot)
-    statements = (nil, nil, nil, nil)
+    statements = (nil, nil, nil)
     cachedSelect = nil
   }
 

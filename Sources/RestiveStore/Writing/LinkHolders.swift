@@ -32,6 +32,7 @@ final class LinkHolders {
 extension StoreTransaction {
   func visibleHolders(of target: SQLValue, through relation: Relation) throws -> [Int64] {
     guard !relation.isListed else {
+      try database.links.flush()
       let sql = "SELECT DISTINCT owner FROM restive_links WHERE relation = ? AND target = ?"
       return try connection.integers(sql, [.integer(relation.id), target])
     }

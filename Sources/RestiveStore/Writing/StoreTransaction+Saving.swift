@@ -5,7 +5,7 @@ extension StoreTransaction {
   /// newer data. Edits that wait in the outbox stay on top of what is saved.
   public func save<Model: Storable>(_ object: Model) throws { try save([object]) }
 
-  /// Stores several objects, as ``save(_:)-(Model)`` stores one.
+  /// Stores several objects, each in the way that one is saved.
   public func save<Model: Storable>(_ objects: [Model]) throws {
     try atomically { try save(EncodedObjects(objects, using: makeEncoder())) }
   }
