@@ -225,4 +225,16 @@ struct ImportTests {
     try await store.save(Label(id: 9, name: "takes no old key"))
     #expect(try await store.read { try $0.validator(for: "/labels", of: Label.self) } == nil)
   }
+
+  @Test(arguments: [255, 256, 257])
+  func aSkipInALargePayloadTakesItsNestedEntitiesAlong(position: Int) async throws {
+    let bad = #"{"id":0,"title":"x","author":{"id":9,"name":"New"},"assignee":{"id":8,"name":"y"},"labels":[3]}"#
+    var elements = (1...600).map { ticketJSON($0, "t") }
+    elements.insert(bad, at: position - 3)
+    let result = try await store.receive([Ticket].self, "[\(elements.joined(separator: ","))]", tolerant: true)
+
+    #expect(result.skipped.count == 1)
+    #expect(try await store.fetch(Ticket.all) == result.value)
+    #expect(try await store.ids(User.all) == [1])
+  }
 }

@@ -6,7 +6,7 @@ final class ColumnCursor {
   /// What cursors have found out about a type, for the next one to start from.
   struct Plan {
     fileprivate var columns: [Column] = []
-    fileprivate var slots: [Int] = []
+    fileprivate(set) var slots: [Int] = []
   }
 
   fileprivate struct Column {

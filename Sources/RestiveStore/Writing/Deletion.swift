@@ -92,7 +92,7 @@ final class Deletion {
       transaction.marks.append(.deleted(identities, table: name))
     }
     for (relation, targets) in severed.values {
-      for (holder, gone) in targets {
+      for (holder, gone) in targets.sorted(by: { $0.key < $1.key }) {
         try transaction.rewriteLinks(of: holder, through: relation) { gone.contains($0) ? nil : $0 }
       }
     }
