@@ -228,9 +228,9 @@ struct ImportTests {
 
   @Test(arguments: [255, 256, 257])
   func aSkipInALargePayloadTakesItsNestedEntitiesAlong(position: Int) async throws {
-    let bad = #"{"id":0,"title":"x","author":{"id":9,"name":"New"},"assignee":{"id":8,"name":"y"},"labels":[3]}"#
+    let bad = #"{"id":0,"title":"x","author":{"id":9,"name":"New"},"assignee":3,"labels":[]}"#
     var elements = (1...600).map { ticketJSON($0, "t") }
-    elements.insert(bad, at: position - 3)
+    elements.insert(bad, at: position - 2)
     let result = try await store.receive([Ticket].self, "[\(elements.joined(separator: ","))]", tolerant: true)
 
     #expect(result.skipped.count == 1)
