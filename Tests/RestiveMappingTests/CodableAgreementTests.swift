@@ -184,6 +184,24 @@ private struct Sample: Codable, Equatable {
     }
   }
 
+  @Test func theFirstOfRepeatedKeysCounts() throws {
+    var random = SeededGenerator(state: 9)
+    for _ in 0..<200 {
+      // Values that need coercion, and keys with escapes, take other ways to the same answer.
+      let keys = ["id", "label", "note", "weight", "id", "label", #"n\u006fte"#, "weight", "ix", "other"]
+      let members = keys.shuffled(using: &random).enumerated().map { index, key in
+        random.bool() ? #""\#(key)":\#(index)"# : #""\#(key)":"\#(index)""#
+      }
+      let text = #"{"keepers":[],\#(members.joined(separator: ","))}"#
+      let object = try json(text)
+      let firsts = JSONValue(members: (object.members ?? []).filter { object[$0.key] == $0.value }).serialized()
+      for mapping in Crate.mappings() {
+        #expect(try mapping.decode(text) == mapping.decode(firsts), "\(text)")
+        #expect(try mapping.decode(text, onto: Crate()) == mapping.decode(firsts), "\(text)")
+      }
+    }
+  }
+
   @Test func fieldsAreFoundInAnyOrderAmongUnknownKeys() throws {
     var random = SeededGenerator(state: 8)
     let crates = (0..<100).map { id in

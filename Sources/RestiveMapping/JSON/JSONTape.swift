@@ -1,6 +1,20 @@
+/// How far the members of one object have been searched.
+struct KeyCursor {
+  let object: Int
+  /// The key after the furthest one found, or the object's end.
+  fileprivate var next: Int
+  /// A bit for the length, modulo 64, of each key that was passed over.
+  fileprivate var skippedLengths: UInt64 = 0
+
+  init(_ object: Int) {
+    self.object = object
+    next = object &+ 1
+  }
+}
+
 /// Reads the index of a `JSONDocument`. Nodes are named by their position, and the root is 0.
 ///
-/// Pointer invariant: whoever holds a tape also holds its document, and a cursor is used only with its object.
+/// Pointer invariant: whoever holds a tape also holds its document, and a cursor is used only with the tape of its object.
 struct JSONTape {
   let bytes: UnsafePointer<UInt8>
   let nodes: UnsafePointer<JSONNode>
@@ -32,35 +46,33 @@ struct JSONTape {
     return children
   }
 
-  /// The value for a key in an object. The search starts at `cursor`, a key of that object or its end, and leaves it
-  /// after the match: keys are mostly asked for in the order in which they were sent.
+  /// The value for a key in an object; the first, if the key was sent twice.
   ///
-  /// `text` is asked for only if the pattern cannot decide: for a very long key, or one sent with escapes.
+  /// Keys are mostly asked for in the order in which they were sent, so the search starts at the cursor, unless the key
+  /// may lie before it. `isRepeat` says that it has been asked for already. `text` is needed only if the pattern cannot
+  /// decide: for a very long key, or one sent with escapes.
   @inline(__always)
-  func value(for pattern: KeyPattern, in object: Int, cursor: inout Int, text: () -> String) -> Int? {
-    let entry = self[object]
-    var at = cursor
-    var isUndecided = false
+  func value(for pattern: KeyPattern, cursor: inout KeyCursor, isRepeat: Bool, text: () -> String) -> Int? {
+    let (first, entry) = (cursor.object &+ 1, self[cursor.object])
+    var at = isRepeat || cursor.skippedLengths & (1 &<< UInt64(pattern.length)) != 0 ? first : cursor.next
+    var skipped = cursor.skippedLengths
     for _ in 0..<entry.count {
-      if at == entry.next { at = object &+ 1 }
+      if at == entry.next { at = first }
       let (key, following) = (nodes[at], Int(nodes[at &+ 1].next))
-      if key.kind != .string {
-        isUndecided = true
-      } else if key.length == pattern.length, pattern.matches(bytes + Int(key.offset)) {
-        if pattern.isWhole {
-          cursor = following
-          return at &+ 1
-        }
-        isUndecided = true
+      if key.kind != .string || (key.length == pattern.length && pattern.matches(bytes + Int(key.offset))) {
+        guard key.kind == .string, pattern.isWhole else { return value(forText: text(), in: cursor.object) }
+        if following > cursor.next { (cursor.next, cursor.skippedLengths) = (following, skipped) }
+        return at &+ 1
       }
+      skipped |= 1 &<< UInt64(key.length)
       at = following
     }
-    return isUndecided ? value(forText: text(), in: object) : nil
+    return nil
   }
 
   func value(for key: WireKey, in object: Int) -> Int? {
-    var cursor = object + 1
-    return value(for: key.pattern, in: object, cursor: &cursor) { key.text }
+    var cursor = KeyCursor(object)
+    return value(for: key.pattern, cursor: &cursor, isRepeat: false) { key.text }
   }
 
   @inline(never)

@@ -10,6 +10,8 @@ final class KeySlot {
   let mark: UInt64
   /// Another spelling to read when the first is absent.
   @exclusivity(unchecked) var alternateKey: WireKey?
+  /// The object in which the key was sought last, counted from the epoch of its pass.
+  @exclusivity(unchecked) var searched: Int = -1
   /// The slot that was asked for after this one last time.
   @exclusivity(unchecked) var successor: Unretained<KeySlot>?
 

@@ -12,7 +12,7 @@ final class KeyTable {
   @exclusivity(unchecked) private var latest: Unretained<KeySlot>
   /// The object that was searched last, counted from the epoch of its pass, and where the search stopped.
   @exclusivity(unchecked) private var searched: Int = -1
-  @exclusivity(unchecked) private var cursor: Int = 0
+  @exclusivity(unchecked) private var cursor: KeyCursor = KeyCursor(0)
   /// The overrides that no key type met so far has a key for.
   private var strays: [String]
   @exclusivity(unchecked) private(set) var hasStrays: Bool
@@ -89,12 +89,14 @@ final class KeyTable {
   /// The value for a slot that has no override.
   @inline(__always)
   func find(_ slot: KeySlot, in object: Int, _ pass: MappingPass) -> Int? {
-    var at = searched == pass.epoch &+ object ? cursor : object &+ 1
+    let place = pass.epoch &+ object
+    if searched != place { (searched, cursor) = (place, KeyCursor(object)) }
+    let isRepeat = slot.searched == place
+    slot.searched = place
     guard
-      let node = pass.tape.value(for: slot.key.pattern, in: object, cursor: &at, text: { slot.key.text })
+      let node = pass.tape.value(for: slot.key.pattern, cursor: &cursor, isRepeat: isRepeat, text: { slot.key.text })
         ?? findAlternate(slot, in: object, pass)
     else { return nil }
-    (searched, cursor) = (pass.epoch &+ object, at)
     pass.keyMatches &+= 1
     return node
   }

@@ -7,7 +7,12 @@ final class FieldsReader<Model>: ObjectReader<Model> {
   init(blank: Model, properties: [PropertyReader<Model>]) {
     start = blank
     self.properties = properties
-    shortcuts = properties.map(\.shortcut)
+    var keys: Set<String> = []
+    shortcuts = properties.map { property in
+      var shortcut = property.shortcut
+      shortcut.isRepeat = !keys.insert(property.key).inserted
+      return shortcut
+    }
   }
 
   override var blank: Model? { start }
@@ -20,12 +25,13 @@ final class FieldsReader<Model>: ObjectReader<Model> {
 
   @inline(__always)
   private func fill(_ model: UnsafeMutablePointer<Model>, from node: Int, _ pass: MappingPass) throws {
-    var cursor = try firstKey(of: node, pass)
+    try requireObject(node, pass)
+    var cursor = KeyCursor(node)
     let tape = pass.tape
     for shortcut in shortcuts {
       let property: Unretained<PropertyReader<Model>> = shortcut.reader.assumed()
       if let key = shortcut.key,
-        let value = tape.value(for: key, in: node, cursor: &cursor, text: { property.object.key })
+        let value = tape.value(for: key, cursor: &cursor, isRepeat: shortcut.isRepeat, text: { property.object.key })
       {
         pass.keyMatches &+= 1
         if shortcut.scalar?.set(value, tape, in: model) != true {
@@ -51,7 +57,7 @@ final class FieldsReader<Model>: ObjectReader<Model> {
 
   override func merge(_ node: Int, onto base: Model, _ pass: MappingPass) throws -> Model {
     var model = base
-    _ = try firstKey(of: node, pass)
+    try requireObject(node, pass)
     for property in properties { try property.apply(in: node, to: &model, blank: start, pass) }
     return model
   }
@@ -66,7 +72,7 @@ final class FieldsReader<Model>: ObjectReader<Model> {
       for reader in properties { try reader.applyIfScalar(in: node, to: &model, pass) }
       return (property(model), try JSONValue(encoding: property(model)))
     }
-    _ = try firstKey(of: node, pass)
+    try requireObject(node, pass)
     let first = try read(onto: start)
     guard first.text == (try JSONValue(encoding: property(start))) else { return first.part }
     guard let other = StoredJSON.variant(of: start, differingIn: key) else { return nil }
@@ -74,9 +80,8 @@ final class FieldsReader<Model>: ObjectReader<Model> {
   }
 
   @inline(__always)
-  private func firstKey(of node: Int, _ pass: MappingPass) throws -> Int {
+  private func requireObject(_ node: Int, _ pass: MappingPass) throws {
     guard pass.tape[node].kind == .object else { throw pass.mismatch("an object for \(Model.self)", at: node) }
-    return node + 1
   }
 }
 
@@ -87,6 +92,8 @@ struct FieldShortcut {
   var key: KeyPattern?
   var scalar: StoredScalar?
   var actsWhenAbsent: Bool = true
+  /// Whether an earlier field has the same key.
+  var isRepeat: Bool = false
 }
 
 /// Reads one field, with the type of its property hidden. This base class does nothing.

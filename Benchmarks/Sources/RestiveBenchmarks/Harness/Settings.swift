@@ -27,8 +27,8 @@ struct Settings: Sendable {
     }
     while let argument = rest.popFirst() {
       switch argument {
-      case "--scale": scale = try value({ Double($0) }) { $0 > 0 && $0 <= 1000 }
-      case "--runs": runs = try value({ Int($0) }) { $0 > 0 }
+      case "--scale": scale = try value({ Double($0) }, where: { $0 > 0 && $0 <= 1000 })
+      case "--runs": runs = try value({ Int($0) }, where: { $0 > 0 })
       case "--corpus": corpus = try value { URL(filePath: $0) }
       case "--quick": (isQuick, scale, runs) = (true, 0.02, 1)
       case _ where argument.hasPrefix("-"): throw Failure(Self.usage)
