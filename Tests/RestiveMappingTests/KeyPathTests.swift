@@ -69,6 +69,23 @@ private func source<Value: Codable & Equatable & Sendable>(
     #expect(try source("@metadata.HTTP.Age", in: "{}", options: options) == 5)
   }
 
+  @Test func otherSourcesAreTriedWhenTheFirstIsAbsent() throws {
+    let options = MappingOptions(metadata: ["note": "last"])
+    for mapping in Crate.mappings("note", { $0.orReading("old.memo").orReading("@metadata.note") }) {
+      let cases: [(String, String?)] = [
+        (#","note":"first","old":{"memo":"second"}"#, "first"), (#","old":{"memo":"second"}"#, "second"), ("", "last"),
+        (#","note":null"#, nil),
+      ]
+      for (members, note) in cases {
+        let text = #"{"id":1,"label":"","keepers":[]\#(members)}"#
+        #expect(try mapping.decode(text, options: options).note == note)
+        #expect(try mapping.decode(text, onto: .stored, options: options).note == note)
+      }
+      #expect(try mapping.decode("{}", onto: .stored) == .stored)
+      #expect(try mapping.text(Crate(note: "n")) == #"{"id":0,"label":"","note":"n","keepers":[]}"#)
+    }
+  }
+
   @Test func readOnlySourcesAreLeftOutOfTheInverse() throws {
     let mapping = Mapping(Box(value: 1)) {
       ["a.@count", "@parent.id", "@root.id", "@metadata.x", "data.n", #"data.x\.y"#].map { Field($0, \.value) }

@@ -24,6 +24,8 @@ struct SourcePath: Sendable {
   private var steps: [Step] = []
   /// The whole text as one key, for keys that contain a dot.
   private let literal: WireKey?
+  /// What is tried, in order, when the payload does not have this path.
+  var alternatives: [SourcePath] = []
   /// The keys to write under, or `nil` if this source can only be read.
   private(set) var outboundKeys: [String]? = []
 
@@ -75,10 +77,12 @@ struct SourcePath: Sendable {
   var isSameObject: Bool { steps.isEmpty }
   var isMemberKey: Bool { if steps.count == 1, case .memberKey = steps[0] { true } else { false } }
   /// Whether each step goes deeper into the payload, so that a recursive model must come to an end.
-  var descends: Bool { outboundKeys?.isEmpty == false }
+  var descends: Bool { outboundKeys?.isEmpty == false && alternatives.allSatisfy(\.descends) }
 
   /// The key, if the path is just one.
-  var simpleKey: WireKey? { if steps.count == 1, case .key(let key, _) = steps[0] { key } else { nil } }
+  var simpleKey: WireKey? {
+    if steps.count == 1, alternatives.isEmpty, case .key(let key, _) = steps[0] { key } else { nil }
+  }
 
   /// Returns `nil` if the payload does not have the path.
   func resolve(from object: Int, _ pass: MappingPass) throws -> Source? {
@@ -88,7 +92,7 @@ struct SourcePath: Sendable {
     }
     let found = try resolve(steps[...], from: .node(object), pass)
     if found != nil, !steps.isEmpty { pass.keyMatches &+= 1 }
-    return found
+    return try alternatives.reduce(found) { try $0 ?? $1.resolve(from: object, pass) }
   }
 
   private func resolve(_ steps: ArraySlice<Step>, from source: Source, _ pass: MappingPass) throws -> Source? {

@@ -18,6 +18,11 @@ extension Field {
   /// or `null` where the property is not optional.
   public func defaulting(to value: JSONValue) -> Self { with { $0.fallback = value } }
 
+  /// Adds a source to try when the payload lacks those before it. It is only read, and `null` is not a lack.
+  ///
+  ///     Field(property: "repo").orReading("@metadata.path.parameters.repo")
+  public func orReading(_ source: String) -> Self { with { $0.alternativeTexts.append(source) } }
+
   /// Makes an absent key reset the property, as if there were no existing value.
   public func resettingWhenAbsent() -> Self { with { $0.resetsAbsent = true } }
 

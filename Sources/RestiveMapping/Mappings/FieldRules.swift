@@ -1,6 +1,7 @@
 /// What a field says apart from its property. Both kinds of mapping read and write through these rules.
 struct FieldRules: Sendable {
   let sourceText: String
+  var alternativeTexts: [String] = []
   var destinationText: String?
   var followsKeyStyle: Bool = true
   var isRead: Bool = true
@@ -19,8 +20,10 @@ struct FieldRules: Sendable {
   init(source: String) { sourceText = source }
 
   mutating func parsePaths(_ keys: KeyStyle) {
-    source = SourcePath(sourceText, keys: followsKeyStyle ? keys : .asDeclared)
+    let keys = followsKeyStyle ? keys : .asDeclared
+    source = SourcePath(sourceText, keys: keys)
     destination = destinationText.map { SourcePath($0) } ?? source
+    source.alternatives = alternativeTexts.map { SourcePath($0, keys: keys) }
   }
 
   /// Reads what the object has for this field, or returns `nil` if that leaves the property as it is.
