@@ -126,7 +126,7 @@ public actor ObjectStore {
   }
 
   /// Marks the moment before a request is sent. Keep the stamp until the response is imported.
-  package nonisolated func stamp() -> StoreStamp { stamps.stamp() }
+  package nonisolated func stamp(forWrite: Bool = false) -> StoreStamp { stamps.stamp(forWrite: forWrite) }
 
   /// Runs `body` while no other task, store or process on this file does so under `name`. It holds no transaction.
   package nonisolated func exclusively<Value: Sendable>(

@@ -19,32 +19,51 @@ extension Outbox {
 
   private func startSender(waitingFirst: Bool) {
     guard sender == nil, pipeline.store != nil, policy.sendsAutomatically else { return }
-    sender = Task { [weak self, client = pipeline.client, backoff = policy.backoff] in
-      var failures = waitingFirst ? 1 : 0
+    // Detached, so that it takes nothing from whichever caller happened to start it.
+    sender = Task.detached { [weak self, client = pipeline.client, backoff = policy.backoff] in
+      var (pause, failures): (Pause?, Int) = (waitingFirst ? Pause() : nil, 0)
       while !Task.isCancelled {
-        if failures > 0, let alarm = await self?.setAlarm() {
-          await Self.wait(min(backoff * (1 << min(failures - 1, 20)), .seconds(300)), or: alarm, client)
+        var resting: Set<Int64> = []
+        if let pause, let alarm = await self?.setAlarm() {
+          let delay = max(min(backoff * (1 << min(failures, 20)), .seconds(300)), pause.demanded ?? .zero)
+          // A new write goes out at once, but does not spend the attempts of those that are waiting out a failure.
+          if await Self.wait(delay, orFor: pause.demanded == nil ? alarm : nil, client) {
+            resting = pause.resting
+          } else {
+            failures += 1
+          }
         }
-        switch await self?.sendOnce() {
-        case .retryLater: failures += 1
-        case .goOn: failures = 0
-        case .done, nil: return
-        }
+        guard let next = await self?.sendOnce(resting: resting) else { return }
+        pause = next
+        if pause == nil { failures = 0 }
       }
     }
   }
 
-  private enum NextStep { case goOn, retryLater, done }
+  /// Why the sender waits.
+  private struct Pause {
+    /// The writes that failed, and will be tried again.
+    var resting: Set<Int64> = []
+    /// Set when the server is not ready for any write, to the time that it asked for.
+    var demanded: Duration?
+  }
 
-  private func sendOnce() async -> NextStep {
+  /// Returns `nil` when all is done, and otherwise any pause to make before the next round.
+  private func sendOnce(resting: Set<Int64>) async -> Pause?? {
     hasNews = false
     if policy.sendsAutomatically {
-      let isSettled = try? await round().run()
-      guard isSettled == true else { return .retryLater }
-      if hasNews { return .goOn }
+      do {
+        let resting = try await round().run(resting: resting)
+        guard resting.isEmpty else { return Pause(resting: resting) }
+      } catch let error as ResponseError {
+        return Pause(demanded: min(error.response.retryAfter ?? .zero, .seconds(3600)))
+      } catch {
+        return Pause(demanded: (error as? TransportError)?.mayHaveReachedServer == true ? .zero : nil)
+      }
+      if hasNews { return .some(nil) }
     }
     sender = nil
-    return .done
+    return .none
   }
 
   private func setAlarm() -> AsyncStream<Void> {
@@ -54,21 +73,25 @@ extension Outbox {
     return stream
   }
 
-  /// Returns when the time is up, the alarm rings or the network comes back.
-  private static func wait(_ duration: Duration, or alarm: AsyncStream<Void>, _ client: RESTClient) async {
-    await withTaskGroup(of: Void.self) { group in
+  /// Returns when the time is up, the network comes back or the alarm rings, and whether it was the alarm.
+  private static func wait(_ duration: Duration, orFor alarm: AsyncStream<Void>?, _ client: RESTClient) async -> Bool {
+    await withTaskGroup(of: Bool.self) { group in
       let (clock, before) = (client.configuration.clock, client.reachability.current)
-      group.addTask { try? await clock.sleep(for: duration) }
-      group.addTask { for await _ in alarm { return } }
+      if let alarm { group.addTask { await alarm.contains { true } } }
+      group.addTask {
+        try? await clock.sleep(for: duration)
+        return false
+      }
       group.addTask {
         var last = before
         for await status in client.reachability {
-          if status.link != .offline, status.link != last.link || (status.isReachable && !last.isReachable) { return }
+          if status.link != .offline, status.link != last.link || (status.isReachable && !last.isReachable) { break }
           last = status
         }
+        return false
       }
-      await group.next()
-      group.cancelAll()
+      defer { group.cancelAll() }
+      return await group.next() == true
     }
   }
 }

@@ -90,7 +90,7 @@ public actor Outbox {
   ///   the rest are kept.
   public func flush() async throws {
     defer { scheduleRetry() }
-    _ = try await round().run()
+    try await round().run()
   }
 
   /// The number of writes that the server has not taken, whatever their state.
@@ -233,10 +233,14 @@ extension WriteLog {
     return write
   }
 
-  /// Other content is another request, and gets another key, unless the server may have the old one.
+  /// Other content is another request, and gets another key.
   fileprivate func renew(_ write: QueuedWrite) throws {
     var write = write
-    if !write.mayHaveArrived { write.idempotencyKey = UUID().uuidString }
+    guard !write.mayHaveArrived || write.kind == .update else {
+      throw OutboxError(
+        .cannotAmend, "The server may have this write already. Resolve it, or queue an update after it.")
+    }
+    write.idempotencyKey = UUID().uuidString
     if write.state == .failed { write.state = .waiting }
     try update(write)
   }

@@ -11,7 +11,7 @@ public struct OutboxError: LocalizedError, CustomStringConvertible {
     public static let noSuchWrite: Code = Code(description: "noSuchWrite")
     /// The write is on its way, so it cannot be changed.
     public static let isBeingSent: Code = Code(description: "isBeingSent")
-    /// The write is not of the kind that this amendment is for.
+    /// The write is not of the kind that this amendment is for, or the server may have it already.
     public static let cannotAmend: Code = Code(description: "cannotAmend")
     /// The write cannot be sent: it is too old, or its object or type is gone.
     public static let cannotSend: Code = Code(description: "cannotSend")

@@ -8,14 +8,14 @@ struct OutboxRound: Sendable {
   let store: ObjectStore
   let policy: OutboxPolicy
 
-  /// Returns whether no write is left that a later round could send without the app's help.
-  func run() async throws -> Bool {
+  /// Returns the writes that a later round could send without the app's help. Those in `resting` are passed over.
+  @discardableResult
+  func run(resting: Set<Int64> = []) async throws -> Set<Int64> {
     guard !Self.isInHandler else {
       throw OutboxError(.flushInHandler, "A handler cannot flush the outbox. Return .resend instead.")
     }
     return try await store.exclusively("outbox") {
-      var unavailing: Set<Int64> = []
-      var isSettled = true
+      var (unavailing, later) = (resting, resting)
       var hasProgressed = true
       // A write that is taken may free an earlier one that needs its draft, so the list is gone through again.
       while exchange(&hasProgressed, with: false) {
@@ -31,13 +31,13 @@ struct OutboxRound: Sendable {
             case .stuck: unavailing.insert(write.id)
             case .tryLater:
               unavailing.insert(write.id)
-              isSettled = false
+              later.insert(write.id)
             }
           }
           heldBack.insert(subject)
         }
       }
-      return isSettled
+      return later
     }
   }
 
@@ -60,21 +60,23 @@ struct OutboxRound: Sendable {
   private func advance(_ id: Int64) async throws -> Progress {
     var hasAskedAboutDoubt = false
     while true {
-      switch try await store.write(.durable, { try claim(id, log($0)) }) {
+      switch try await store.write([], { try claim(id, log($0)) }) {
       case .gone: return .gone
       case .needsDraft: return .needsDraft
       case .failed: return .stuck
       case .inDoubt(let write):
         guard let handler = policy.onDoubt else { return .stuck }
         guard !exchange(&hasAskedAboutDoubt, with: true) else { return .tryLater }
-        guard try await ask(handler, about: write) else { return .stuck }
+        if let end = try await ask(handler, about: write) { return end }
       case .ready(let attempt):
-        guard let error = await attempt.send(in: self) else { return .gone }
-        let verdict = Verdict(on: error, attempt)
-        let write = try await record(verdict, error, attempt.write)
+        let trip = Trip(attempt.write, self)
+        guard let error = await attempt.send(on: trip, in: self) else { return .gone }
+        if error is Trip.Superseded { continue }
+        let verdict = Verdict(on: error, trip.record, isSafeToRepeat: attempt.isSafeToRepeat)
+        guard let write = try await record(verdict, error, trip) else { throw error }
         if verdict.stopsTheRound { throw error }
         if verdict == .conflict, let handler = policy.onConflict, write.attempts < policy.maxAttempts {
-          guard try await ask(handler, about: write) else { return .stuck }
+          if let end = try await ask(handler, about: write) { return end }
         } else if write.state == .waiting {
           return .tryLater
         }
@@ -82,13 +84,30 @@ struct OutboxRound: Sendable {
     }
   }
 
-  /// Returns whether the handler moved the write on.
-  private func ask(_ handler: OutboxPolicy.Handler, about write: QueuedWrite) async throws -> Bool {
-    let resolution = try await Self.$isInHandler.withValue(true) { try await handler(write, manager) }
+  /// Returns `nil` if the handler moved the write on.
+  private func ask(_ handler: OutboxPolicy.Handler, about write: QueuedWrite) async throws -> Progress? {
+    let decision = await Self.$isInHandler.withValue(true) {
+      await Result(awaiting: { try await handler(write, manager) })
+    }
+    if case .failure(let error) = decision, error is TransportError || error is CancellationError { throw error }
     return try await store.write(.durable) { transaction in
-      guard let current = try log(transaction).write(write.id) else { return true }
-      try log(transaction).resolve(current, resolution, restarting: false)
-      return try log(transaction).write(write.id)?.state != write.state
+      let log = log(transaction)
+      guard var current = try log.write(write.id) else { return nil }
+      switch decision {
+      case .failure(let error):
+        current.failure = QueuedWrite.Failure(error)
+        try log.update(current)
+        return .tryLater
+      case .success(let resolution):
+        try log.resolve(current, resolution, restarting: false)
+        guard var resolved = try log.write(write.id) else { return nil }
+        guard resolved.state == .waiting, resolved.attempts >= policy.maxAttempts else {
+          return resolved.state == write.state ? .stuck : nil
+        }
+        resolved.state = .failed
+        try log.update(resolved)
+        return .stuck
+      }
     }
   }
 
@@ -98,8 +117,7 @@ struct OutboxRound: Sendable {
     case ready(WriteAttempt)
   }
 
-  /// Builds a write's request and marks it as being sent. That mark is on disk before the request leaves, so a
-  /// crash cannot make a write that may have arrived look like one that has not.
+  /// Builds a write's request, or settles why there is none.
   private func claim(_ id: Int64, _ log: WriteLog) throws -> Claim {
     guard var write = try log.write(id) else { return .gone }
     if write.state == .inDoubt { return .inDoubt(write) }
@@ -115,14 +133,14 @@ struct OutboxRound: Sendable {
     let wasCutShort = write.state == .sending
     write.mayHaveArrived = write.mayHaveArrived || wasCutShort
 
-    var attempt: WriteAttempt
+    let attempt: WriteAttempt
     do {
       guard let built = try WriteAttempt(write, log, manager.pipeline, policy) else {
         try log.resolve(write, .taken, restarting: false)
         return .gone
       }
       attempt = built
-    } catch let error where !(error is StoreError) {
+    } catch let error where !Self.isAboutTheStoreItself(error) {
       return try stop(wasCutShort ? .inDoubt : .failed, error)
     }
     if wasCutShort, !attempt.isSafeToRepeat {
@@ -134,17 +152,29 @@ struct OutboxRound: Sendable {
       return try stop(
         .failed, OutboxError(.cannotSend, "The write waited longer than maxAge (\(limit)). Resend or discard it."))
     }
-    attempt.write.state = .sending
-    try log.update(attempt.write)
+    if wasCutShort { try log.update(write) }
     return .ready(attempt)
   }
 
-  private func record(_ verdict: Verdict, _ error: any Error, _ write: QueuedWrite) async throws -> QueuedWrite {
-    var write = write
+  /// Such an error says nothing against the write, and would stop the others too.
+  private static func isAboutTheStoreItself(_ error: any Error) -> Bool {
+    guard let error = error as? StoreError else { return error is CancellationError }
+    return [.busy, .diskFull, .readOnly, .corrupt, .database].contains(error.code)
+  }
+
+  /// Returns `nil` if the app has changed the write meanwhile, which it may until the request leaves.
+  private func record(_ verdict: Verdict, _ error: any Error, _ trip: Trip) async throws -> QueuedWrite? {
+    var write = trip.write
     write.failure = QueuedWrite.Failure(error)
     verdict.apply(to: &write, maxAttempts: policy.maxAttempts)
     // In a task of its own, so that what is known is recorded even when the flush has been cancelled.
-    try await Task { [write] in try await store.write { try log($0).update(write) } }.value
-    return write
+    return try await Task { [write] in
+      try await store.write { transaction in
+        guard let current = try log(transaction).write(write.id), current.state == .sending || current == trip.write
+        else { return nil }
+        try log(transaction).update(write)
+        return write
+      }
+    }.value
   }
 }

@@ -9,14 +9,16 @@ enum Verdict: Equatable {
   case conflict
   case refused
 
-  init(on error: any Error, _ attempt: WriteAttempt) {
+  init(on error: any Error, _ trip: Trip.Record, isSafeToRepeat: Bool) {
     switch error {
+    case _ where trip.diversion != nil:
+      self = .unknown(canRepeat: isSafeToRepeat, isSilent: error is TransportError || error is CancellationError)
     case let error as ResponseError:
       switch error.status {
       case 401: self = .notSent
       case 408, 429, 503: self = .notReady
       case 409, 412: self = .conflict
-      case 500...: self = .unknown(canRepeat: attempt.isSafeToRepeat, isSilent: false)
+      case 500...: self = .unknown(canRepeat: isSafeToRepeat, isSilent: false)
       default: self = .refused
       }
     case let error as TransportError where !error.mayHaveReachedServer || error.code == .authenticationFailed:
@@ -24,7 +26,8 @@ enum Verdict: Equatable {
     case is RouteError: self = .refused
     // It was taken, but the answer is of no use, and a repeat would bring the same.
     case is MappingError, is OutboxError: self = .unknown(canRepeat: false, isSilent: false)
-    default: self = .unknown(canRepeat: attempt.isSafeToRepeat, isSilent: true)
+    case _ where !trip.hasLeft: self = .notSent
+    default: self = .unknown(canRepeat: isSafeToRepeat, isSilent: true)
     }
   }
 

@@ -2,7 +2,7 @@ import Foundation
 
 /// A queued write made into a request, from the store as it stands at the time of sending.
 struct WriteAttempt: Sendable {
-  var write: QueuedWrite
+  let write: QueuedWrite
   let isSafeToRepeat: Bool
   private var request: RESTRequest
   /// What the answer is mapped onto, for a create or an update.
@@ -59,30 +59,40 @@ struct WriteAttempt: Sendable {
 
   /// Sends the request and, if the server takes it, stores the answer and removes the write in one transaction.
   /// Returns the error otherwise.
-  func send(in round: OutboxRound) async -> (any Error)? {
+  func send(on trip: Trip, in round: OutboxRound) async -> (any Error)? {
     do {
-      if let target { try await send(onto: target, round) } else { try await send(onto: Void?.none, round) }
+      if let target { try await send(onto: target, trip, round) } else { try await send(onto: Void?.none, trip, round) }
       return nil
     } catch {
       return error
     }
   }
 
-  private func send(onto target: some Storable, _ round: OutboxRound) async throws {
-    try await send(onto: Optional(target), round)
+  private func send(onto target: some Storable, _ trip: Trip, _ round: OutboxRound) async throws {
+    try await send(onto: Optional(target), trip, round)
   }
 
-  private func send<Value: Sendable>(onto target: Value?, _ round: OutboxRound) async throws {
+  private func send<Value: Sendable>(onto target: Value?, _ trip: Trip, _ round: OutboxRound) async throws {
+    var request = request
+    request.options.witness = trip
     let pipeline = round.manager.pipeline
     let context = pipeline.context(for: request.options)
     let gone: Set<Int> = request.method != .delete ? [] : write.mayHaveArrived ? [404, 410] : [410]
     _ = try await pipeline.reporting(request, context) {
       try await pipeline.exchange(request, context, alsoAccepting: gone) { delivery in
+        // A 303 says that the server acted. A 301 or 302 may as well lead to a sign-in page.
+        if request.method != .get, let status = trip.record.diversion, status != 303 {
+          throw OutboxError(
+            .outcomeUnknown,
+            "\(delivery.response.request) was redirected by a \(status). Look the write up, and resolve it.")
+        }
         do {
           let answer =
             write.kind == .delete || !delivery.response.isSuccess ? nil : try await delivery.map(onto: target)
           return try await settle(delivery, with: answer, round)
-        } catch is MappingError where write.kind != .create {
+        } catch is MappingError
+          where write.kind != .create && (!trip.record.wasRedirected || trip.record.diversion == 303)
+        {
           // The server took it, and only a create cannot do without the answer.
           return try await settle(delivery, with: Answer<Value>?.none, round)
         }

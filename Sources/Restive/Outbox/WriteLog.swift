@@ -83,6 +83,14 @@ struct WriteLog {
     }
   }
 
+  /// Drops the writes to an object, unless one is on its way.
+  func discardWrites<Model: Storable>(to object: Model) throws {
+    guard let key = try transaction.key(of: Reference(object)) else { return }
+    let writes = try writes(about: QueuedWrite.Row(table: Model.tableName, key: key))
+    guard writes.allSatisfy({ $0.state != .sending }) else { return }
+    for write in writes.reversed() { try discard(write) }
+  }
+
   /// Applies the app's decision about a write that is not on its way.
   func resolve(_ write: QueuedWrite, _ resolution: WriteResolution, restarting: Bool) throws {
     switch resolution.action {

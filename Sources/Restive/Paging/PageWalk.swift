@@ -24,7 +24,7 @@ struct PagePosition: Sendable {
   var offset: Int = 0
   /// The size of a full page, as far as pages have shown it.
   var fullSize: Int?
-  /// A digest of the body of the page before, to notice a server that ignores the paging parameter.
+  /// A digest of the records of the page before, to notice a server that ignores the paging parameter.
   var previousDigest: Int?
 }
 
@@ -75,9 +75,7 @@ extension Pagination {
       request: position.request, number: position.number &+ 1, offset: position.offset &+ records,
       fullSize: facts.fullSize)
     if let jump {
-      var hasher = Hasher()
-      response.body.withUnsafeBytes { hasher.combine(bytes: $0) }
-      next.previousDigest = hasher.finalize()
+      next.previousDigest = try answer.digestOfRecords()
       guard records == 0 || next.previousDigest != position.previousDigest else {
         throw PagingError(
           .repeated,
@@ -96,15 +94,29 @@ extension Pagination {
   }
 }
 
+extension Answer {
+  /// Of the first and last records, and not of the envelope, which may differ each time by a request id.
+  fileprivate func digestOfRecords() throws -> Int? {
+    guard let document else { return nil }
+    return try plan.valuePaths(in: document).flatMap { path in
+      guard try document.outline(at: path) == .list else { return [try document.value(at: path)] }
+      return try [0, document.count(at: path) - 1].map {
+        try document.value(at: path.isEmpty ? "\($0)" : "\(path).\($0)")
+      }
+    }.hashValue
+  }
+}
+
 /// Refuses to ask for the same page twice in one walk.
 struct LoopGuard: Sendable {
   private var visited: Set<String> = []
 
   mutating func visit(_ position: PagePosition, _ client: RESTClient) throws {
     let request = try client.prepare(position.request)
-    // A custom style may page through the body or a header, so only a bare repeat is certain to be a loop.
+    // A custom style may page through a header or the body.
     let headers = position.request.headers.map { "\($0.name):\($0.value)" }.joined()
-    guard request.body != nil || visited.insert(request.location.text + headers).inserted else {
+    let body = request.body.map { $0.smallData?.base64EncodedString() ?? "\(position.number)" } ?? ""
+    guard visited.insert(request.location.text + headers + body).inserted else {
       throw PagingError(
         .repeated,
         "\(request): The server pointed at this page again. Check its links or cursors, and the paging style.")
@@ -120,7 +132,7 @@ extension Pipeline {
     let context = context(for: position.request.options)
     let stamp = context.store?.stamp()
     let outcome = try await reporting(position.request, context) {
-      try await exchange(position.request, context) { delivery in
+      try await exchange(position.request, context, stamp: stamp) { delivery in
         let answer = try await delivery.map(onto: [Model]?.none)
         let facts = try style.facts(of: answer, at: position)
         func outcome(_ stored: MappedResponse<[Model]>) -> MappedResponse<([Model], PageFacts)> {

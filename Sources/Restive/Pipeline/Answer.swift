@@ -93,7 +93,7 @@ extension CallContext {
   func decoding(_ error: ResponseError) async throws -> ResponseError {
     let descriptors = descriptors(for: error.response, errors: true)
     guard !descriptors.isEmpty else { return error }
-    return try await MappingExecutor.run {
+    return try await MappingExecutor.run { [client] in
       let response = error.response
       guard let document = try? client.settings.formats.document(from: response.body, as: response.mediaType ?? .json)
       else { return error }

@@ -1,10 +1,17 @@
 /// What one call works with from start to end, whatever is changed meanwhile.
-struct CallContext: Sendable {
+final class CallContext: Sendable {
   let api: APISnapshot
   let client: ClientSnapshot
   /// `nil` also when the call skips the store.
   let store: ObjectStore?
   let options: ObjectOptions
+
+  init(api: APISnapshot, client: ClientSnapshot, store: ObjectStore?, options: ObjectOptions) {
+    self.api = api
+    self.client = client
+    self.store = store
+    self.options = options
+  }
 
   var hooks: [ResponseHook] { options.hooks.isEmpty ? api.hooks : api.hooks + options.hooks }
   var patterns: APISnapshot.Patterns { api.patterns(base: client.base) }
@@ -14,7 +21,7 @@ struct CallContext: Sendable {
     var mapping = options.mapping
     mapping.stopsWhenCancelled = true
     mapping.readerPool = api.readers
-    mapping.implicitMetadata = { metadata(for: response) }
+    mapping.implicitMetadata = { self.metadata(for: response) }
     return mapping
   }
 

@@ -11,8 +11,9 @@ extension Pipeline {
     return try await reporting(request, context) {
       if request.method == .delete, let target { return try await delete(target, by: request, context) }
       guard request.method == .get, let store = context.store else {
+        let stamp = context.store?.stamp(forWrite: true)
         return try await exchange(request, context, alsoAccepting: target == nil ? [] : [304]) {
-          try await $0.store(onto: target, changedFrom: original)
+          try await $0.store(onto: target, changedFrom: original, stamp: stamp)
         }
       }
       return try await get(request, onto: target, store, context)
@@ -30,7 +31,11 @@ extension Pipeline {
       }
       guard let store = context.store, !objects.isEmpty else { return outcome }
       return try await delivery.commit(to: store) { transaction in
-        for object in objects { try transaction.deleteIfPossible(object) }
+        for object in objects where try !transaction.deleteIfPossible(object) {
+          // Its unsent writes kept it, and they have lost their point.
+          try WriteLog(transaction: transaction, outbox: context.api.outboxPolicy.name).discardWrites(to: object)
+          try transaction.deleteIfPossible(object)
+        }
         return outcome
       }
     }
@@ -39,19 +44,22 @@ extension Pipeline {
   private func get<Value: Sendable>(
     _ request: RESTRequest, onto target: Value?, _ store: ObjectStore, _ context: CallContext
   ) async throws -> MappedResponse<Value> {
-    var stamp = store.stamp()
     let shape = StoredShape<Value>()
-    let cache = try shape.flatMap { try ValidatorCache(request, shape: $0, context) }
+    let cache = shape.flatMap { ValidatorCache(request, shape: $0, context, presence: hasValidators) }
+    let validator = try await cache?.validator(in: store)
+    var stamp = store.stamp()
     let fresh: (Delivery) async throws -> MappedResponse<Value> = { delivery in
       try await delivery.store(onto: target, stamp: stamp, shape: shape, cache: cache)
     }
-    guard let cache, let validator = try await store.read(cache.validator(in:)) else {
-      return try await exchange(request, context, alsoAccepting: target == nil ? [] : [304], finish: fresh)
+    guard let cache, let validator else {
+      return try await exchange(
+        request, context, stamp: stamp, alsoAccepting: target == nil ? [] : [304], finish: fresh)
     }
 
     var isStale = false
     do {
-      return try await exchange(cache.conditional(request, on: validator), context, alsoAccepting: [304]) { delivery in
+      return try await exchange(cache.conditional(request, on: validator), context, stamp: stamp, alsoAccepting: [304])
+      { delivery in
         let response = delivery.response
         if response.status == 304
           || (response.status == 200 && validator.etag != nil && response.headers["ETag"] == validator.etag)
@@ -68,7 +76,7 @@ extension Pipeline {
     } catch is ResponseError where isStale {
       // One of the objects was deleted while the request was under way.
       stamp = store.stamp()
-      return try await exchange(request, context, finish: fresh)
+      return try await exchange(request, context, stamp: stamp, finish: fresh)
     }
   }
 }
@@ -88,7 +96,7 @@ extension Delivery {
     {
       // The server took the edit and has nothing to add, so the edit is what the store should show.
       return try await commit(to: store) {
-        try $0.adopt(edited, changedFrom: original)
+        try $0.adopt(edited, changedFrom: original, isNew: response.status == 201)
         return try answer.outcome()
       }
     }
@@ -104,7 +112,7 @@ extension Delivery {
       {
         try sweep(transaction, imported?.seen(type) ?? KeySet(), stamp)
       }
-      if let cache { try cache.keep(outcome, keys: imported?.keys(cache.shape.type) ?? [], in: transaction) }
+      try cache?.keep(outcome, imported, in: transaction)
       return outcome
     }
   }
@@ -112,8 +120,10 @@ extension Delivery {
 
 extension StoreTransaction {
   /// Stores an edited object. Given the original, only the properties that differ from it are taken.
-  fileprivate func adopt<Model: Storable>(_ edited: Model, changedFrom original: Any?) throws {
-    guard let stored = try find(Model.self, id: edited.id) else { return try save(edited) }
+  ///
+  /// One that is not stored may have been deleted meanwhile, so it is added only if the server has just created it.
+  fileprivate func adopt<Model: Storable>(_ edited: Model, changedFrom original: Any?, isNew: Bool) throws {
+    guard let stored = try find(Model.self, id: edited.id) else { return isNew ? try save(edited) : () }
     guard let original = original as? Model else {
       return try save(Model.mapping.merging(edited, keepingLocalPropertiesOf: stored))
     }

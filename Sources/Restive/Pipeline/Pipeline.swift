@@ -5,6 +5,9 @@ struct Pipeline: Sendable {
   let client: RESTClient
   let router: Router
   let store: ObjectStore?
+  /// Whether the store has any validator; `nil` until it has been asked. Many servers send none, and then a GET need
+  /// not visit the store before it leaves.
+  let hasValidators: Locked<Bool?> = Locked(nil)
 
   func context(for options: RequestOptions) -> CallContext {
     let options = options.objects
@@ -22,10 +25,12 @@ struct Pipeline: Sendable {
 
   /// Sends a request and lets `finish` deal with an accepted response. Errors leave here naming their request.
   func exchange<Output>(
-    _ request: RESTRequest, _ context: CallContext, alsoAccepting statuses: Set<Int> = [],
+    _ request: RESTRequest, _ context: CallContext, stamp: StoreStamp? = nil, alsoAccepting statuses: Set<Int> = [],
     finish: (Delivery) async throws -> MappedResponse<Output>
   ) async throws -> MappedResponse<Output> {
     var request = request
+    // A GET that joined one sent before the latest write would pass off an older answer as newer.
+    request.options.sharingKey = stamp?.generation ?? 0
     request.options.acceptedStatuses?.formUnion(statuses)
     do {
       return try await client.perform(request, using: context.client) {

@@ -40,7 +40,7 @@ extension Storable {
 extension Answer {
   /// Whether this may be one page of several. Nobody has said how the API pages, so the usual signs are looked for;
   /// a wrong guess only keeps rows.
-  fileprivate var showsSignsOfPaging: Bool {
+  var showsSignsOfPaging: Bool {
     let links = LinkHeader(response.headers)
     let count = recordCount
     if links["next"] != nil || links["prev"] != nil || links["previous"] != nil { return true }

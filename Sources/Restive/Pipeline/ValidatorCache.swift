@@ -1,22 +1,29 @@
 /// The `ETag` and `Last-Modified` of one URL, kept in the store with the objects that the URL gave.
 struct ValidatorCache<Value: Sendable>: Sendable {
   let shape: StoredShape<Value>
-  /// Without secrets, because it is written to disk.
-  private let key: String
+  private let presence: Locked<Bool?>
+  private let key: @Sendable () throws -> String
 
   /// `nil` if the caller has opted out, sets its own conditions, or has the body read in a way of its own.
-  init?(_ request: RESTRequest, shape: StoredShape<Value>, _ context: CallContext) throws {
+  init?(_ request: RESTRequest, shape: StoredShape<Value>, _ context: CallContext, presence: Locked<Bool?>) {
     let options = context.options
     guard options.revalidates, options.storage == .save, options.descriptors.isEmpty, options.mapping.metadata == [:],
       options.hooks.allSatisfy({ $0.willMap == nil }), request.headers["If-None-Match"] == nil,
       request.headers["If-Modified-Since"] == nil
     else { return nil }
     self.shape = shape
-    key = (shape.isList ? "list " : "one ") + Redaction.url(try context.client.location(of: request).text)
+    self.presence = presence
+    key = { (shape.isList ? "list " : "one ") + (try context.client.location(of: request).storageKey) }
   }
 
-  func validator(in transaction: StoreTransaction) throws -> StoredValidator? {
-    try transaction.validator(for: key, of: shape.type)
+  func validator(in store: ObjectStore) async throws -> StoredValidator? {
+    guard presence.withLock({ $0 }) != false else { return nil }
+    return try await store.read { transaction in
+      if presence.withLock({ $0 }) == nil, case let isPresent = try transaction.hasValidators {
+        presence.withLock { $0 = $0 ?? isPresent }
+      }
+      return try transaction.validator(for: key(), of: shape.type)
+    }
   }
 
   func conditional(_ request: RESTRequest, on validator: StoredValidator) -> RESTRequest {
@@ -34,13 +41,29 @@ struct ValidatorCache<Value: Sendable>: Sendable {
   }
 
   /// Keeps the response's validator if the rows under `keys` are all that it gave, and otherwise forgets the old one.
-  func keep(_ outcome: MappedResponse<Value>, keys: [Int64], in transaction: StoreTransaction) throws {
+  func keep(
+    _ outcome: MappedResponse<Value>, _ imported: ImportResult<Reading<Value>>?, in transaction: StoreTransaction
+  ) throws {
+    let keys = imported?.keys(shape.type) ?? []
     let headers = outcome.response.headers
     let validator = StoredValidator(etag: headers["ETag"], lastModified: headers["Last-Modified"], keys: keys)
     let isUsable =
       (validator.etag ?? validator.lastModified) != nil && outcome.response.status == 200 && outcome.skipped.isEmpty
-      && outcome.result.entries.count == 1 && keys.count == (outcome.value as? any ListValue)?.count ?? 1
+      && imported?.wasOvertaken(shape.type) != true && outcome.result.entries.count == 1
+      && keys.count == (outcome.value as? any ListValue)?.count ?? 1
       && headers["Cache-Control"]?.lowercased().contains("no-store") != true
-    try transaction.setValidator(isUsable ? validator : nil, for: key, of: shape.type)
+    if isUsable { presence.withLock { $0 = true } }
+    try transaction.setValidator(isUsable ? validator : nil, for: key(), of: shape.type)
+  }
+}
+
+extension AbsoluteURL {
+  /// The URL as it is written to disk: without its secrets, but with an FNV-1a digest that keeps apart URLs which
+  /// differ only in those. This spelling is part of the file format.
+  var storageKey: String {
+    let redacted = Redaction.url(text)
+    guard redacted != text else { return text }
+    let digest = text.utf8.reduce(UInt64(0xCBF2_9CE4_8422_2325)) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }
+    return "\(redacted) \(String(digest, radix: 16))"
   }
 }

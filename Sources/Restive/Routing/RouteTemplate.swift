@@ -52,7 +52,8 @@ struct RouteTemplate: Sendable {
 
   /// A value as the wire spells it, or `nil` if it is nil or has no plain spelling.
   static func text(of value: Any) -> String? {
-    if type(of: value) == Int.self || type(of: value) == String.self { return "\(value)" }
+    if type(of: value) == Int.self { return (value as? Int).map(String.init) }
+    if type(of: value) == String.self { return value as? String }
     switch unwrapped(value) {
     case let value as any Encodable: return (try? JSONValue(encoding: value))?.scalarText
     case let value as any RawRepresentable: return text(of: value.rawValue)
@@ -74,7 +75,9 @@ extension Reference: FollowableReference {
     guard let transaction else {
       throw RouteError(code: .needsStore, description: "The path follows a reference. Use a manager that has a store.")
     }
-    return try transaction.changes(of: self).first?.kind == .create ? nil : transaction.find(self)
+    guard let change = try transaction.changes(of: self).first else { return try transaction.find(self) }
+    // The server's version, which is there also when a queued delete has hidden the object.
+    return change.kind == .create ? nil : try transaction.versions(of: change.id, as: Model.self).before
   }
 }
 

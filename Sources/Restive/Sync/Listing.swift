@@ -10,7 +10,10 @@ struct Listing<Model: Storable>: Sendable {
   private(set) var lastDocumentMark: String?
   /// Whether a page was not a list, a record could not be told apart, or the first page was not the collection's.
   private var hasGaps: Bool = false
-  private(set) var totalChanged: Bool = false
+  /// Whether a record may have slipped between pages, or was passed over for a later write.
+  private(set) var mayLackChanges: Bool = false
+  /// Whether the only page looks like one of several, as when the style does not fit the server.
+  private(set) var looksCutShort: Bool = false
 
   /// Whether every record of the collection is accounted for.
   var isWhole: Bool { !hasGaps && min(seen.count + summary.skipped, summary.received) >= summary.total ?? 0 }
@@ -23,6 +26,8 @@ struct Listing<Model: Storable>: Sendable {
     var hasGaps: Bool
     var startTime: Date?
     var mark: String?
+    var looksCutShort: Bool
+    var wasOvertaken: Bool = false
   }
 
   /// Fetches each page as soon as the one before has been read, while that one commits.
@@ -65,11 +70,13 @@ struct Listing<Model: Storable>: Sendable {
     summary.received += page.summary.received
     summary.skipped += page.summary.skipped
     if let total = page.summary.total {
-      totalChanged = totalChanged || total != summary.total ?? total
+      mayLackChanges = mayLackChanges || total != summary.total ?? total
       summary.total = max(total, summary.total ?? 0)
     }
     seen.formUnion(page.seen)
     hasGaps = hasGaps || page.hasGaps
+    mayLackChanges = mayLackChanges || page.wasOvertaken
+    looksCutShort = looksCutShort || page.looksCutShort
     if page.number == 1 { startTime = page.startTime }
     if page.number > pageCount { (pageCount, lastDocumentMark) = (page.number, page.mark) }
   }
@@ -81,7 +88,7 @@ struct Listing<Model: Storable>: Sendable {
     let context = pipeline.context(for: position.request.options)
     let (stamp, sent) = (store.stamp(), Date())
     return try await pipeline.reporting(position.request, context) {
-      try await pipeline.exchange(position.request, context) { delivery in
+      try await pipeline.exchange(position.request, context, stamp: stamp) { delivery in
         let elapsed = Date().timeIntervalSince(sent)
         let answer = try await delivery.map(onto: [Model]?.none)
         let facts = try style.facts(of: answer, at: position)
@@ -95,13 +102,15 @@ struct Listing<Model: Storable>: Sendable {
           hasGaps: isMidway || !answer.isListing || (answer.entities == nil && !answer.skipped.isEmpty),
           // The header is in whole seconds and was written after the server's query, so the mark is set back by both.
           startTime: (headers["Date"].flatMap(HTTPDate.parse).map { $0 - elapsed } ?? sent) - 1,
-          mark: try context.options.sync.markKeyPath.flatMap { try answer.document?.value(at: $0)?.scalarText })
+          mark: try context.options.sync.markKeyPath.flatMap { try answer.document?.value(at: $0)?.scalarText },
+          looksCutShort: position.number == 1 && facts.next == nil && answer.showsSignsOfPaging)
         guard let entities = answer.entities else { return try answer.outcome().with(page) }
         return try await delivery.commit(to: store) { transaction in
           let imported = try transaction.apply(entities, stamp: stamp, returnsValue: !context.hooks.isEmpty)
           var page = page
           (page.summary.inserted, page.summary.updated) = (imported.inserted(Model.self), imported.updated(Model.self))
           (page.summary.skipped, page.seen) = (imported.skipped.count, imported.seen(Model.self))
+          page.wasOvertaken = imported.wasOvertaken(Model.self)
           page.hasGaps = page.hasGaps || imported.hasUnidentifiedSkips
           return try answer.outcome(imported).with(page)
         }

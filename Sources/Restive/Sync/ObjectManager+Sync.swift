@@ -48,15 +48,13 @@ private struct CollectionSync<Model: Storable> {
     }
     guard context.options.deletesOrphans else { return keeping(.notAsked) }
 
-    // A size parameter is one of paging only if the server pages. Otherwise it has cut the list short.
+    guard !url.queryItems.contains(where: { style.positionParameters.contains($0.name) && !Self.isStart($0, style) })
+    else { return keeping(.incomplete) }
+    // A size or page is a parameter of paging only if the server pages. Otherwise it has cut the list short.
     let isPaged = listing.pageCount > 1 || summary.total != nil
-    let paging = style.positionParameters.union(isPaged ? Pagination.sizeParameters : [])
+    let paging = isPaged ? style.positionParameters.union(Pagination.sizeParameters) : []
     guard let query = try context.patterns.scopes.query(of: Model.self, for: url, alsoIgnoring: paging) else {
       return keeping(.noScope)
-    }
-    guard !url.queryItems.contains(where: { style.positionParameters.contains($0.name) && !Self.isStart($0, style) })
-    else {
-      return keeping(.incomplete)
     }
 
     let hasOrphans = try await store.read { [seen] in try !$0.orphans(in: query, seen: seen, since: stamp).isEmpty }
@@ -66,7 +64,7 @@ private struct CollectionSync<Model: Storable> {
       summary.updated += listing.summary.updated
       seen.formUnion(listing.seen)
     }
-    guard listing.isWhole else { return keeping(.incomplete) }
+    guard listing.isWhole, !listing.looksCutShort else { return keeping(.incomplete) }
     if hasOrphans {
       summary.deleted = try await store.write { [seen] in try $0.deleteOrphans(in: query, seen: seen, since: stamp) }
     }
@@ -74,7 +72,7 @@ private struct CollectionSync<Model: Storable> {
   }
 
   func runIncrementally() async throws -> SyncSummary {
-    let name = "sync mark \(Model.tableName) \(Redaction.url(url.text))"
+    let name = "sync mark \(Model.tableName) \(url.storageKey)"
     let mark = try await store.read { try $0.value(named: name) }
     var request = request
     if let mark, let parameter = context.options.sync.sinceParameter { request.query[parameter] = mark }
@@ -85,7 +83,7 @@ private struct CollectionSync<Model: Storable> {
       context.options.sync.markKeyPath == nil ? listing.startTime.map(Self.wholeSeconds) : listing.lastDocumentMark
     let hasNews =
       mark == nil || listing.summary.inserted + listing.summary.updated > 0 || listing.lastDocumentMark != nil
-    if let next, hasNews, listing.isWhole, !listing.totalChanged, listing.summary.skipped == 0 {
+    if let next, hasNews, listing.isWhole, !listing.mayLackChanges, listing.summary.skipped == 0 {
       try await store.write { try $0.setValue(next, named: name) }
     }
     var summary = listing.summary

@@ -36,7 +36,7 @@ public struct SyncSummary: Sendable, Hashable {
     /// The listing may not be the whole collection.
     public static let incomplete: Reason = Reason(
       description:
-        "The listing began midway, had fewer records than its total, or had a page or record that told nothing.")
+        "The listing began midway, ended early, had fewer records than its total, or had an unreadable part.")
   }
 
   /// The objects of the synced type that were new to the store.

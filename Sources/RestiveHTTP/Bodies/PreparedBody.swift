@@ -75,7 +75,7 @@ public struct PreparedBody: Sendable {
   }
 
   /// The bytes of a body that is in memory, in one piece, and small enough to copy freely.
-  var smallData: Data? {
+  package var smallData: Data? {
     guard length <= 64 << 10, segments.count == 1, case .data(let data) = segments[0].source else { return nil }
     return data
   }

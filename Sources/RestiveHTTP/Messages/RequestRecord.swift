@@ -29,6 +29,13 @@ package struct RequestRecord: Sendable, Hashable, Codable {
   private let acceptedStatuses: Set<Int>?
 
   package init(_ request: RESTRequest) throws {
+    guard request.options.authentication == nil else {
+      throw RouteError(
+        code: .invalidRequest,
+        description:
+          "\(Redaction.summary(request.method, request.path.text)): Credentials are never stored, so a queued "
+          + "request cannot have its own. Queue it on a manager whose client has them.")
+    }
     method = request.method
     do {
       path = try request.path.validatedText()

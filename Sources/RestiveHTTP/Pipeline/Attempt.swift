@@ -71,6 +71,7 @@ struct Attempt: Sendable {
     var wire = outgoing(with: credential)
     if let sink = call.sink { wire = try await sink.prepare(wire) }
     try wire.validate()
+    try await call.request.options.witness?.willSend()
     ticket.emit(.sending, request: wire)
     let answer: TransportResponse
     if let channel = call.client.channelTransport?.open(wire, options: transportOptions) {

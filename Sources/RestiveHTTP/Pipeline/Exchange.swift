@@ -54,6 +54,7 @@ struct Exchange {
       if response.status == 401, !hasRenewed, let renewal { return .renew(renewal, refused: response) }
       mayHaveReachedServer = true
       if let request = try redirects.follow(response) {
+        attempt.call.request.options.witness?.didRedirect(status: response.status, to: request.method)
         (attempt.request, attempt.isRedirected) = (request, true)
         return .sendAgain
       }

@@ -9,15 +9,17 @@ final class SharedRequests: Sendable {
     private let snapshot: ObjectIdentifier
     private let timeout: Duration?
     private let retry: RetryPolicy?
+    private let sharingKey: Int
 
     /// Fails for a request that must not be shared.
     init?(_ request: PreparedRequest, call: Call) {
       let options = call.request.options
       guard call.snapshot.settings.sharesIdenticalRequests, request.method == .get, call.sink == nil,
-        options.authentication == nil, options.onDownloadProgress == nil, options.background != .requeue
+        options.authentication == nil, options.witness == nil, options.onDownloadProgress == nil,
+        options.background != .requeue
       else { return nil }
       (location, headers, snapshot) = (request.location, request.headers, ObjectIdentifier(call.snapshot))
-      (timeout, retry) = (options.timeout, options.retry)
+      (timeout, retry, sharingKey) = (options.timeout, options.retry, options.sharingKey)
     }
   }
 

@@ -39,6 +39,10 @@ extension StoreTransaction {
     written.insertAll(in: Self.valuesTable)
   }
 
+  package var hasValidators: Bool {
+    get throws { try connection.integer("SELECT EXISTS (SELECT 1 FROM restive_validators)") == 1 }
+  }
+
   /// The validator for a URL, as long as all of its objects are still stored and their types have no new property.
   package func validator(for url: String, of type: any Storable.Type) throws -> StoredValidator? {
     let table = try table(for: type)

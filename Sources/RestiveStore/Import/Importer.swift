@@ -13,6 +13,8 @@ final class Importer {
   private let makePass: ((any EntityResolver)?) -> MappingPass
   private var merging: (context: MergeContext, replay: ReplayResolver)?
   private var tombstones: [Int] = []
+  /// The positions of the types of which an entity was passed over, because its row was written after the stamp.
+  private var overtaken: Set<Int> = []
   /// Whether an entity was merged or passed over, and so is not stored as the payload gave it.
   private var departsFromPayload: Bool = false
 
@@ -80,6 +82,7 @@ final class Importer {
         byPosition[payload.groups[index].type].seen.append(key)
       }
     }
+    for type in overtaken { byPosition[type].wasOvertaken = true }
     try forEachOutermost { type, _, key in byPosition[type].outermost.append(key) }
     var tallies: [ObjectIdentifier: ImportTally] = [:]
     for (type, tally) in zip(payload.types, byPosition) {
@@ -128,6 +131,7 @@ final class Importer {
     if let later {
       let table = try writer.tally(for: type).table.name
       if let stored, later.wasWritten(stored.key, in: table) {
+        overtaken.insert(group.type)
         departsFromPayload = true
         return
       }

@@ -4,10 +4,17 @@ import RestiveMapping
 /// so that a late response undoes none of it.
 package final class StoreStamp: Sendable {
   fileprivate let time: UInt64
+  /// Whether the request changes the server. Its answer gives way only to those of later such requests, and to
+  /// deletions: a read that was sent later may still have been served first.
+  fileprivate let isForWrite: Bool
+  /// Equal for stamps between which nothing was stored.
+  package let generation: Int
   private let ledger: StampLedger
 
-  fileprivate init(time: UInt64, ledger: StampLedger) {
+  fileprivate init(time: UInt64, isForWrite: Bool, generation: Int, ledger: StampLedger) {
     self.time = time
+    self.isForWrite = isForWrite
+    self.generation = generation
     self.ledger = ledger
   }
 
@@ -25,18 +32,25 @@ final class StampLedger: Sendable {
   /// What happened after one stamp.
   struct Marks {
     fileprivate let time: UInt64
+    fileprivate let isForWrite: Bool
     fileprivate let log: Log
 
     func wasWritten(_ key: Int64, in table: String) -> Bool {
-      log.written[table]?[key >> 6]?[Int(key & 63)] ?? 0 > time
+      log.written[Source(table: table, answersToWrites: isForWrite)]?[key >> 6]?[Int(key & 63)] ?? 0 > time
     }
 
     func wasDeleted(_ identity: Identity, from table: String) -> Bool { log.deleted[table]?[identity] ?? 0 > time }
   }
 
+  /// All writes to a table, or only those that stored the answers to writes.
+  fileprivate struct Source: Hashable {
+    let table: String
+    var answersToWrites: Bool = false
+  }
+
   fileprivate struct Log {
-    /// By table, pages of 64 neighbouring keys.
-    var written: [String: [Int64: [UInt64]]] = [:]
+    /// Pages of 64 neighbouring keys.
+    var written: [Source: [Int64: [UInt64]]] = [:]
     var deleted: [String: [Identity: UInt64]] = [:]
     var latest: UInt64 = 0
 
@@ -52,39 +66,47 @@ final class StampLedger: Sendable {
     var floor: UInt64 = 0
     var log: Log = Log()
     var sizeAfterPruning: Int = 0
+    /// It starts at random, so that two stores do not look alike.
+    var generation: Int = .random(in: 1...Int.max)
   }
 
   private let state: Locked<State> = Locked(State())
 
   var hasLiveStamps: Bool { state.withLock { !$0.live.isEmpty } }
 
-  func stamp() -> StoreStamp {
-    let time = state.withLock { state in
+  func stamp(forWrite isForWrite: Bool) -> StoreStamp {
+    let (time, generation) = state.withLock { state in
       defer { state.next += 1 }
       state.live.insert(state.next)
-      return state.next
+      return (state.next, state.generation)
     }
-    return StoreStamp(time: time, ledger: self)
+    return StoreStamp(time: time, isForWrite: isForWrite, generation: generation, ledger: self)
   }
 
   /// `nil` if nothing happened after the stamp.
   func marks(after stamp: StoreStamp?) throws -> Marks? {
-    guard let time = stamp?.time else { return nil }
+    guard let stamp, case let time = stamp.time else { return nil }
     return try state.withLock { state in
       guard time >= state.floor else {
         throw StoreError(.wasReset, "The store was reset while the request was on its way. Send it again.")
       }
-      return state.log.latest > time ? Marks(time: time, log: state.log) : nil
+      return state.log.latest > time ? Marks(time: time, isForWrite: stamp.isForWrite, log: state.log) : nil
     }
   }
 
   func record(_ records: [Record]) {
     state.withLock { state in
+      state.generation &+= records.count
       for record in records {
         switch record {
         case .written(let keys, let table, let stamp):
-          guard case let time = stamp?.time ?? state.next, time > state.oldest else { continue }
-          Self.raise(keys, to: time, in: &state.log.written[table, default: [:]])
+          let time = stamp.flatMap { $0.isForWrite ? nil : $0.time } ?? state.next
+          guard time > state.oldest else { continue }
+          Self.raise(keys, to: time, in: &state.log.written[Source(table: table), default: [:]])
+          if let stamp, stamp.isForWrite {
+            Self.raise(
+              keys, to: stamp.time, in: &state.log.written[Source(table: table, answersToWrites: true), default: [:]])
+          }
           state.log.latest = max(state.log.latest, time)
         case .deleted(let identities, let table):
           guard state.next > state.oldest else { continue }

@@ -72,6 +72,7 @@ struct ImportTally: Sendable {
   var updated: Int = 0
   var outermost: [Int64] = []
   var seen: [Int64] = []
+  var wasOvertaken: Bool = false
 }
 
 /// What an import did.
@@ -85,6 +86,11 @@ package struct ImportResult<Value: Sendable>: Sendable {
 
   package func inserted(_ type: any Storable.Type) -> Int { tallies[ObjectIdentifier(type)]?.inserted ?? 0 }
   package func updated(_ type: any Storable.Type) -> Int { tallies[ObjectIdentifier(type)]?.updated ?? 0 }
+
+  /// Whether an entity of the type was passed over for a later write, so that the store may lack what the payload said.
+  package func wasOvertaken(_ type: any Storable.Type) -> Bool {
+    tallies[ObjectIdentifier(type)]?.wasOvertaken ?? false
+  }
 
   /// The local keys of the outermost entities of a type, in the payload's order.
   package func keys(_ type: any Storable.Type) -> [Int64] { tallies[ObjectIdentifier(type)]?.outermost ?? [] }

@@ -98,4 +98,59 @@ import Testing
 
     #expect(try await fixture.tickets.map(\.title) == (isDeletion ? [] : ["newer"]))
   }
+
+  @Test(arguments: [(HTTPMethod.delete, [String]()), (.put, ["newer"]), (.get, ["edited"])])
+  func aLateAnswerToAWriteGivesWayToLaterWritesButNotToReads(meanwhile: HTTPMethod, titles: [String]) async throws {
+    let (fixture, gate) = (try Fixture(), Gate())
+    try await fixture.save([4])
+    fixture.server.on(nil, "/tickets/4") { request in
+      if request.method == .patch { await gate.wait() }
+      return .json(#"{"id":4,"title":"\#([.patch: "edited", .put: "newer"][request.method] ?? "not yet edited")"}"#)
+    }
+
+    async let slow = fixture.manager.patch(Ticket(id: 4))
+    await fixture.server.waitForRequests(1)
+    _ = try await fixture.manager.batch(meanwhile, [Ticket(id: 4)]).values
+    await gate.open()
+    _ = try await slow
+
+    #expect(try await fixture.tickets.map(\.title) == titles)
+  }
+
+  @Test func aListingDoesNotShareARequestThatBeganBeforeAWrite() async throws {
+    let (fixture, gate) = (try Fixture(), Gate())
+    fixture.manager.client.configure { $0.sharesIdenticalRequests = true }
+    fixture.server.on(.get, "/tickets") { _ in
+      await gate.wait()
+      return .json("[]")
+    }
+    async let older = fixture.manager.load([Ticket].self, from: "tickets")
+    await fixture.server.waitForRequests(1)
+    try await fixture.save([1])
+    fixture.server.on(.get, "/tickets", reply: .json(ticketList([1])))
+
+    #expect(try await fixture.manager.load([Ticket].self, from: "tickets").count == 1)
+    await gate.open()
+    _ = try await older
+    #expect(try await fixture.ids == [1])
+  }
+
+  @Test func deletingOnTheServerDropsTheObjectsQueuedWrites() async throws {
+    let fixture = try Fixture()
+    _ = try await fixture.serveTickets([4])
+    try await fixture.outbox.update(Ticket(id: 4)) { $0.title = "moot" }
+    try await fixture.manager.delete(Ticket(id: 4))
+    #expect(try await fixture.outbox.pendingCount + fixture.ids.count == 0)
+  }
+
+  @Test func anInterceptorCanAnswerForTheManager() async throws {
+    let fixture = try Fixture()
+    let canned = Interceptor(method: .get, matching: "tickets") { request, _ in
+      RESTResponse(body: Data(ticketList([5]).utf8), request: request)
+    }
+    fixture.manager.client.configure { $0.interceptors = [canned] }
+    try await fixture.manager.load([Ticket].self, from: "tickets")
+    #expect(try await fixture.ids == [5])
+    #expect(fixture.sent.isEmpty)
+  }
 }

@@ -139,4 +139,13 @@ import Testing
     await #expect(throws: CancellationError.self) { try await second.value }
     #expect(await paginator.page?.number == 1)
   }
+
+  @Test func aRepeatIsNoticedBehindAChangingEnvelopeAndInARequestsBody() async throws {
+    let fixture = try Fixture { ResponseDescriptor(Ticket.self, keyPath: "items") }
+    fixture.server.on(nil, "/tickets") { _ in .json(#"{"trace":"\#(UUID())","items":\#(ticketList([1, 2]))}"#) }
+    let posting = Pagination.custom { _ in RESTRequest(.post, "tickets", parameters: ["after": 2]) }
+    for style in [.pageNumber(), posting] {
+      #expect(await #expect(throws: PagingError.self) { try await pages(fixture, style) }?.code == .repeated)
+    }
+  }
 }

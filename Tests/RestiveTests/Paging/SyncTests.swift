@@ -151,4 +151,44 @@ import Testing
     #expect([summary.updated, summary.deleted] as [Int?] == [20_000, 4000])
     #expect(try await fixture.store.count(Ticket.all) == 36_000)
   }
+
+  @Test func aStyleThatDoesNotFitTheServerDeletesNothing() async throws {
+    let fixture = try Fixture { ResponseDescriptor(Ticket.self, keyPath: "items") }
+    try await fixture.save(1...2)
+    fixture.server.on(.get, "/tickets", reply: .json(#"{"items":\#(ticketList([1])),"next_cursor":"x"}"#))
+    for style in [Pagination.linkHeader, .cursor(at: "nextCursor", parameter: "after")] {
+      #expect(
+        try await fixture.manager.sync(Ticket.self, from: "tickets", using: style).reasonForKeepingOrphans
+          == .incomplete)
+    }
+    #expect(try await fixture.ids == [1, 2])
+  }
+
+  @Test func collectionsThatDifferOnlyInASecretLookingParameterHaveTheirOwnMarks() async throws {
+    let fixture = try Fixture()
+    fixture.server.on(.get, "/tickets", reply: .json("[]"))
+    let options = RequestOptions { $0.sync.sinceParameter = "since" }
+    for key in ["A", "B", "A"] {
+      try await fixture.manager.sync(Ticket.self, from: "tickets", parameters: ["project_key": key], options: options)
+    }
+    #expect(fixture.server.requests.map { $0.query["since"] != nil } == [false, false, true])
+  }
+
+  @Test(arguments: [true, false])
+  func aRecordPassedOverForALaterWriteIsAskedForAgain(isIncremental: Bool) async throws {
+    let fixture = try Fixture()
+    fixture.server.on(.get, "/tickets") { [store = fixture.store] _ in
+      try await store.save(Ticket(id: 1, title: "saved meanwhile"))
+      return .json(ticketList([1]), headers: ["ETag": "v"])
+    }
+    for _ in 1...2 {
+      if isIncremental {
+        try await fixture.manager.sync(
+          Ticket.self, from: "tickets", options: RequestOptions { $0.sync.sinceParameter = "since" })
+      } else {
+        try await fixture.manager.load([Ticket].self, from: "tickets")
+      }
+    }
+    #expect(fixture.server.requests.map { $0.query["since"] ?? $0.headers["If-None-Match"] } == [nil, nil])
+  }
 }
