@@ -45,14 +45,16 @@ public actor ObjectStore {
     guard file.isFileURL else {
       throw StoreError(.cannotOpen, "A store needs a file URL. Make one with URL(filePath:).")
     }
+    let folder = file.deletingLastPathComponent()
     do {
-      try FileManager.default.createDirectory(at: file.deletingLastPathComponent(), withIntermediateDirectories: true)
+      try FileManager.default.createDirectory(at: folder, withIntermediateDirectories: true)
     } catch {
       let isReadOnly = [.fileWriteNoPermission, .fileWriteVolumeReadOnly].contains((error as? CocoaError)?.code)
       throw isReadOnly
         ? StoreError.readOnly(file.path)
         : StoreError(.cannotOpen, "Cannot create the folder of \(file.path). Choose another place.", underlying: error)
     }
+    guard FileManager.default.isWritableFile(atPath: folder.path) else { throw StoreError.readOnly(file.path) }
     try self.init(path: file.absoluteURL.path, configuration: Configuration(configure))
   }
 

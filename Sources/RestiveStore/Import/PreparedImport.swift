@@ -1,4 +1,3 @@
-import Dispatch
 import RestiveMapping
 
 /// A payload that has been read and encoded as rows, so that little is left to do inside a transaction.
@@ -32,7 +31,7 @@ package struct PreparedImport<Value: Sendable>: Sendable {
 }
 
 /// A payload that has been read in full.
-final class ImportPlan<Value: Sendable>: Sendable {
+struct ImportPlan<Value: Sendable>: Sendable {
   let job: MappingJob<Value>
   let value: Value
   let skipped: [MappingError]
@@ -45,11 +44,5 @@ final class ImportPlan<Value: Sendable>: Sendable {
     skipped = pass.skipped
     collected = collector.collected
     payload = try collector.encode()
-  }
-
-  /// Freeing the rows of a large payload takes milliseconds, which its caller need not wait for.
-  deinit {
-    guard payload.groups.count > PayloadEncoder.batchSize else { return }
-    DispatchQueue.global().async { [collected, payload] in withExtendedLifetime((collected, payload)) {} }
   }
 }

@@ -111,7 +111,6 @@ extension StoreError {
     switch status & 0xFF {
     case SQLITE_NOTADB: self = .notAStore(place)
     case SQLITE_READONLY, SQLITE_PERM: self = .readOnly(place)
-    case SQLITE_CANTOPEN where [EACCES, EROFS].contains(sqlite3_system_errno(connection)): self = .readOnly(place)
     case SQLITE_CANTOPEN:
       self.init(.cannotOpen, "Cannot open \(place). Check that it is a file, in a folder that can be written.")
     case SQLITE_FULL:
