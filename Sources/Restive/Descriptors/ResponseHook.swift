@@ -1,6 +1,6 @@
 /// Code that runs at one point in the handling of a response.
 ///
-/// Add it to a manager's API for every call, or to ``RestiveHTTP/RequestOptions/hooks`` for one. Hooks run in the
+/// Add it to a manager's API for every call, or to ``RequestOptions/hooks`` for one. Hooks run in the
 /// order added, the manager's first.
 public struct ResponseHook: APIComponent {
   var willMap: (@Sendable (JSONValue, RESTResponse) throws -> JSONValue?)?

@@ -46,7 +46,7 @@ extension ObjectManager {
 
 extension RESTClient {
   /// Sends a request and maps the response without a manager, by the request's own
-  /// ``RestiveHTTP/RequestOptions/descriptors`` or the type's mapping. Entities go into `store`, if one is given.
+  /// ``RequestOptions/descriptors`` or the type's mapping. Entities go into `store`, if one is given.
   @discardableResult
   public func send<Value: Mappable>(_ request: RESTRequest, returning type: Value.Type, store: ObjectStore? = nil)
     async throws -> MappedResponse<Value>

@@ -1,4 +1,4 @@
-/// What a sync does beyond fetching its pages. Set it in ``RestiveHTTP/RequestOptions/sync``.
+/// What a sync does beyond fetching its pages. Set it in ``RequestOptions/sync``.
 public struct SyncOptions: Sendable {
   /// Whether a listing of several pages is fetched again before anything is deleted. On unless set.
   ///
