@@ -1,9 +1,12 @@
 /// How far the members of one object have been searched.
 struct KeyCursor {
   let object: Int
-  /// The key after the furthest one found, or the object's end.
+  /// The key after the one found last, or the object's end, and its position among the members.
   fileprivate var next: Int
-  /// A bit for the length, modulo 64, of each key that was passed over.
+  fileprivate var position: UInt64 = 0
+  /// A bit for each of the first 64 members that has been found.
+  fileprivate var found: UInt64 = 0
+  /// A bit for the length, modulo 64, of every other key before `next`.
   fileprivate var skippedLengths: UInt64 = 0
 
   init(_ object: Int) {
@@ -54,18 +57,20 @@ struct JSONTape {
   @inline(__always)
   func value(for pattern: KeyPattern, cursor: inout KeyCursor, isRepeat: Bool, text: () -> String) -> Int? {
     let (first, entry) = (cursor.object &+ 1, self[cursor.object])
-    var at = isRepeat || cursor.skippedLengths & (1 &<< UInt64(pattern.length)) != 0 ? first : cursor.next
-    var skipped = cursor.skippedLengths
+    var (at, position, skipped) = (cursor.next, cursor.position, cursor.skippedLengths)
+    if isRepeat || skipped & (1 &<< UInt64(pattern.length)) != 0 { at = Int(entry.next) }
+    let found = cursor.found
     for _ in 0..<entry.count {
-      if at == entry.next { at = first }
+      if at == entry.next { (at, position, skipped) = (first, 0, 0) }
       let (key, following) = (nodes[at], Int(nodes[at &+ 1].next))
       if key.kind != .string || (key.length == pattern.length && pattern.matches(bytes + Int(key.offset))) {
         guard key.kind == .string, pattern.isWhole else { return value(forText: text(), in: cursor.object) }
-        if following > cursor.next { (cursor.next, cursor.skippedLengths) = (following, skipped) }
+        (cursor.next, cursor.position, cursor.skippedLengths) = (following, position &+ 1, skipped)
+        cursor.found = found | 1 << position
         return at &+ 1
       }
-      skipped |= 1 &<< UInt64(key.length)
-      at = following
+      if found >> position & 1 == 0 { skipped |= 1 &<< UInt64(key.length) }
+      (at, position) = (following, position &+ 1)
     }
     return nil
   }
