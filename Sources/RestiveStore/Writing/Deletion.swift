@@ -36,7 +36,7 @@ final class Deletion {
     var drops: [(relation: Relation, holder: Int64, target: SQLValue)] = []
     var owned: [Address] = []
     func isGoing(_ address: Address) -> Bool {
-      [doomed, marked].contains { $0[address.table]?.contains(address.key) == true }
+      doomed[address.table]?.contains(address.key) == true || marked[address.table]?.contains(address.key) == true
     }
 
     while let address = pending.popLast() {
