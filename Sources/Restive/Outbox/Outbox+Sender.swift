@@ -22,6 +22,8 @@ extension Outbox {
     // Detached, so that it takes nothing from whichever caller happened to start it.
     sender = Task.detached { [weak self, client = pipeline.client, backoff = policy.backoff] in
       var (pause, failures): (Pause?, Int) = (waitingFirst ? Pause() : nil, 0)
+      // A program that is about to exit would leave a create in doubt, if that had only just left.
+      try? await Task.sleep(for: .milliseconds(250))
       while !Task.isCancelled {
         var resting: Set<Int64> = []
         if let pause, let alarm = await self?.setAlarm() {

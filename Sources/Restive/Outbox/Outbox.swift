@@ -86,11 +86,14 @@ public actor Outbox {
   ///
   /// A write that the server refuses is kept with its error, and the rest go on.
   ///
+  /// - Returns: The writes that are left: those that failed or are in doubt, and those that wait for them.
   /// - Throws: If a request gets no answer, or the server is not ready for any (401, 408, 429, 503). That write and
   ///   the rest are kept.
-  public func flush() async throws {
+  @discardableResult
+  public func flush() async throws -> [QueuedWrite] {
     defer { scheduleRetry() }
     try await round().run()
+    return try await writes
   }
 
   /// The number of writes that the server has not taken, whatever their state.
@@ -158,8 +161,11 @@ public actor Outbox {
 
   private func update<Model>(_ find: @escaping Finder<Model>, _ change: @Sendable (inout Model) -> Void) async throws {
     try requireRoute(.model(Model.self, relationship: nil), policy.updateMethod)
+    let composer = BodyComposer(api: pipeline.router.snapshot, method: policy.updateMethod)
     try await accept(lending: change) { log, change in
       guard let staged = try log.transaction.stageUpdate(find(log.transaction), change) else { return }
+      let (before, after) = try log.transaction.versions(of: staged.id, as: Model.self)
+      try composer.requireSendable(after, changedFrom: before)
       try log.append(.update, about: QueuedWrite.Row(staged), change: staged.id)
     }
   }
@@ -218,6 +224,20 @@ public actor Outbox {
 
   nonisolated func round() throws -> OutboxRound {
     OutboxRound(manager: ObjectManager(pipeline, outbox: self), store: try store, policy: policy)
+  }
+}
+
+extension BodyComposer {
+  /// Refuses an edit of the server's properties that no request would carry, and that the next refresh would undo.
+  fileprivate func requireSendable<Model: Storable>(_ edited: Model, changedFrom original: Model) throws {
+    // What refers to a draft cannot be written yet, and is checked when it is sent.
+    guard case .success(nil) = Result(catching: { try changes(of: edited, from: original) }) else { return }
+    let remote = try Model.mapping.merging(edited, keepingLocalPropertiesOf: original)
+    guard let keys = try? StoredJSON(links: nil).changedKeys(of: remote, from: original), !keys.isEmpty else { return }
+    throw OutboxError(
+      .cannotSend,
+      "The edit changes \(keys.joined(separator: ", ")), which a \(method) of \(Model.self) does not send. Add it to "
+        + "the request descriptor or mapping, make it local-only, or queue the request that changes it with enqueue.")
   }
 }
 

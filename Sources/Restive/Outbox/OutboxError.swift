@@ -13,7 +13,7 @@ public struct OutboxError: LocalizedError, CustomStringConvertible {
     public static let isBeingSent: Code = Code(description: "isBeingSent")
     /// The write is not of the kind that this amendment is for, or the server may have it already.
     public static let cannotAmend: Code = Code(description: "cannotAmend")
-    /// The write cannot be sent: it is too old, or its object or type is gone.
+    /// The write cannot be sent: it is too old, its object or type is gone, or no request would carry it.
     public static let cannotSend: Code = Code(description: "cannotSend")
     /// It is not known what the server made of the write.
     public static let outcomeUnknown: Code = Code(description: "outcomeUnknown")

@@ -72,6 +72,13 @@ public struct QueuedWrite: Sendable, Hashable, Identifiable {
   }
 }
 
+extension QueuedWrite: CustomStringConvertible {
+  /// What the write does, its state and its latest error.
+  public var description: String {
+    "Write \(id), \(kind)\(row.map { " in \($0.table)" } ?? ""): \(state)." + (failure.map { " \($0)" } ?? "")
+  }
+}
+
 extension QueuedWrite.Failure {
   init(_ error: any Error) {
     let response = (error as? ResponseError)?.response ?? (error as? MappingError)?.response

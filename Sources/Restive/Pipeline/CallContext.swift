@@ -59,7 +59,10 @@ final class CallContext: Sendable {
       metadata["routing"] = [
         "parameters": routed, "route": JSONValue(routing.route.name ?? routing.route.pattern.description),
       ]
-      metadata["routing"]?["id"] = (routing.object as? any Identifiable).flatMap { id(of: $0) }
+      // On a type's own route the object is the one being mapped, and its id is no parent's.
+      if routing.route.relationship ?? routing.route.name != nil {
+        metadata["routing"]?["id"] = (routing.object as? any Identifiable).flatMap { id(of: $0) }
+      }
     }
     return metadata
   }

@@ -128,14 +128,19 @@ extension StoreTransaction {
       return try save(Model.mapping.merging(edited, keepingLocalPropertiesOf: stored))
     }
     let coder = StoredJSON(links: nil)
-    let (before, after) = (try coder.value(of: original), try coder.value(of: edited))
+    let after = try coder.value(of: edited)
     var merged = try coder.value(of: stored)
-    for (key, _) in after.changes(from: before).members ?? [] { merged[key] = after[key] }
+    for key in try coder.changedKeys(of: edited, from: original) { merged[key] = after[key] }
     try save(merged.serialized().withUnsafeBytes { try coder.decode(Model.self, from: $0) })
   }
 }
 
 extension StoredJSON {
+  /// The Codable keys whose values differ.
+  func changedKeys<Model: Encodable>(of edited: Model, from original: Model) throws -> [String] {
+    try value(of: edited).changes(from: value(of: original)).members?.map(\.key) ?? []
+  }
+
   fileprivate func value(of model: some Encodable) throws -> JSONValue {
     try JSONValue(parsing: .init(encode(model).utf8))
   }

@@ -38,7 +38,11 @@ struct Pipeline: Sendable {
       } then: { response, ticket in
         try await Delivery(response: response, context: context, ticket: ticket).run(finish)
       }
-    } catch let error as ResponseError {
+    } catch var error as ResponseError {
+      if error.status == 405, let route = context.options.routing?.route, route.methods == nil {
+        error.hint =
+          "It went by the route for any method. If \(request.method) has another path, declare a route for it."
+      }
       throw try await context.decoding(error)
     }
   }

@@ -71,6 +71,12 @@ public struct APIRoute: APIComponent, CustomStringConvertible {
     return "\(subject) (\(methods)): \(Redaction.url(pattern.description))"
   }
 
+  /// Whether this is a route that a caller may have meant: another name, or another relationship of the type.
+  func isOfTheSameKind(as subject: RouteSubject) -> Bool {
+    guard case .model(let type, let relationship) = subject else { return name != nil }
+    return self.type == type && (self.relationship == nil) == (relationship == nil)
+  }
+
   var subject: RouteSubject { type.map { .model($0, relationship: relationship) } ?? .named(name ?? "") }
 }
 

@@ -70,7 +70,9 @@ final class APISnapshot: Sendable {
     let declared = routes[subject] ?? []
     let serving = declared.lazy.filter { route in method.flatMap { route.methods?.contains($0) } ?? true }
     if let route = serving.max(by: { Self.rank($0) < Self.rank($1) }) { return route }
-    let others = declared.isEmpty ? "" : " There is only \(declared.map(\.description).joined(separator: "; "))."
+    let kindred = components.lazy.compactMap { $0 as? APIRoute }.filter { $0.isOfTheSameKind(as: subject) }
+    let listed = (declared.isEmpty ? Array(kindred.prefix(8)) : declared).map(\.description)
+    let others = listed.isEmpty ? "" : " There is \(listed.joined(separator: "; "))."
     throw RouteError(
       code: .noRoute,
       description: "No \(method.map { "\($0) " } ?? "")route for \(subject).\(others) Declare one, or pass a path.")

@@ -30,7 +30,9 @@ public struct SyncSummary: Sendable, Hashable {
     public let description: String
 
     /// The request is inside no ``CollectionScope``.
-    public static let noScope: Reason = Reason(description: "The request is inside no collection scope.")
+    public static let noScope: Reason = Reason(
+      description:
+        "No scope has the request's path and query. Add a CollectionScope, or list a parameter in its ignoring.")
     /// The call turned deletion off, or is incremental.
     public static let notAsked: Reason = Reason(description: "The sync is incremental, or deletion is turned off.")
     /// The listing may not be the whole collection.

@@ -139,7 +139,13 @@ struct Attempt: Sendable {
     var body = Data()
     while let piece = try await answer.body.next() {
       try checkSize(Int64(body.count + piece.count))
-      if body.isEmpty { body = piece } else { body.append(piece) }
+      if body.isEmpty {
+        body = piece
+        // A stated length is only a claim, so it buys a bounded amount of room.
+        if let expected, expected > piece.count { body.reserveCapacity(Int(min(expected, 16 << 20))) }
+      } else {
+        body.append(piece)
+      }
       report?(TransferProgress(completedBytes: Int64(body.count), totalBytes: expected))
     }
     return body

@@ -3,9 +3,10 @@ import Foundation
 /// State behind a lock. It stands in for `Mutex`, which Thread Sanitizer does not understand on Linux.
 ///
 /// Unchecked invariant: `state` is touched only while `mutex` is held, and `mutex` lives as long as the object.
+@usableFromInline
 package final class Locked<State>: @unchecked Sendable {
-  private let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
-  @exclusivity(unchecked) private var state: State
+  @usableFromInline let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
+  @usableFromInline @exclusivity(unchecked) var state: State
 
   package init(_ state: State) {
     self.state = state
@@ -17,6 +18,7 @@ package final class Locked<State>: @unchecked Sendable {
     mutex.deallocate()
   }
 
+  @inlinable
   package func withLock<Result, Failure>(_ body: (inout State) throws(Failure) -> Result) throws(Failure) -> Result {
     pthread_mutex_lock(mutex)
     defer { pthread_mutex_unlock(mutex) }

@@ -12,7 +12,9 @@ extension MappingPass {
     let remedy =
       tape[node].kind == .null
       ? "Make the property optional, or give its field a default."
-      : "Change the property's type, or give its field a transform."
+      : node == 0 && !isReadingComputed
+        ? "Ask for a type of that shape, such as an array for a list, or name the key path of the value."
+        : "Change the property's type, or give its field a transform."
     return error(
       isInvalid ? .invalidValue : .typeMismatch, "Expected \(expected), found \(describe(node)). \(remedy)", at: node)
   }
@@ -23,7 +25,9 @@ extension MappingPass {
     func folded(_ name: String) -> String { name.lowercased().filter { $0.isLetter || $0.isNumber } }
     let remedy =
       names.first { folded($0) == folded(key) }.map { "There is \"\($0)\": set the key style, or give it a field." }
-      ?? "Make the property optional, or give its field a default."
+      ?? (key.hasPrefix("@metadata")
+        ? "This call has no such metadata. Load by a route that supplies it, or pass it in the mapping options."
+        : "Make the property optional, or give it a Field with defaulting(to:), or a Field(localOnly:startingAt:).")
     return MappingError(
       .missingKey, "Expected a value, found no such key. \(remedy)", path: path(of: object, then: key))
   }

@@ -131,6 +131,7 @@ final class Importer {
     if let later {
       let table = try writer.tally(for: type).table.name
       if let stored, later.wasWritten(stored.key, in: table) {
+        if group.later.isEmpty, stored.state == .synced, try writer.confirm(node, equals: stored.cells) { return }
         overtaken.insert(group.type)
         departsFromPayload = true
         return

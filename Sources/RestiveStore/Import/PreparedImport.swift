@@ -31,7 +31,7 @@ package struct PreparedImport<Value: Sendable>: Sendable {
 }
 
 /// A payload that has been read in full.
-struct ImportPlan<Value: Sendable>: Sendable {
+final class ImportPlan<Value: Sendable>: Sendable {
   let job: MappingJob<Value>
   let value: Value
   let skipped: [MappingError]
@@ -44,5 +44,12 @@ struct ImportPlan<Value: Sendable>: Sendable {
     skipped = pass.skipped
     collected = collector.collected
     payload = try collector.encode()
+  }
+
+  deinit {
+    // Freeing many rows takes a twentieth of their import, and the caller need not wait for that.
+    guard payload.groups.count > 1000 else { return }
+    Task.detached(priority: .utility) { [payload, collected, job] in withExtendedLifetime((payload, collected, job)) {}
+    }
   }
 }

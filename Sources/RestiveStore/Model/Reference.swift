@@ -41,6 +41,11 @@ public struct Reference<Model: Storable>: Codable, Hashable, Sendable {
   }
 }
 
+extension Reference: CustomStringConvertible {
+  /// The type, and the id if there is one.
+  public var description: String { id.map { "\(Model.self) \($0)" } ?? "\(Model.self) draft" }
+}
+
 /// What the store needs of a reference whose model it does not know.
 protocol AnyReference {
   static var model: any Storable.Type { get }

@@ -80,7 +80,9 @@ public final class StubTable: Sendable {
       count.update { $0 += 1 }
     }
     do {
-      return try await found?.handler(request) ?? .text("No stub for \(request.method) \(request.path)", status: 404)
+      // As JSON, which a `ResponseError` shows in its description.
+      let message = "No stub matches \(request.method) \(request.path). A stub's pattern is the whole path."
+      return try await found?.handler(request) ?? .json(encoding: ["message": message], status: 404)
     } catch {
       return .text("The stub threw: \(error)", status: 500)
     }

@@ -32,7 +32,7 @@ import Testing
     let (remote, queue) = (try await fixture.serveTickets(), fixture.manager.client.queue)
     try await fixture.outbox.create(Ticket(title: "first thought"))
     await queue.suspend()
-    func waitingFlush() async -> Task<Void, any Error> {
+    func waitingFlush() async -> Task<[QueuedWrite], any Error> {
       let flush = Task { try await fixture.outbox.flush() }
       _ = await queue.activity.first { $0.waiting == 1 }
       return flush
@@ -46,7 +46,7 @@ import Testing
     let held = await waitingFlush()
     try await fixture.outbox.amend(fixture.outbox.writes[0], as: Ticket.self) { $0.title = "second thought" }
     await queue.resume()
-    try await held.value
+    #expect(try await held.value == [])
     #expect(remote.titles == ["second thought"])
   }
 
@@ -161,5 +161,32 @@ import Testing
     try #require(sent.map(\.target) == ["/files?v=1&a=1", "/flag"])
     #expect(sent[0].text.contains("name=\"b\"\r\n\r\n2") && sent[0].text.contains("name=\"n\"\r\n\r\nt"))
     #expect([sent[1].text, sent[1].headers["X-A"], sent[1].headers["Idempotency-Key"]] == [#"{"on":true}"#, "b", "k"])
+  }
+
+  @Test func anEditThatNoRequestWouldCarryIsRefused() async throws {
+    let fixture = try Fixture { RequestDescriptor(Ticket.self) { ["title": $0.title] } }
+    try await fixture.save([1])
+    let error = await #expect(throws: OutboxError.self) {
+      try await fixture.outbox.update(Ticket(id: 1)) { $0.note = "lost" }
+    }
+    #expect(error?.description.contains("changes note") == true)
+    #expect(try await fixture.tickets.map(\.note) == [nil])
+  }
+
+  @Test func aChildKeepsItsParentWhenItsOwnAnswerIsMapped() async throws {
+    struct Note: Storable {
+      var id: Int = 0
+      var ticket: Reference<Ticket>
+      static let table = StoreTable<Note>("notes")
+      static let mapping = Mapping<Note>.codable { Field("@metadata.routing.id", property: "ticket") }
+    }
+    let fixture = try Fixture { APIRoute(Note.self, "notes") }
+    fixture.server.on(nil, "/notes", reply: .json(#"{"id":5}"#))
+    try await fixture.outbox.create(Note(ticket: Reference(id: 4)))
+
+    #expect(try await fixture.outbox.flush() == [])
+    try await fixture.manager.put(Note(id: 5, ticket: Reference(id: 4)))
+
+    #expect(try await fixture.store.fetch(Note.all).map { "\($0.ticket)" } == ["Ticket 4"])
   }
 }

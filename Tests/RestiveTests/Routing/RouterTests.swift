@@ -125,4 +125,22 @@ import Testing
     fixture.server.on(.get, "/:kind/1", reply: .json(#"{"k7":{"id":7,"text":""},"k731":{"id":731,"text":""}}"#))
     #expect(try await fixture.manager.load(Memo.self, from: "kind%20731/1").id == 731)
   }
+
+  @Test func commonMistakesGetAHint() async throws {
+    let fixture = try Fixture { APIRoute(Person.self, "people/:id") }
+    fixture.server.on(.post, "/people/0", reply: StubResponse(status: 405))
+    fixture.server.on(.get, "/memos", reply: .json(#"[{"id":1}]"#))
+    func message(_ call: () async throws -> Any) async -> String {
+      do { return "No error: \(try await call())" } catch { return "\(error)" }
+    }
+    let manager = fixture.manager
+
+    #expect(await message { try await manager.post(Person(id: 0, name: "")) }.contains("route for any method"))
+    #expect(
+      await message { try await manager.load([Remark].self, relationship: "remark", of: Ticket()) }.contains(
+        #"the "remarks""#))
+    #expect(await message { try await manager.load(Memo.self, from: "memos") }.contains("an array for a list"))
+    #expect(
+      await message { try await manager.load(Memo.self, from: "unknown") }.contains("No stub matches GET /unknown"))
+  }
 }
