@@ -4,7 +4,7 @@
 ///     for await progress in batch.progress { bar.value = progress.fraction }
 ///     let results = await batch.results
 ///
-/// Items begin in order, at most 1,024 at a time unless a limit is given, and the queue's own limit applies on top.
+/// Items begin in order, 1,024 at a time unless set (at most 10,000), and the queue's own limit applies on top.
 /// `cancelAll` also cancels the matching requests of items that have not begun, though it cannot count them.
 public struct Batch<Value: Sendable>: Sendable {
   /// The outcome of one item.

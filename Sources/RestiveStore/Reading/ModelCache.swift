@@ -69,7 +69,6 @@ final class ModelCache<Model: Storable> {
 
   @inline(never)
   private func decode(_ entry: LinkedRow, isShallow: Bool) throws -> DecodedObject<Model> {
-
     let cuts = reader.cuts
     var models = [try decode(entry.row, batch: entry.batch, isShallow: isShallow)]
     try reader.connect(&models, by: modelTable)
@@ -82,18 +81,22 @@ final class ModelCache<Model: Storable> {
   }
 
   private func load(_ key: Int64, slot: Int, along holders: RowBatch) throws -> LinkedRow? {
-    var keys: Set<Int64> = [key]
+    var keys = KeySet([key])
     if !holders.loadedLinks.contains(where: { $0 == (slot, ObjectIdentifier(self)) }) {
       holders.loadedLinks.append((slot, ObjectIdentifier(self)))
       for holder in holders.rows {
         let cell = holder.cells[slot]
+        if let key = cell.integer {
+          keys.insert(key)
+          continue
+        }
         let linked =
           cell.keys
           ?? LinkMarker.all(in: cell).filter { $0.table == table.name && !$0.isReference }.compactMap(\.target.integer)
         for key in linked { keys.insert(key) }
       }
     }
-    let missing = keys.filter { entries[$0] == nil }.sorted()
+    let missing = keys.sorted.filter { entries[$0] == nil }
     reader.transaction.reads?.insert(missing, in: table.name)
     let batch = RowBatch(try table.rows(keys: missing), of: table)
     for row in batch.rows { entries[row.key] = LinkedRow(row, batch: batch) }

@@ -50,10 +50,10 @@ extension Gauge {
       let queue = RequestQueue(isSuspended: true)
       let client = RESTClient(baseURL: URL(string: "http://localhost"), transport: StubTransport(), queue: queue)
       let cancelled = try await stopwatch.time {
-        let batch = client.batch((0..<count).map { RESTRequest(.get, "tickets/\($0)") }, maxConcurrent: count)
+        let calls = (0..<count).map { number in Task { try await client.get("tickets/\(number)") } }
         _ = await queue.activity.first { $0.waiting == count }
         let cancelled = await client.cancelAll(matching: "tickets/:id")
-        try check(await batch.results.allSatisfy { (try? $0.get()) == nil }, "no request to be sent")
+        for call in calls { try check((try? await call.value) == nil, "no request to be sent") }
         return cancelled
       }
       try check(cancelled == count, "every request to be cancelled")
