@@ -3,7 +3,7 @@ import Foundation
 /// Prints a Markdown table, one row as each workload ends.
 struct Report {
   private static let columns: [(title: String, width: Int)] = [
-    ("Workload", 32), ("Baseline", 26), ("Restive ms", 10), ("Baseline ms", 11), ("Ratio", 6), ("Spread", 11),
+    ("Workload", 38), ("Baseline", 26), ("Restive ms", 10), ("Baseline ms", 11), ("Ratio", 6), ("Spread", 11),
     ("Target", 11),
   ]
 
