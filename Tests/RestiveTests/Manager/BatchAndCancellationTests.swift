@@ -40,7 +40,7 @@ import Testing
     await fixture.server.waitForRequests(1)
     let batch = fixture.manager.batch(.get, (1...3).map { Ticket(id: $0) })
     await fixture.server.waitForRequests(2)
-    while await fixture.manager.client.queue.requests().count < 4 { await Task.yield() }
+    _ = await fixture.manager.client.queue.activity.first { $0.unfinished == 4 }
 
     #expect(await fixture.manager.cancelAll(method: .post, matching: "tickets/:id") == 0)
     #expect(await fixture.manager.cancelAll(method: .get, matching: "tickets/:id") == 3)
