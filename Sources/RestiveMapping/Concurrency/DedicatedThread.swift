@@ -3,14 +3,17 @@ import Foundation
 /// Threads outside the cooperative pool, with a stack that holds the deepest payload we accept.
 package enum DedicatedThread {
   package static func start(name: String, _ body: @escaping @Sendable () -> Void) {
+    let hasStarted = DispatchSemaphore(value: 0)
     let thread = Thread {
-      // On Linux, a name that is set before the thread runs is lost.
+      // On Linux, a name is lost unless it is set after `start` has returned, which is when the thread gets its handle.
+      hasStarted.wait()
       Thread.current.name = name
       body()
     }
     thread.stackSize = 8 << 20
     thread.qualityOfService = .userInitiated
     thread.start()
+    hasStarted.signal()
   }
 
   /// The levels of a payload that a 512 KB stack surely holds.
