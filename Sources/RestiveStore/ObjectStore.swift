@@ -33,7 +33,7 @@ public actor ObjectStore {
   private nonisolated let pending: Locked<[any AnyStoreJob]> = Locked([])
   private nonisolated let locks: NamedLocks
   /// `nil` in memory, where the one connection also reads.
-  private nonisolated let readers: ReaderPool?
+  private nonisolated let readers: ReadConnections?
 
   /// Opens the store in `file`, and creates it and its folder if need be.
   ///
@@ -67,7 +67,7 @@ public actor ObjectStore {
     let connection = try StoreFormat.openWriter(path: path ?? ":memory:", configuration: configuration)
     let (catalog, stamps, observers) = (Catalog(), StampLedger(), ObserverHub())
     let readers = path.map {
-      ReaderPool(path: $0, busyTimeout: configuration.busyTimeout, catalog: catalog, stamps: stamps)
+      ReadConnections(path: $0, busyTimeout: configuration.busyTimeout, catalog: catalog, stamps: stamps)
     }
     self.configuration = configuration
     self.catalog = catalog

@@ -12,11 +12,11 @@ final class Committer {
   let database: Database
   private let stamps: StampLedger
   private let observers: ObserverHub
-  private let readers: ReaderPool?
+  private let readers: ReadConnections?
   private var isDurable: Bool = false
   private var checkpointedPages: Int = 0
 
-  init(_ database: Database, stamps: StampLedger, observers: ObserverHub, readers: ReaderPool?) {
+  init(_ database: Database, stamps: StampLedger, observers: ObserverHub, readers: ReadConnections?) {
     self.database = database
     self.stamps = stamps
     self.observers = observers

@@ -1,7 +1,7 @@
 import RestiveMapping
 
 /// The connections that read. Each read sees the last commit, and no write holds it up.
-final class ReaderPool: Sendable {
+final class ReadConnections: Sendable {
   private let path: String
   private let busyTimeout: Duration
   private let catalog: Catalog
