@@ -8,12 +8,12 @@ let seeds: [String] = [
 func check(_ input: Data) throws {
   let text = String(decoding: input, as: UTF8.self)
   let pair: JSONValue = ["k": JSONValue(text)]
-  require(try FormStyle.decode(FormStyle().encode(pair)) == pair, "any text survives as a value")
+  require(try URLFormStyle.decode(URLFormStyle().encode(pair)) == pair, "any text survives as a value")
 
   guard let value = try unlessRefused({ try FormatRegistry.standard.decode(input, as: .form) }) else { return }
-  for style in [FormStyle(), FormStyle(arrays: .repeated), FormStyle(arrays: .commas)] {
+  for style in [URLFormStyle(), URLFormStyle(arrays: .repeated), URLFormStyle(arrays: .commas)] {
     let written = try style.encode(value)
     require(written.utf8.allSatisfy { $0 > 0x20 && $0 < 0x7F }, "a form is written in visible ASCII")
-    _ = try unlessRefused { try FormStyle.decode(written) }
+    _ = try unlessRefused { try URLFormStyle.decode(written) }
   }
 }

@@ -119,7 +119,7 @@ import Testing
     _ = try await failure(CancellationError.self) {
       try await client.perform(RESTRequest(.get, "a")) { _, ticket in
         try await client.get("b")
-        #expect(await client.queue.requests().map(\.stage) == [.processing])
+        #expect(await client.queue.requests().map(\.state) == [.processing])
         #expect(await client.cancelAll(matching: "a") == 1)
         #expect(throws: CancellationError.self) { try ticket.beginCommit() }
       }

@@ -201,7 +201,7 @@ import Testing
     server.stop()
     let unreachable = try await failure(TransportError.self) { try await client.send(request) }
     var text = "\(refused) \(unreachable) \(refused.localizedDescription) \(refused.response.headers)"
-    for event in events.values { text += "\(event) \(event.url) \(event.headers) \(event.curlCommand)" }
+    for event in events.values { text += "\(event) \(event.redactedURL) \(event.headers) \(event.curlCommand)" }
     dump((refused, unreachable, events.values, client.configuration), to: &text)
     #expect(!text.contains("hunter2"))
   }

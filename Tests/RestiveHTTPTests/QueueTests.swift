@@ -30,7 +30,7 @@ import Testing
     let batch = client.batch(Array(repeating: RESTRequest(.get, "a"), count: 6))
     await client.queue.wait { $0.running == 2 && $0.waiting == 4 }
     await server.waitForRequests(2)
-    #expect(await client.queue.requests().count { $0.stage == .running } == 2)
+    #expect(await client.queue.requests().count { $0.state == .running } == 2)
 
     client.configuration.maxConcurrentRequests = 5
     await server.waitForRequests(5)
@@ -116,7 +116,7 @@ import Testing
     let first = Task { try await client.get("a") }
     await server.waitForRequests(1)
     let others = await enqueue([RESTRequest(.get, "a"), RESTRequest(.get, "a"), RESTRequest(.get, "a?b")], on: client)
-    while await client.queue.requests().contains(where: { $0.stage == .waiting }) { await Task.yield() }
+    while await client.queue.requests().contains(where: { $0.state == .waiting }) { await Task.yield() }
     first.cancel()
     await expectCancelled(first)
     gate.open()

@@ -75,9 +75,9 @@ import Testing
 
   @Test func arrayAndBooleanStylesCanBeChosen() throws {
     let query: Parameters = ["id": [1, 2], "all": true]
-    client.configuration.formStyle = FormStyle(arrays: .repeated, booleans: .digits)
+    client.configuration.formStyle = URLFormStyle(arrays: .repeated, booleans: .digits)
     #expect(try client.url(for: "a", query: query).query() == "id=1&id=2&all=1")
-    client.configuration.formStyle = FormStyle(arrays: .commas, booleans: .words)
+    client.configuration.formStyle = URLFormStyle(arrays: .commas, booleans: .words)
     #expect(try client.url(for: "a", query: query).query(percentEncoded: false) == "id=1,2&all=true")
   }
 

@@ -180,7 +180,7 @@ private struct Sample: Codable, Equatable {
       let (value, real, text) = (random.json(), random.double(), random.string())
       #expect(try JSONValue(parsing: value.serialized()) == value)
       #expect(try JSONValue(encoding: real).decode() == real)
-      #expect(try FormStyle.decode(FormStyle().encode(["k": JSONValue(text)])) == ["k": JSONValue(text)])
+      #expect(try URLFormStyle.decode(URLFormStyle().encode(["k": JSONValue(text)])) == ["k": JSONValue(text)])
     }
   }
 

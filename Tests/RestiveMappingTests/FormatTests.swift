@@ -26,14 +26,14 @@ private func body(_ text: String, as type: MediaType, in encoding: String.Encodi
     (#"{"team": "r&d + ops=100%"}"#, "team=r%26d%20%2B%20ops%3D100%25"), (#"{"a": null, "b": true}"#, "a=&b=true"),
   ])
   func parametersAreEscapedAndNested(parameters: String, expected: String) throws {
-    #expect(try FormStyle().encode(json(parameters)) == expected)
+    #expect(try URLFormStyle().encode(json(parameters)) == expected)
   }
 
   @Test func listsAndBooleansHaveStyles() throws {
     let value: JSONValue = ["a": ["x,y", true]]
-    #expect(try FormStyle(arrays: .repeated, booleans: .digits).encode(value) == "a=x%2Cy&a=1")
-    #expect(try FormStyle(arrays: .commas).encode(value) == "a=x%2Cy,true")
-    expectFailure(.unencodable) { try FormStyle().encode([1]) }
+    #expect(try URLFormStyle(arrays: .repeated, booleans: .digits).encode(value) == "a=x%2Cy&a=1")
+    #expect(try URLFormStyle(arrays: .commas).encode(value) == "a=x%2Cy,true")
+    expectFailure(.unencodable) { try URLFormStyle().encode([1]) }
   }
 
   @Test(
@@ -48,7 +48,7 @@ private func body(_ text: String, as type: MediaType, in encoding: String.Encodi
 
   @Test(arguments: ["a=1&a[b]=2", "a[b]=2&a=1", "a=%FF"])
   func contradictoryFormsAreRefused(text: String) {
-    expectFailure(.malformed) { try FormStyle.decode(text) }
+    expectFailure(.malformed) { try URLFormStyle.decode(text) }
   }
 
   @Test func parametersKeepTheirOrderAndSortDictionaries() throws {

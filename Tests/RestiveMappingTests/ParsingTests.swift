@@ -129,7 +129,7 @@ import Testing
 
   @Test func aFormAtTheLimitFitsASmallStack() async throws {
     let text = "a" + String(repeating: "[b]", count: 510) + "=1"
-    #expect(try await onSmallStack { try FormStyle().encode(FormStyle.decode(text)).hasSuffix("%5Bb%5D=1") })
+    #expect(try await onSmallStack { try URLFormStyle().encode(URLFormStyle.decode(text)).hasSuffix("%5Bb%5D=1") })
   }
 
   @Test func aCycleOfObjectsIsRefusedWhenWritten() async {

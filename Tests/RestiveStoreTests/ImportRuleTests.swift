@@ -78,8 +78,8 @@ struct ImportRuleTests {
   @Test func invalidObjectsCanBeDiscardedOnceConnected() async throws {
     struct Badge: Storable {
       static let table: StoreTable<Badge> = StoreTable<Badge>("badges")
-        .connecting(StoreConnection(\.owner, by: StoreForeignKey(\.ownerID)))
-        .validating(discardsInvalid: true) { if $0.owner == nil { throw Refusal() } }
+        .connecting(ConnectionRule(\.owner, by: StoreForeignKey(\.ownerID)))
+        .validating(discardingInvalid: true) { if $0.owner == nil { throw Refusal() } }
       var id: Int
       var ownerID: Int
       var owner: User?

@@ -27,7 +27,7 @@ struct RelationshipTests {
   struct Shelf: Storable {
     static let table: StoreTable<Shelf> = StoreTable<Shelf>("shelves")
       .connecting(
-        StoreConnection(
+        ConnectionRule(
           \.items, by: StoreForeignKey(\.id, to: \Item.shelfID),
           in: Item.filter(\.id < 100).sorted(by: \.id, order: .reverse)))
     static let mapping: Mapping<Shelf> = Mapping(Shelf()) {
@@ -42,8 +42,8 @@ struct RelationshipTests {
   struct Item: Storable {
     static let table: StoreTable<Item> = StoreTable<Item>("items") { Indexed("shelfID", \.shelfID) }
       .connecting(
-        StoreConnection(\.shelf, by: StoreForeignKey(\.shelfID)), StoreConnection(\.keeper, from: \.shelf?.keeper),
-        StoreConnection(\.labels, by: StoreForeignKey(\.labelIDs)) { $0.id != 13 })
+        ConnectionRule(\.shelf, by: StoreForeignKey(\.shelfID)), ConnectionRule(\.keeper, from: \.shelf?.keeper),
+        ConnectionRule(\.labels, by: StoreForeignKey(\.labelIDs)) { $0.id != 13 })
     static let mapping: Mapping<Item> = Mapping(Item()) {
       Field("id", \.id)
       Field("shelf_id", \.shelfID)
@@ -216,7 +216,7 @@ struct RelationshipTests {
     struct Login: Storable {
       static let table: StoreTable<Login> = StoreTable<Login>("logins")
         .connecting(
-          StoreConnection(
+          ConnectionRule(
             \.user, by: StoreForeignKey(\.name, to: \User.name), StoreForeignKey(\.email, to: \User.email)))
       var id: Int
       var name: String

@@ -68,7 +68,7 @@ struct StagingTests {
     let other = try await create(Ticket(id: 0, title: "other"))
     let remark = try await create(Remark(id: 0, ticket: ticket.reference, body: "first"))
     try await edit(ticket.reference) { $0.note = "later" }
-    var rows = store.observeObjects(Ticket.filter(\.title == "new")).makeAsyncIterator()
+    var rows = store.observeRows(Ticket.filter(\.title == "new")).makeAsyncIterator()
     let draftRow = try #require(try await rows.next()?.first)
 
     #expect(try await store.read { try $0.drafts(neededBy: remark.change.id) } == [ticket.change])

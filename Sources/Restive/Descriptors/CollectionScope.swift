@@ -1,7 +1,7 @@
 /// Names the stored objects that a collection's URL stands for.
 ///
 /// With a scope, a whole listing deletes the stored objects that the server no longer has, and
-/// ``ObjectManager/stored(_:for:parameters:)`` answers for the URL without the network.
+/// ``ObjectManager/stored(_:from:parameters:)`` answers for the URL without the network.
 ///
 ///     CollectionScope("repos/:repo/issues?state=all") { Issue.filter(\.repo == (try $0.value("repo"))) }
 ///
@@ -11,7 +11,7 @@ public struct CollectionScope: APIComponent {
   /// The URL, relative to the base, with any query that the collection requires.
   public let pattern: PathPattern
   /// The query parameters that do not change which objects are listed, such as the order.
-  public let ignoring: Set<String>
+  public let ignoredParameters: Set<String>
   private let query: @Sendable (PathArguments) throws -> (any Sendable)?
 
   /// Makes a scope. `query` may return `nil` to pass a URL on to older scopes.
@@ -20,7 +20,7 @@ public struct CollectionScope: APIComponent {
     query: @escaping @Sendable (PathArguments) throws -> StoreQuery<Model>?
   ) {
     self.pattern = pattern
-    self.ignoring = ignoring
+    ignoredParameters = ignoring
     self.query = { try query($0) }
   }
 
@@ -38,7 +38,7 @@ public struct CollectionScope: APIComponent {
       else { return nil }
       unmatched.remove(at: index)
     }
-    guard unmatched.allSatisfy({ ignoring.contains($0.name) || paging.contains($0.name) }) else { return nil }
+    guard unmatched.allSatisfy({ ignoredParameters.contains($0.name) || paging.contains($0.name) }) else { return nil }
     return try query(PathArguments(values: arguments)) as? StoreQuery<Model>
   }
 }

@@ -24,10 +24,12 @@ extension ObjectManager {
   public func request(
     _ method: HTTPMethod, forAll objects: [any Mappable], at path: RequestPath, parameters: Parameters = [:],
     options: RequestOptions = .init()
-  ) throws -> RESTRequest {
-    var request = RESTRequest(method, path, options: options)
-    try pipeline.builder().fill(&request, parameters: parameters) { try $0.body(of: objects) }
-    return request
+  ) async throws -> RESTRequest {
+    try await pipeline.build { builder in
+      var request = RESTRequest(method, path, options: options)
+      try builder.fill(&request, parameters: parameters) { try $0.body(of: objects) }
+      return request
+    }
   }
 
   /// Builds the request for a relationship of an object. The object fills the path, and is not sent.

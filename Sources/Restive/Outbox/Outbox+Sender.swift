@@ -20,7 +20,7 @@ extension Outbox {
   private func startSender(waitingFirst: Bool) {
     guard sender == nil, pipeline.store != nil, policy.sendsAutomatically else { return }
     // Detached, so that it takes nothing from whichever caller happened to start it.
-    sender = Task.detached { [weak self, client = pipeline.client, backoff = policy.backoff] in
+    sender = Task.detached { [weak self, client = pipeline.client, backoff = policy.initialDelay] in
       var (pause, failures): (Pause?, Int) = (waitingFirst ? Pause() : nil, 0)
       // A program that is about to exit would leave a create in doubt, if that had only just left.
       try? await Task.sleep(for: .milliseconds(250))

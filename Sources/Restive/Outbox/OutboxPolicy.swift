@@ -21,7 +21,7 @@ public struct OutboxPolicy: APIComponent {
   /// How long a write may wait before it fails unsent; no limit if `nil`.
   public var maxAge: Duration?
   /// The wait after a failed round. It doubles with each further one, up to five minutes.
-  public var backoff: Duration = .seconds(1)
+  public var initialDelay: Duration = .seconds(1)
   /// Keeps apart the writes of managers that share a store but talk to different servers.
   public var name: String = "default"
   /// Asked about a write that the server may or may not have taken. Without it, the write waits for the app.

@@ -49,7 +49,7 @@ final class CallContext: Sendable {
           "headers": object(response.headers),
         ],
       ],
-      "query": ["parameters": (try? FormStyle.decode(request.location.query ?? "")) ?? [:]],
+      "query": ["parameters": (try? URLFormStyle.decode(request.location.query ?? "")) ?? [:]],
       "path": [
         "parameters": arguments.reduce(JSONValue(members: [])) { $0.merging(object($1.map { $0 })) }.merging(routed)
       ],

@@ -53,7 +53,7 @@ struct Pipeline: Sendable {
   ) async throws -> MappedResponse<Output> {
     do {
       let outcome = try await call()
-      for hook in context.hooks { hook.didFinish?(request, .success(outcome.result)) }
+      for hook in context.hooks { hook.didFinish?(request, .success(outcome.with(()))) }
       return outcome
     } catch {
       for hook in context.hooks { hook.didFinish?(request, .failure(error)) }
@@ -95,7 +95,7 @@ struct Delivery: Sendable {
     return try await store.write(context.options.storage == .preview ? .rollsBack : []) { transaction in
       try ticket?.checkCancellation()
       let outcome = try body(transaction)
-      for hook in context.hooks { try hook.willSave?(outcome.result, transaction) }
+      for hook in context.hooks { try hook.willSave?(outcome.with(()), transaction) }
       try ticket?.beginCommit()
       return outcome
     }

@@ -12,7 +12,7 @@ import Observation
 @MainActor @Observable
 public final class LiveQuery<Model: Storable> {
   /// The objects, as of the latest commit.
-  public private(set) var rows: [StoredObject<Model>] = []
+  public private(set) var rows: [StoredRow<Model>] = []
   /// Why the store could not be read, or else why the latest refresh failed. The rows stay as they were.
   public var error: (any Error)? { storeError ?? refreshError }
   /// Whether the first result has yet to come, or a refresh is under way.
@@ -22,7 +22,7 @@ public final class LiveQuery<Model: Storable> {
   private var refreshes: Int = 0
   private var storeError: (any Error)?
   private var refreshError: (any Error)?
-  private let results: StoreObservation<[StoredObject<Model>]>
+  private let results: StoreObservation<[StoredRow<Model>]>
   private let fetch: (@Sendable () async throws -> Void)?
 
   /// Makes the state for a query. Nothing is read until ``run()``.
@@ -32,7 +32,7 @@ public final class LiveQuery<Model: Storable> {
   ///   - store: Where it is.
   ///   - refresh: Brings the store up to date, as by a sync.
   public init(_ query: StoreQuery<Model>, in store: ObjectStore, refresh: (@Sendable () async throws -> Void)? = nil) {
-    results = store.observeObjects(query)
+    results = store.observeRows(query)
     fetch = refresh
   }
 

@@ -2,7 +2,7 @@ extension ObjectManager {
   /// Returns the stored objects that a collection's URL stands for, without touching the network.
   ///
   /// - Throws: ``RouteError`` if the URL is inside no ``CollectionScope`` of this type.
-  public func stored<Model: Storable>(_ type: Model.Type, for path: RequestPath, parameters: Parameters = [:])
+  public func stored<Model: Storable>(_ type: Model.Type, from path: RequestPath, parameters: Parameters = [:])
     async throws -> [Model]
   {
     let context = pipeline.context(for: RequestOptions())
@@ -26,7 +26,7 @@ extension ObjectManager {
   ) -> some AsyncSequence<[Model], any Error> & Sendable {
     StoredThenFresh { isFresh in
       if isFresh { try await self.sync(type, from: path, parameters: parameters, using: style, options: options) }
-      return try await self.stored(type, for: path, parameters: parameters)
+      return try await self.stored(type, from: path, parameters: parameters)
     }
   }
 }

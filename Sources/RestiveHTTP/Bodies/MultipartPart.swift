@@ -40,7 +40,7 @@ public struct MultipartPart: Sendable {
     return Self(content: .single(Single(source: source, name: name, fileName: fileName, mimeType: type)))
   }
 
-  static func sources(of parts: [MultipartPart], boundary: String, style: FormStyle) throws -> [BodySource] {
+  static func sources(of parts: [MultipartPart], boundary: String, style: URLFormStyle) throws -> [BodySource] {
     var sources: [BodySource] = []
     for part in try parts.flatMap({ try $0.singles(style: style) }) {
       var head = "--\(boundary)\r\nContent-Disposition: form-data; name=\(quoted(part.name))"
@@ -57,7 +57,7 @@ public struct MultipartPart: Sendable {
     return sources + [.data(Data("--\(boundary)--\r\n".utf8))]
   }
 
-  private func singles(style: FormStyle) throws -> [Single] {
+  private func singles(style: URLFormStyle) throws -> [Single] {
     switch content {
     case .single(let single): [single]
     case .fields(let fields):

@@ -45,7 +45,7 @@ public struct RequestBody: Sendable {
     case .value(let value, let encoding):
       let encoding = encoding ?? configuration.encoding
       let data =
-        encoding == .form && configuration.formStyle != FormStyle()
+        encoding == .form && configuration.formStyle != URLFormStyle()
         ? Data(try configuration.formStyle.encode(value()).utf8)
         : try configuration.formats.encode(value(), as: MediaType(encoding.mimeType))
       return (PreparedBody(data), encoding.mimeType)

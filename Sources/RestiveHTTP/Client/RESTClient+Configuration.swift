@@ -14,7 +14,7 @@ extension RESTClient {
     /// The format of parameters and objects sent as a body.
     public var encoding: BodyEncoding = .json
     /// How arrays and Booleans are spelled in queries, forms and multipart fields.
-    public var formStyle: FormStyle = FormStyle()
+    public var formStyle: URLFormStyle = URLFormStyle()
     /// The serializers for request and response bodies, by media type.
     public var formats: FormatRegistry = .standard
     /// How many requests may be on the network at once. This is the limit of the client's queue.
@@ -60,7 +60,7 @@ extension RESTClient.Configuration: Codable {
     var baseURL: URL?
     var headers: HTTPHeaders?
     var encoding: BodyEncoding?
-    var formStyle: FormStyle?
+    var formStyle: URLFormStyle?
     var maxConcurrentRequests: Int?
     var timeout: Duration?
     var maxResponseBytes: Int?

@@ -34,7 +34,7 @@ public struct RequestEvent: Sendable, CustomStringConvertible {
   /// The method.
   public var method: HTTPMethod { request.method }
   /// The URL, with secret query values hidden.
-  public var url: String { Redaction.url(request.location.text) }
+  public var redactedURL: String { Redaction.url(request.location.text) }
   /// The request's headers, with credentials hidden.
   public var headers: HTTPHeaders { request.headers.redacted }
   /// A curl command that repeats the request, with credentials hidden.

@@ -1,16 +1,16 @@
 /// A call that has begun and can still be cancelled.
 public struct QueuedRequest: Sendable, Identifiable {
-  /// How far a call has got. More stages may be added.
-  public struct Stage: Hashable, Sendable, CustomStringConvertible {
-    /// The stage's name.
+  /// How far a call has got. More states may be added.
+  public struct State: Hashable, Sendable, CustomStringConvertible {
+    /// The state's name.
     public let description: String
 
     /// Waiting for a place in the queue, for its next attempt, or for new credentials.
-    public static let waiting: Stage = Stage(description: "waiting")
+    public static let waiting: State = State(description: "waiting")
     /// On the network.
-    public static let running: Stage = Stage(description: "running")
+    public static let running: State = State(description: "running")
     /// Answered, and being mapped or read as a stream.
-    public static let processing: Stage = Stage(description: "processing")
+    public static let processing: State = State(description: "processing")
   }
 
   /// The id that the call's events carry.
@@ -22,7 +22,7 @@ public struct QueuedRequest: Sendable, Identifiable {
   /// The priority from its options.
   public let priority: RequestPriority
   /// How far it has got.
-  public let stage: Stage
+  public let state: State
 }
 
 /// How busy a queue is, as for an activity indicator.

@@ -8,7 +8,7 @@ package final class RequestTicket: Sendable {
 
   private struct State {
     var fate: Fate = .open
-    var stage: QueuedRequest.Stage = .waiting
+    var call: QueuedRequest.State = .waiting
     var handlers: [(id: Int, cancel: @Sendable () -> Void)] = []
     var nextHandlerID: Int = 0
     var metrics: RequestMetrics = RequestMetrics()
@@ -99,12 +99,12 @@ package final class RequestTicket: Sendable {
 
   /// How the call appears in its queue's list; `nil` once it can no longer be cancelled.
   var listing: QueuedRequest? {
-    state.withLock { $0.fate == .open ? $0.stage : nil }.map {
-      QueuedRequest(id: id, request: request, tags: tags, priority: priority, stage: $0)
+    state.withLock { $0.fate == .open ? $0.call : nil }.map {
+      QueuedRequest(id: id, request: request, tags: tags, priority: priority, state: $0)
     }
   }
 
-  func enter(_ stage: QueuedRequest.Stage) { state.withLock { $0.stage = stage } }
+  func enter(_ next: QueuedRequest.State) { state.withLock { $0.call = next } }
 
   /// The present instant if anyone wants timings, so that other calls do not pay for the clock.
   package var now: ContinuousClock.Instant? { observer == nil ? nil : .now }

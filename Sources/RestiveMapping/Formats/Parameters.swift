@@ -35,7 +35,7 @@ public struct Parameters: Sendable, Encodable, ExpressibleByDictionaryLiteral {
   }
 
   /// The parameters as a JSON object. Dictionaries among them are sorted by key.
-  public func json() throws -> JSONValue {
+  package func json() throws -> JSONValue {
     isEmpty ? [:] : try JSONValue(encoding: self)
   }
 

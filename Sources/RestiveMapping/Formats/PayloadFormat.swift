@@ -24,10 +24,10 @@ public struct PayloadFormat: Sendable {
   public static let json: PayloadFormat = PayloadFormat(
     parse: { try JSONDocument(parsing: utf8($0, $1)) }, serialize: { $0.serialized() })
 
-  /// URL-encoded forms, written in the default ``FormStyle``.
+  /// URL-encoded forms, written in the default ``URLFormStyle``.
   public static let form: PayloadFormat = PayloadFormat(
-    parse: { try JSONDocument(FormStyle.decode($1.text(from: $0))) },
-    serialize: { Data(try FormStyle().encode($0).utf8) })
+    parse: { try JSONDocument(URLFormStyle.decode($1.text(from: $0))) },
+    serialize: { Data(try URLFormStyle().encode($0).utf8) })
 
   /// XML, as an object with one key: the name of the root element.
   ///

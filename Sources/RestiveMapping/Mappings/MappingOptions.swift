@@ -5,7 +5,7 @@ public struct MappingOptions: Sendable {
   /// An object that fields read as `@metadata.…`. Its keys match in any letter case.
   public var metadata: JSONValue
   /// Follows the reading, on the thread that does it. This is where skipped elements are reported.
-  public var observer: (@Sendable (MappingEvent) -> Void)?
+  public var onEvent: (@Sendable (MappingEvent) -> Void)?
   /// Metadata that is built only if a field asks for some. ``metadata`` is laid over it.
   package var implicitMetadata: (@Sendable () -> JSONValue)?
   /// Whether a long list is given up, with `CancellationError`, once the task that reads it is cancelled.
@@ -14,11 +14,10 @@ public struct MappingOptions: Sendable {
   package var readerPool: ReaderPool?
 
   /// Makes options; the defaults are strict.
-  public init(isTolerant: Bool = false, metadata: JSONValue = [:], observer: (@Sendable (MappingEvent) -> Void)? = nil)
-  {
+  public init(isTolerant: Bool = false, metadata: JSONValue = [:], onEvent: (@Sendable (MappingEvent) -> Void)? = nil) {
     self.isTolerant = isTolerant
     self.metadata = metadata
-    self.observer = observer
+    self.onEvent = onEvent
   }
 }
 

@@ -14,7 +14,7 @@ package struct MappingJob<Value>: Sendable {
     self.document = document
     self.options = options
     body = read
-    unusedObserver = Locked(options.observer)
+    unusedObserver = Locked(options.onEvent)
   }
 
   package init(

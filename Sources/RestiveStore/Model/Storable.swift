@@ -25,7 +25,7 @@ extension Storable {
 }
 
 /// A stored object, with what the store knows about its row.
-public struct StoredObject<Model: Storable>: Identifiable, Sendable {
+public struct StoredRow<Model: Storable>: Identifiable, Sendable {
   /// The row's local key. Unlike the object's own id, it stays the same when a draft is sent.
   public let id: Int64
   /// The object.

@@ -14,7 +14,7 @@ public struct StoreTable<Model: Storable>: Sendable {
   private(set) var deleteRules: [String: DeleteRule] = [:]
   private(set) var owned: Set<String> = []
   private(set) var migrations: [StoreMigration.Step] = []
-  private(set) var connections: [StoreConnection<Model>] = []
+  private(set) var connections: [ConnectionRule<Model>] = []
   private(set) var modification: (key: Indexed<Model>, importsLinks: Bool)?
   private(set) var isTombstone: (@Sendable (Model) -> Bool)?
   private(set) var validation: (check: @Sendable (Model) throws -> Void, discards: Bool)?
@@ -44,7 +44,7 @@ public struct StoreTable<Model: Storable>: Sendable {
   public func owning(_ key: String) -> Self { with { $0.owned.insert(key) } }
 
   /// Fills properties from foreign keys whenever an object is read, so that the order of arrival plays no part.
-  public func connecting(_ connections: StoreConnection<Model>...) -> Self { with { $0.connections += connections } }
+  public func connecting(_ connections: ConnectionRule<Model>...) -> Self { with { $0.connections += connections } }
 
   /// Leaves a stored object alone when a payload gives the same text for `key`, or a date or number that is not newer.
   ///
@@ -60,9 +60,9 @@ public struct StoreTable<Model: Storable>: Sendable {
 
   /// Checks each object that is written, as it will be read: merged, and with its connections.
   ///
-  /// An error fails the save or the import. With `discardsInvalid`, an import leaves the object out instead.
-  public func validating(discardsInvalid: Bool = false, _ check: @escaping @Sendable (Model) throws -> Void) -> Self {
-    with { $0.validation = (check, discardsInvalid) }
+  /// An error fails the save or the import. With `discardingInvalid`, an import leaves the object out instead.
+  public func validating(discardingInvalid: Bool = false, _ check: @escaping @Sendable (Model) throws -> Void) -> Self {
+    with { $0.validation = (check, discardingInvalid) }
   }
 
   /// Finds the stored object that an imported one stands for, when no row has its identity.

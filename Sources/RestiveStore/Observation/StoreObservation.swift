@@ -65,9 +65,9 @@ extension ObjectStore {
   }
 
   /// Observes the objects that `query` selects, each with a lasting identity and whether it has unsent writes.
-  public nonisolated func observeObjects<Model>(_ query: StoreQuery<Model>) -> StoreObservation<[StoredObject<Model>]> {
+  public nonisolated func observeRows<Model>(_ query: StoreQuery<Model>) -> StoreObservation<[StoredRow<Model>]> {
     StoreObservation(store: self) { transaction in
-      let objects = try transaction.fetchObjects(query)
+      let objects = try transaction.fetchRows(query)
       let states = objects.map { "\($0.id) \($0.hasUnsentWrites) \($0.reference.id == nil)" }
       return (objects, states + [try DetachedLinks.json(for: objects.map(\.value))])
     }

@@ -44,11 +44,11 @@ extension StoreTransaction {
     return try table.row(key: key).map { try Reference(cell: table.referenceCell(to: $0)) }
   }
 
-  func fetchObjects<Model>(_ query: StoreQuery<Model>) throws -> [StoredObject<Model>] {
+  func fetchRows<Model>(_ query: StoreQuery<Model>) throws -> [StoredRow<Model>] {
     let (rows, models) = try QueryRunner(query, reader: ObjectReader(self)).objects()
     return zip(rows, models).map { row, model in
       let reference = row.isDraft ? Reference<Model>(target: .draft(key: row.key)) : Reference(model)
-      return StoredObject(id: row.key, value: model, reference: reference, hasUnsentWrites: row.state != .synced)
+      return StoredRow(id: row.key, value: model, reference: reference, hasUnsentWrites: row.state != .synced)
     }
   }
 

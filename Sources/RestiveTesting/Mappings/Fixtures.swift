@@ -13,7 +13,7 @@ public struct Fixtures: Sendable {
   public init(folder: URL) { self.folder = folder }
 
   /// Uses a folder beside the calling source file.
-  public init(_ name: String = "Fixtures", besides file: String = #filePath) {
+  public init(_ name: String = "Fixtures", beside file: String = #filePath) {
     folder = URL(filePath: file).deletingLastPathComponent().appending(path: name)
   }
 

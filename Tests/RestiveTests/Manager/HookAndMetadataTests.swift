@@ -15,7 +15,8 @@ import Testing
   @Test func aHookInTheTransactionCanAddToItOrStopIt() async throws {
     struct Veto: Error {}
     let fixture = try Fixture {
-      ResponseHook.willSave { result, transaction in
+      ResponseHook.willSave { answer, transaction in
+        let result = answer.result
         try transaction.save(Person(id: result.all(Ticket.self).count, name: "counted"))
         if result.first(Ticket.self)?.id == 13 { throw Veto() }
       }
@@ -34,7 +35,8 @@ import Testing
     let fixture = try Fixture {
       ResponseHook.didFinish { _, result in
         switch result {
-        case .success(let result): endings.append(result.first(Memo.self)?.text ?? "")
+        case .success(let answer):
+          endings.append("\(answer.response.status) \(answer.result.first(Memo.self)?.text ?? "")")
         case .failure(let error): endings.append("\(type(of: error))")
         }
       }
@@ -48,7 +50,7 @@ import Testing
       return try await fixture.manager.get(Memo(id: 1))
     }.result
 
-    #expect(endings.values == ["fine", "ResponseError", "CancellationError"])
+    #expect(endings.values == ["200 fine", "ResponseError", "CancellationError"])
   }
 
   @Test func mappingsReadTheRequestResponseAndRouteAsMetadata() async throws {

@@ -86,8 +86,8 @@ import Testing
     try await fixture.manager.send(
       fixture.manager.request(.post, forAll: [Problem(code: "a"), memo, Problem(code: "b")], at: "all"))
     #expect(fixture.sent == [#"POST /all {"problems":[{"code":"a"},{"code":"b"}],"memo":{"id":7,"text":"hi"}}"#])
-    #expect(throws: RouteError.self) {
-      try fixture.manager.request(.post, forAll: [memo, Person(id: 1, name: "")], at: "all")
+    await #expect(throws: RouteError.self) {
+      try await fixture.manager.request(.post, forAll: [memo, Person(id: 1, name: "")], at: "all")
     }
   }
 

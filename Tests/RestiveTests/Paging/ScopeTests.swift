@@ -63,9 +63,9 @@ import Testing
     }
     try await fixture.save(1...3)
 
-    #expect(try await fixture.manager.stored(Ticket.self, for: "tickets").map(\.id) == [2])
+    #expect(try await fixture.manager.stored(Ticket.self, from: "tickets").map(\.id) == [2])
     #expect(
-      await #expect(throws: RouteError.self) { try await fixture.manager.stored(Ticket.self, for: "other") }?.code
+      await #expect(throws: RouteError.self) { try await fixture.manager.stored(Ticket.self, from: "other") }?.code
         == .noScope)
     #expect(await fixture.manager.router.components(of: CollectionScope.self).count == 3)
     #expect(fixture.sent.isEmpty)

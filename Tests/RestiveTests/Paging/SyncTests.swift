@@ -103,7 +103,7 @@ import Testing
   @Test func theNextPageIsFetchedWhileTheLastCommits() async throws {
     let secondWasAsked = DispatchSemaphore(value: 0)
     let fixture = try Fixture {
-      ResponseHook.willSave { result, _ in if result.first(Ticket.self)?.id == 1 { secondWasAsked.wait() } }
+      ResponseHook.willSave { answer, _ in if answer.result.first(Ticket.self)?.id == 1 { secondWasAsked.wait() } }
     }
     fixture.servePages(of: 1) { request in
       if request == 1 { secondWasAsked.signal() }

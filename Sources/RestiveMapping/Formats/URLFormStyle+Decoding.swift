@@ -1,10 +1,10 @@
-extension FormStyle {
+extension URLFormStyle {
   /// Reads a form body or query string as an object of strings.
   ///
   /// A repeated name gives a list, brackets nest, `k=` is an empty string and `+` is a space.
   ///
   /// - Throws: ``MappingError`` if escapes are not UTF-8, or one name is used for both a value and an object.
-  public static func decode(_ text: String) throws -> JSONValue {
+  package static func decode(_ text: String) throws -> JSONValue {
     let brackets = text.utf8.split(separator: UInt8(ascii: "&")).map { pair in
       pair.prefix { $0 != UInt8(ascii: "=") }.count { $0 == .openBracket || $0 == .percent }
     }

@@ -1,7 +1,7 @@
 /// How values are spelled in a query string or a form body.
 ///
 /// All but `A-Za-z0-9-._~` is escaped as UTF-8. An object nests as `a[b]=1`, and `null` is an empty value.
-public struct FormStyle: Sendable, Hashable, Codable {
+public struct URLFormStyle: Sendable, Hashable, Codable {
   /// How a list of plain values is spelled. A list of objects is always `a[][b]=1`.
   public struct ArrayStyle: Sendable, Hashable, Codable {
     private let name: String

@@ -1,10 +1,10 @@
 /// Fills a property with the stored objects that an object's foreign keys point to.
 ///
-///     StoreTable<Item>("items").connecting(StoreConnection(\.shelf, by: StoreForeignKey(\.shelfID)))
+///     StoreTable<Item>("items").connecting(ConnectionRule(\.shelf, by: StoreForeignKey(\.shelfID)))
 ///
 /// No match clears the property; if all the keys are `nil`, it is left alone. While a connection is being followed
 /// it is not entered again, so two types may connect to each other.
-public struct StoreConnection<Model: Storable>: Sendable {
+public struct ConnectionRule<Model: Storable>: Sendable {
   let apply: @Sendable (inout [Model], ObjectReader) throws -> Void
 
   /// Connects to the first object of `query` that matches every key, for objects that meet `condition`.
