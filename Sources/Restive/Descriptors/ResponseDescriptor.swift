@@ -34,9 +34,12 @@ public struct ResponseDescriptor: APIComponent, CustomStringConvertible {
   }
 
   /// Reads the body of a refused request, for ``ResponseError/body(as:)``.
-  public init<Model: Mappable>(error type: Model.Type, keyPath: String? = nil, statuses: some Sequence<Int> = 400..<600)
-  {
-    self.init(Model.mapping, method: nil, path: nil, keyPath: keyPath, statuses: statuses, isForErrors: true)
+  public init<Model: Mappable>(
+    error type: Model.Type, mapping: Mapping<Model>? = nil, method: HTTPMethod? = nil, path: PathPattern? = nil,
+    keyPath: String? = nil, statuses: some Sequence<Int> = 400..<600
+  ) {
+    self.init(
+      mapping ?? Model.mapping, method: method, path: path, keyPath: keyPath, statuses: statuses, isForErrors: true)
   }
 
   private init<Model: Mappable>(

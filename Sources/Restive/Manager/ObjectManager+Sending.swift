@@ -43,15 +43,3 @@ extension ObjectManager {
     return try await Delivery(response: response, context: context, ticket: nil).run { try await $0.store(onto: nil) }
   }
 }
-
-extension RESTClient {
-  /// Sends a request and maps the response without a manager, by the request's own
-  /// ``RequestOptions/descriptors`` or the type's mapping. Entities go into `store`, if one is given.
-  @discardableResult
-  public func send<Value: Mappable>(_ request: RESTRequest, returning type: Value.Type, store: ObjectStore? = nil)
-    async throws -> MappedResponse<Value>
-  {
-    try await Pipeline(client: self, router: Router(client: self, components: []), store: store).send(
-      request, onto: nil)
-  }
-}

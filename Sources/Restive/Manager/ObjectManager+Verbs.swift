@@ -38,11 +38,12 @@ extension ObjectManager {
   /// A cleared value is sent as `null`, or as its field's stand-in. The path is that of `original`.
   @discardableResult
   public func patch<Model: Mappable>(
-    _ object: Model, from original: Model, at path: RequestPath? = nil, options: RequestOptions = .init()
+    _ object: Model, from original: Model, at path: RequestPath? = nil, parameters: Parameters = [:],
+    options: RequestOptions = .init()
   ) async throws -> Model {
     let request = try await pipeline.build { builder in
       var request = try builder.request(.patch, object: original, at: path, options: options)
-      try builder.fill(&request, parameters: [:]) { try $0.changes(of: object, from: original) ?? [:] }
+      try builder.fill(&request, parameters: parameters) { try $0.changes(of: object, from: original) ?? [:] }
       return request
     }
     return try await pipeline.send(request, onto: object, changedFrom: original).value

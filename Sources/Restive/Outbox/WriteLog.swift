@@ -35,6 +35,16 @@ struct WriteLog {
     try select("entity = ? AND entity_key = ?", [.text(row.table), .integer(row.key)])
   }
 
+  var hasCreates: Bool {
+    get throws {
+      try !execute("SELECT 1 FROM restive_outbox WHERE outbox = ? AND kind = 'create' LIMIT 1", [.text(outbox)]).isEmpty
+    }
+  }
+
+  func creates(in table: String) throws -> [QueuedWrite] {
+    try select("entity = ? AND kind = 'create'", [.text(table)])
+  }
+
   func request(of write: QueuedWrite) throws -> RESTRequest? {
     let text = try execute("SELECT request FROM restive_outbox WHERE id = ?", [.integer(write.id)]).first?.first?.text
     return try text.map { text in

@@ -9,6 +9,7 @@ extension Pipeline {
   {
     let context = context(for: request.options)
     return try await reporting(request, context) {
+      try await drafts.check(request, context)
       if request.method == .delete, let target { return try await delete(target, by: request, context) }
       guard request.method == .get, let store = context.store else {
         let stamp = context.store?.stamp(forWrite: true)

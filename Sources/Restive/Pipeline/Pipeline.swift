@@ -8,6 +8,7 @@ struct Pipeline: Sendable {
   /// Whether the store has any validator; `nil` until it has been asked. Many servers send none, and then a GET need
   /// not visit the store before it leaves.
   let hasValidators: Locked<Bool?> = Locked(nil)
+  let drafts: DraftGuard = DraftGuard()
 
   func context(for options: RequestOptions) -> CallContext {
     let options = options.objects

@@ -20,25 +20,3 @@ public enum APIBuilder {
   /// Supports `for`.
   public static func buildArray(_ parts: [[any APIComponent]]) -> [any APIComponent] { parts.flatMap { $0 } }
 }
-
-extension RouteError.Code {
-  /// No route serves the type, relationship or name with that method.
-  public static let noRoute: Self = Self("noRoute")
-  /// Two routes, or two request descriptors, claim the same thing.
-  public static let conflict: Self = Self("conflict")
-  /// A component, style or call is set up in a way that cannot work.
-  public static let misconfigured: Self = Self("misconfigured")
-  /// No ``CollectionScope`` says which stored objects the URL stands for.
-  public static let noScope: Self = Self("noScope")
-}
-
-extension RouteError {
-  static func misconfigured(_ description: String) -> RouteError {
-    RouteError(code: .misconfigured, description: description)
-  }
-
-  /// The same error, with the request that it stopped.
-  func naming(_ method: HTTPMethod, _ url: String) -> RouteError {
-    RouteError(code: code, description: "\(Redaction.summary(method, url)): \(description)", underlying: underlying)
-  }
-}

@@ -80,8 +80,3 @@ extension Reference: FollowableReference {
     return change.kind == .create ? nil : try transaction.versions(of: change.id, as: Model.self).before
   }
 }
-
-extension RouteError.Code {
-  /// The call needs a store, and the manager has none.
-  public static let needsStore: Self = Self("needsStore")
-}

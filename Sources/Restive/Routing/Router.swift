@@ -58,4 +58,11 @@ public actor Router {
   public nonisolated func url(route name: String, with object: (any Sendable)? = nil) throws -> URL {
     try client.url(for: snapshot.route(for: .named(name), nil).template.fill(from: object, in: nil).path)
   }
+
+  /// Returns what would be sent for an object, or an array of them, by its ``RequestDescriptor`` or its own mapping.
+  ///
+  /// ``URLFormStyle/encode(_:)`` makes a query string of it.
+  public nonisolated func body(for object: some Mappable, method: HTTPMethod = .post) throws -> JSONValue {
+    try BodyComposer(api: snapshot, method: method).body(of: object)
+  }
 }

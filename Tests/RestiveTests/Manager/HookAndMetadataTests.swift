@@ -61,7 +61,9 @@ import Testing
         "HTTP.response.URL", "HTTP.response.headers.ETag", "routing.parameters.text", "routing.route", "routing.id",
         "path.parameters.text", "query.parameters.q", "mine",
       ]
-      static let mapping = Mapping(Probe()) { sources.map { Field<Probe>("@metadata.\($0)", \.values[$0]) } }
+      static let mapping = Mapping(Probe()) {
+        for source in sources { Field("@metadata.\(source)", \.values[source]) }
+      }
     }
     let fixture = try Fixture {
       APIRoute(Ticket.self, relationship: "probe", "probe/\(\.title)")

@@ -29,4 +29,8 @@ import Testing
 
     #expect(try await manager.load([Ticket].self, from: "tickets") == [Ticket(id: 1, title: "a")])
   }
+
+  @Test func fixturesAreSoughtBesideTheTest() {
+    #expect(Fixtures().folder.pathComponents.suffix(2) == ["Manager", "Fixtures"])
+  }
 }

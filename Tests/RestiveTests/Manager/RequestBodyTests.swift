@@ -126,4 +126,36 @@ import Testing
     #expect(outcome.response.status == 204)
     #expect(outcome.response.request.method == .post)
   }
+
+  @Test func aBodyOrQueryStringCanBeMadeWithoutARequest() throws {
+    let router = try fixture { RequestDescriptor(Memo.self, rootKeyPath: "memo", method: .put) }.manager.router
+    #expect(try router.body(for: [memo]) == [["id": 7, "text": "hi"]])
+    #expect(try URLFormStyle().encode(router.body(for: memo, method: .put)) == "memo%5Bid%5D=7&memo%5Btext%5D=hi")
+  }
+
+  @Test func everyKindOfCallTakesParameters() async throws {
+    let fixture = try fixture { APIRoute(Memo.self, relationship: "pin", "memos/:id/pin", method: .put) }
+    let (manager, extra): (ObjectManager, Parameters) = (fixture.manager, ["a": 1])
+    try await manager.send(RESTRequest(.post, "memos", parameters: extra))
+    try await manager.send(manager.request(.put, relationship: "pin", of: memo, parameters: extra))
+    try await manager.send(manager.request(.head, for: memo, parameters: extra))
+    try await manager.patch(Memo(id: 7, text: "new"), from: memo, parameters: extra)
+    #expect(
+      fixture.sent == [
+        #"POST /memos {"a":1}"#, #"PUT /memos/7/pin {"a":1}"#, "HEAD /memos/7?a=1",
+        #"PATCH /memos/7 {"text":"new","a":1}"#,
+      ])
+  }
+
+  @Test func theEncodingPicksTheFormatAndTheContentType() async throws {
+    let fixture = try fixture { RequestDescriptor(Memo.self, rootKeyPath: "memo") }
+    fixture.manager.client.configure { $0.encoding = BodyEncoding(mimeType: "application/xml") }
+    try await fixture.manager.post(memo)
+    fixture.manager.client.configure { $0.encoding = BodyEncoding(mimeType: "text/csv") }
+    let error = await #expect(throws: (any Error).self) { try await fixture.manager.post(memo) }
+
+    #expect(fixture.server.requests.map { $0.headers["Content-Type"] } == ["application/xml"])
+    #expect(fixture.sent[0].contains("<memo><id>7</id><text>hi</text></memo>"))
+    #expect(error.map { "\($0)" }?.contains("text/csv") == true)
+  }
 }

@@ -226,4 +226,30 @@ import Testing
     #expect(ObjectManager.shared === fixture.manager)
     ObjectManager.shared = nil
   }
+
+  @Test func aCallsOwnMappingTakesThePlaceOfDescriptorsWhichCanComeAndGo() async throws {
+    let fixture = try Fixture()
+    fixture.server.on(.get, "/memos/1", reply: .json(#"{"text":"own","alias":"call","data":{"text":"described"}}"#))
+    let (manager, memo) = (fixture.manager, Memo(id: 1))
+    let mapping = Mapping(Memo()) { Field("alias", \.text) }
+    let options = RequestOptions { $0.descriptors = [ResponseDescriptor(Memo.self, mapping: mapping)] }
+
+    try await manager.router.add(ResponseDescriptor(Memo.self, keyPath: "data"))
+    #expect(try await manager.get(memo).text == "described")
+    #expect(try await manager.get(memo, options: options).text == "call")
+    try await manager.router.removeAll(ResponseDescriptor.self)
+    #expect(try await manager.get(memo).text == "own")
+  }
+
+  @Test func anErrorDescriptorCanBeLimitedAndHaveItsOwnMapping() async throws {
+    let legacy = Mapping(Problem(code: "")) { Field("errno", \.code) }
+    let fixture = try Fixture { ResponseDescriptor(error: Problem.self, mapping: legacy, method: .get, path: "old") }
+    fixture.server.on(nil, "/:any", reply: .json(#"{"code":"usual","errno":7}"#, status: 400))
+    var codes: [String?] = []
+    for request in [RESTRequest(.get, "old"), RESTRequest(.post, "old"), RESTRequest(.get, "new")] {
+      let error = await #expect(throws: ResponseError.self) { try await fixture.manager.send(request) }
+      codes.append(error?.body(as: Problem.self)?.code)
+    }
+    #expect(codes == ["7", "usual", "usual"])
+  }
 }

@@ -67,4 +67,14 @@ import Testing
     #expect(try await fixture.manager.get(memo, options: RequestOptions(headers: ["If-None-Match": "v"])) == memo)
     #expect(fixture.server.requests.map { $0.headers["If-None-Match"] } == [nil, nil, "v"])
   }
+
+  @Test func aCallCanDeclineToBeConditional() async throws {
+    let fixture = try Fixture()
+    fixture.server.on(.get, "/tickets", reply: .json(ticketList([1]), headers: ["ETag": "v1"]))
+    for revalidates in [true, false, true] {
+      let options = RequestOptions { $0.revalidates = revalidates }
+      try await fixture.manager.load([Ticket].self, from: "tickets", options: options)
+    }
+    #expect(fixture.server.requests.map { $0.headers["If-None-Match"] } == [nil, nil, "v1"])
+  }
 }

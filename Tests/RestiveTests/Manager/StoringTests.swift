@@ -153,4 +153,33 @@ import Testing
     #expect(try await fixture.ids == [5])
     #expect(fixture.sent.isEmpty)
   }
+
+  @Test func entitiesAreStoredFromInsidePlainAndDynamicModels() async throws {
+    struct Event: Mappable {
+      var actor: Person?
+      static let mapping = Mapping<Event>.dynamic(
+        on: "kind", ["joined": Mapping(Event()) { Field("who", \.actor) }], otherwise: Mapping(Event()) {})
+    }
+    let fixture = try Fixture()
+    let body = #"[{"kind":"joined","who":{"id":1,"name":"a"}},{"kind":"other","who":{"id":2,"name":"b"}}]"#
+    fixture.server.on(.get, "/events", reply: .json(body))
+
+    #expect(try await fixture.manager.load([Event].self, from: "events").map(\.actor?.id) == [1, nil])
+    #expect(try await fixture.store.fetch(Person.all) == [Person(id: 1, name: "a")])
+  }
+
+  @Test func anIdentityCanComeFromAroundTheObject() async throws {
+    struct Cover: Storable {
+      var id: Int
+      var color: String
+      static let table = StoreTable<Cover>("covers")
+      static let mapping = Mapping<Cover>.codable { Field("@parent.id", property: "id") }
+    }
+    struct Book: Codable, Mappable { var cover: Cover }
+    let fixture = try Fixture()
+    fixture.server.on(.get, "/books/:color") { .json(#"{"id":4,"cover":{"color":"\#($0.arguments["color"]!)"}}"#) }
+
+    for color in ["red", "blue"] { try await fixture.manager.load(Book.self, from: "books/\(color)") }
+    #expect(try await fixture.store.fetch(Cover.all).map { "\($0.id) \($0.color)" } == ["4 blue"])
+  }
 }

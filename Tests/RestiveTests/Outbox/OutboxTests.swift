@@ -202,4 +202,13 @@ import Testing
     #expect(live.rows.map(\.id) == [draft.id])
     #expect(live.rows.map(\.value.id) == [101])
   }
+
+  @Test func theKeyTravelsInTheHeaderThatThePolicyNames() async throws {
+    let fixture = try Fixture { OutboxPolicy.manual { $0.idempotencyHeader = "X-Request-Key" } }
+    _ = try await fixture.serveTickets()
+    try await fixture.outbox.create(Ticket())
+    let keys: [String?] = try await fixture.outbox.writes.map(\.idempotencyKey)
+    try await fixture.outbox.flush()
+    #expect(fixture.server.requests.map { $0.headers["X-Request-Key"] } == keys)
+  }
 }

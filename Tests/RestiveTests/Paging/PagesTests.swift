@@ -148,4 +148,17 @@ import Testing
       #expect(await #expect(throws: PagingError.self) { try await pages(fixture, style) }?.code == .repeated)
     }
   }
+
+  @Test func eachCountIsReadFromThePlaceThatIsNamed() async throws {
+    let fixture = try Fixture { ResponseDescriptor(Ticket.self, keyPath: "items") }
+    let body = #"{"items":\#(ticketList([1])),"meta":{"page":"4","pages":4}}"#
+    fixture.server.on(.get, "/tickets", reply: .json(body, headers: ["X-Records": "7"]))
+    let counts = PageCounts(page: "meta.page", pageCount: "meta.pages", totalHeader: "X-Records")
+    let paginator = try fixture.manager.paginator(
+      of: Ticket.self, pattern: "tickets?page=:currentPage", pageSize: 2, counts: counts)
+
+    let page = try await paginator.load(page: 4)
+    #expect([page.number, page.pageCount, page.total] as [Int?] == [4, 4, 7])
+    #expect(!page.hasNext)
+  }
 }

@@ -102,4 +102,28 @@ import Testing
     await #expect(throws: ResponseError.self) { try await show() }
     #expect(results == [[1], [2], [2]])
   }
+
+  @Test func nestedAndUnchangedObjectsAreNoOrphans() async throws {
+    struct Topic: Storable {
+      var id: Int
+      var revision: Int = 1
+      var related: [Topic] = []
+      static let table = StoreTable<Topic>("topics").skippingUnmodified(by: Indexed("revision", \.revision))
+    }
+    let fixture = try Fixture { CollectionScope("topics") { _ in Topic.all } }
+    try await fixture.store.save((1...4).map { Topic(id: $0) })
+    let body = #"[{"id":1,"revision":1},{"id":2,"revision":2,"related":[{"id":3,"revision":1}]}]"#
+    fixture.server.on(.get, "/topics", reply: .json(body))
+
+    try await fixture.manager.load([Topic].self, from: "topics")
+    #expect(try await fixture.store.fetch(Topic.all).map(\.id) == [1, 2, 3])
+  }
+
+  @Test func theAnswerToAnotherMethodDeletesNothing() async throws {
+    let fixture = try Fixture()
+    try await fixture.save([1])
+    fixture.server.on(.post, "/tickets", reply: .json(ticketList([2])))
+    try await fixture.manager.send(RESTRequest(.post, "tickets"), returning: [Ticket].self)
+    #expect(try await fixture.ids == [1, 2])
+  }
 }
