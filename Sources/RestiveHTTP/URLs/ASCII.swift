@@ -1,15 +1,14 @@
+import RestiveMapping
+
 /// The character classes of RFC 3986 and RFC 9110.
 extension UInt8 {
   static var slash: UInt8 { UInt8(ascii: "/") }
-  static var colon: UInt8 { UInt8(ascii: ":") }
-  static var dot: UInt8 { UInt8(ascii: ".") }
 
   var lowercased: UInt8 { self &- 65 < 26 ? self | 0x20 : self }
-  var isLetter: Bool { (self | 0x20) &- 97 < 26 }
-  var isDigit: Bool { self &- 48 < 10 }
   var isHexDigit: Bool { isDigit || (self | 0x20) &- 97 < 6 }
   var isWhitespace: Bool { self == 32 || self == 9 || self == 10 || self == 13 }
-  var isUnreserved: Bool { isLetter || isDigit || "-._~".utf8.contains(self) }
+  /// What a header cannot hold. A tab is white space.
+  var isControl: Bool { (self < 32 && self != 9) || self == 127 }
   var isLegalInURL: Bool { self == .slash || isUnreserved || "=&?:@!$'()*+,;".utf8.contains(self) }
   var isInToken: Bool { isUnreserved || "!#$%&'*+^`|".utf8.contains(self) }
 }

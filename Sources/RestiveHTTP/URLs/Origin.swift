@@ -1,4 +1,5 @@
 import Foundation
+import RestiveMapping
 
 /// A scheme, host and port, in one spelling. Credentials belong to one of these.
 package struct Origin: Sendable, Hashable {

@@ -3,8 +3,8 @@ package enum PercentCoding {
   /// Escapes all but `A-Za-z0-9-._~`.
   package static func encode(_ text: some StringProtocol) -> String {
     let text = String(text)
-    guard !text.utf8.allSatisfy(isUnreserved) else { return text }
-    return String(decoding: text.utf8.flatMap { isUnreserved($0) ? [$0] : [.percent] + $0.hexDigits }, as: UTF8.self)
+    guard !text.utf8.allSatisfy(\.isUnreserved) else { return text }
+    return String(decoding: text.utf8.flatMap { $0.isUnreserved ? [$0] : [.percent] + $0.hexDigits }, as: UTF8.self)
   }
 
   /// `nil` if the escapes are not UTF-8. A percent sign that starts no escape stands for itself.
@@ -25,10 +25,5 @@ package enum PercentCoding {
       }
     }
     return bytes
-  }
-
-  private static func isUnreserved(_ byte: UInt8) -> Bool {
-    byte.isLetter || byte.isDigit || byte == .minus || byte == .dot || byte == UInt8(ascii: "_")
-      || byte == UInt8(ascii: "~")
   }
 }

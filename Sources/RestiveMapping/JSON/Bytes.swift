@@ -30,17 +30,22 @@ extension UInt8 {
   static var plus: UInt8 { 0x2B }
   static var comma: UInt8 { 0x2C }
   static var minus: UInt8 { 0x2D }
-  static var dot: UInt8 { 0x2E }
+  @inlinable package static var dot: UInt8 { 0x2E }
   static var zeroDigit: UInt8 { 0x30 }
-  static var colon: UInt8 { 0x3A }
+  @inlinable package static var colon: UInt8 { 0x3A }
   static var openBracket: UInt8 { 0x5B }
   static var backslash: UInt8 { 0x5C }
   static var closeBracket: UInt8 { 0x5D }
   static var openBrace: UInt8 { 0x7B }
   static var closeBrace: UInt8 { 0x7D }
 
-  var isDigit: Bool { self &- .zeroDigit < 10 }
-  var isLetter: Bool { (self | 0x20) &- UInt8(ascii: "a") < 26 }
+  @inlinable package var isDigit: Bool { self &- UInt8(ascii: "0") < 10 }
+  @inlinable package var isLetter: Bool { (self | 0x20) &- UInt8(ascii: "a") < 26 }
+  /// Whether a URL holds this byte unescaped in any place (RFC 3986, section 2.3).
+  @inlinable package var isUnreserved: Bool {
+    isLetter || isDigit || self == UInt8(ascii: "-") || self == .dot || self == UInt8(ascii: "_")
+      || self == UInt8(ascii: "~")
+  }
   package var isJSONSpace: Bool { self <= .space && (self == .space || self == .newline || self == 9 || self == 13) }
 
   var hexValue: UInt8? {
