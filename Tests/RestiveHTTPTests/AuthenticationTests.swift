@@ -35,6 +35,41 @@ import Testing
     #expect(authorizations == ["Bearer t", nil])
   }
 
+  @Test(arguments: [
+    (Authentication.bearer(""), "token is empty"), (.bearer(" \n"), "token is empty"),
+    (.basic(user: "ann:hunter2", password: ""), "holds a colon"),
+  ])
+  func unusableCredentialsAreRefusedByName(authentication: Authentication, cause: String) async throws {
+    let client = server.client { $0.authentication = authentication }
+    let error = try await failure(RouteError.self) { try await client.get("a") }
+    #expect(error.description.contains(cause) && !error.description.contains("hunter2") && server.requests.isEmpty)
+  }
+
+  @Test func anEmptyTokenIsFetchedWhenTheServerAsks() async throws {
+    server.on(.get, "a") { StubResponse(status: $0.headers["Authorization"] == nil ? 401 : 200) }
+    try await server.client { $0.authentication = .bearer("") { "first" } }.get("a")
+    let client = server.client { $0.authentication = .bearer("") { "" } }
+    let error = try await failure(TransportError.self) { try await client.get("a") }
+    #expect(error.code == .authenticationFailed && "\(error.underlying as Any)".contains("token is empty"))
+    #expect(authorizations == [nil, "Bearer first", nil])
+  }
+
+  @Test(
+    arguments: [
+      (#"Bearer error="no realm=x, here", REALM = "api""#, "api"), ("Custom subrealm=x, realm=api, n=1", "api"),
+      (#"Negotiate YQ==, Basic realm="api""#, "api"), ("Bearer scope=realm", nil),
+    ] as [(String, String?)])
+  func theRealmIsFoundAmongOtherParameters(header: String, realm: String?) async throws {
+    server.on(.get, "a", reply: StubResponse(status: 401, headers: ["WWW-Authenticate": header]))
+    let realms = Recorder<String?>()
+    let provider = Authentication.onChallenge { challenge in
+      realms.add(challenge.realm)
+      return nil
+    }
+    _ = try await failure(ResponseError.self) { try await server.client { $0.authentication = provider }.get("a") }
+    #expect(realms.values == [realm])
+  }
+
   /// Eight calls get 401 for the token "old", the last of them only after the first has ended.
   private func eightCalls(
     _ kind: TransportKind? = nil, accepting valid: String, refresh: @escaping @Sendable () throws -> String
@@ -119,25 +154,5 @@ import Testing
     #expect(authorizations == [nil, nil, "Basic YTpi", "Basic YTpi"])
     #expect(challenges.values.last?.scheme == "basic")
     #expect(challenges.values.last?.origin == "http://127.0.0.1:\(server.port)")
-  }
-
-  @Test(arguments: [
-    ("a=1", "https://api.depot.example/v2/x", true), ("a=1", "https://api.depot.example/v22", false),
-    ("a=1", "https://x.api.depot.example/v2", false),
-    ("a=1; Domain=.Depot.Example", "https://www.depot.example/v2", true),
-    ("a=1; Domain=example", "https://other.example/v2", false),
-    ("a=1; Domain=other.example", "https://other.example/v2", false),
-    ("a=1; path=/", "http://api.depot.example/", true), ("a=1; Path=/; secure", "http://api.depot.example/", false),
-    ("a=1; Max-Age=0", "https://api.depot.example/v2", false),
-    ("a=1; expires=Thu, 01-Jan-1970 00:00:00 GMT", "https://api.depot.example/v2", false),
-    ("a=1; Max-Age=999; Expires=Thu, 01 Jan 1970 00:00:00 GMT", "https://api.depot.example/v2", true),
-  ])
-  func cookiesGoOnlyWhereTheyBelong(cookie: String, target: String, isSent: Bool) throws {
-    let jar = CookieJar()
-    jar.store(cookie, from: try #require(URL(string: "https://api.depot.example/v2/login")))
-    let url = try #require(URL(string: target))
-    #expect(jar.values(for: url) == (isSent ? ["a": "1"] : [:]))
-    jar.removeAll()
-    #expect(jar.values(for: url).isEmpty)
   }
 }

@@ -63,14 +63,37 @@ import Testing
     #expect(try Data(contentsOf: folder["file"]) == data && folder.names == ["file"])
   }
 
-  @Test func aRangeThatDoesNotFitIsNeverJoinedOn() async throws {
-    let (folder, client) = (try Folder(), server.client())
-    serve(data, tag: "\"1\"", fault: .close(afterBytes: 300_000))
-    _ = try? await client.download("file", to: folder["file"])
-    server.on(
-      .get, "file", reply: StubResponse(status: 206, headers: ["Content-Range": "bytes 5-6/7"], body: Data("ab")))
-    _ = try await failure(TransportError.self) { try await client.download("file", to: folder["file"]) }
-    #expect(try folder.names.isEmpty)
+  /// Leaves "abc" as the part of a file of six bytes.
+  private func startDownload(in folder: Folder, headers: HTTPHeaders) async {
+    let cut = StubResponse(headers: headers, body: Data("abc")).failing(.wrongLength(missingBytes: 3))
+    server.on(.get, "file", reply: cut)
+    _ = try? await server.client().download("file", to: folder["file"])
+  }
+
+  @Test(
+    arguments: [
+      (["Content-Range": "bytes 2-5/6"], true), (["Content-Range": "Bytes 2-5/6", "ETag": "\"1\""], true),
+      (["Content-Range": "bytes 1-4/5"], false), (["Content-Range": "items 2-5/6"], false),
+      (["Content-Range": "bytes 2-9/6"], false), (["Content-Range": "bytes 2-5/*"], false),
+      (["Content-Range": "bytes 2-1/6"], false),
+      (["Content-Range": "bytes 2-5/6", "ETag": "W/\"2\""], false),
+    ] as [(HTTPHeaders, Bool)])
+  func onlyARangeThatFitsIsJoinedOn(headers: HTTPHeaders, fits: Bool) async throws {
+    let folder = try Folder()
+    await startDownload(in: folder, headers: ["ETag": "\"1\""])
+    server.on(.get, "file", reply: StubResponse(status: 206, headers: headers, body: Data("cdef")))
+    #expect((try? await server.client().download("file", to: folder["file"]).status) == (fits ? 206 : nil))
+    #expect((try? Data(contentsOf: folder["file"]).text) == (fits ? "abcdef" : nil))
+    #expect(try folder.names == (fits ? ["file"] : []))
+  }
+
+  @Test(arguments: [("09:30:16", true), ("09:30:15", false), (nil, false)] as [(String?, Bool)])
+  func aDateResumesOnlyIfItsSecondHadPassed(sent: String?, resumes: Bool) async throws {
+    let (folder, modified) = (try Folder(), "Fri, 17 May 2024 09:30:15 GMT")
+    var headers: HTTPHeaders = ["Last-Modified": modified, "Content-Encoding": "identity"]
+    headers["Date"] = sent.map { "Fri, 17 May 2024 \($0) GMT" }
+    for _ in 0..<2 { await startDownload(in: folder, headers: headers) }
+    #expect(server.requests[1].headers["If-Range"] == (resumes ? modified : nil))
   }
 
   @Test func aCancelledDownloadResumesAndKeepsOthersOffItsFile() async throws {

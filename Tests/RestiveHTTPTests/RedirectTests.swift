@@ -74,4 +74,22 @@ import Testing
     #expect(server.requests.count == 1)
     withExtendedLifetime(stopped) {}
   }
+
+  @Test func theGetAfterAWriteCarriesNothingAboutThatWrite() async throws {
+    server.on(.put, "a", reply: .redirect(to: "b", status: 303))
+    server.on(.get, "b", reply: StubResponse())
+    let own: HTTPHeaders = ["If-None-Match": "*", "If-Match": "\"1\"", "Digest": "d", "Content-MD5": "m", "X-App": "x"]
+    try await server.client().put("a", parameters: ["n": 1], options: .init(headers: own))
+    #expect(own.map { server.requests[1].headers[$0.name] } == [nil, nil, nil, nil, "x"])
+  }
+
+  @Test(arguments: [true, false]) func defaultCredentialsDoNotGoWhereAServerPoints(hasBase: Bool) async throws {
+    let other = try LoopbackServer()
+    for host in [server, other] { host.on(.get, "", reply: StubResponse()) }
+    let client = RESTClient(baseURL: hasBase ? server.url : nil) { $0.headers = ["X-API-Key": "k", "Host": "home"] }
+    try await client.get(RequestPath(server.url))
+    try await client.get(RequestPath(other.url), options: RequestOptions(headers: ["Host": "own"]).withoutCredentials)
+    #expect(["X-API-Key", "Host"].map { server.requests[0].headers[$0] } == ["k", "home"])
+    #expect(["X-API-Key", "Host"].map { other.requests[0].headers[$0] } == [nil, "127.0.0.1:\(other.port)"])
+  }
 }

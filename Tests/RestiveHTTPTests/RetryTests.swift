@@ -31,6 +31,15 @@ import Testing
     #expect(server.requests.last?.body == body)
   }
 
+  @Test func aGetMarkedAsUnsafeIsNotRepeatedUnlessARedirectMadeIt() async throws {
+    server.on(.get, "once", reply: .dropConnection, .dropConnection, StubResponse())
+    server.on(.post, "a", reply: .redirect(to: "once", status: 303))
+    let (client, options) = (server.client { $0.retry = .immediate }, RequestOptions { $0.isSafeToRepeat = false })
+    _ = try await failure(TransportError.self) { try await client.get("once", options: options) }
+    try await client.post("a", options: options)
+    #expect(server.targets == ["/once", "/a", "/once", "/once"])
+  }
+
   @Test func aPostThatNeverLeftIsRepeated() async throws {
     server.on(.post, "a", reply: .text("ok"))
     server.stop()

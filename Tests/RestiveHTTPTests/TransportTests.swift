@@ -145,7 +145,15 @@ import Testing
         #expect(try await server.client().get("a").text() == "from the proxy")
         setenv("no_proxy", "127.0.0.1", 1)
         #expect(try await server.client().get("a").text() == "direct")
+        #expect(try await server.client { $0.proxy = proxy.url }.get("a").text() == "from the proxy")
       }
+    }
+
+    @Test(arguments: ["gopher://ann:hunter2@127.0.0.1:", "http://ann:hunter2@127.0.0.1:99"])
+    func anUnusableProxyIsNamedWithoutItsPassword(start: String) async throws {
+      let proxy = try #require(URL(string: "\(start)\(server.port)"))
+      let error = try await failure(TransportError.self) { try await server.client { $0.proxy = proxy }.get("a") }
+      #expect(error.description.contains("proxy") && !error.description.contains("hunter2"))
     }
   #endif
 }

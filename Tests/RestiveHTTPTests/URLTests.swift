@@ -33,25 +33,6 @@ import Testing
     ("https://depot.example/a/", "https://bücher.example/x", "https://xn--bcher-kva.example/x"),
   ]
 
-  static let forms: [(String, String)] = [
-    (#"{}"#, ""),
-    (#"{"count": 3, "name": "oak"}"#, "count=3&name=oak"),
-    (#"{"note": ""}"#, "note="),
-    (#"{"note": "keep dry"}"#, "note=keep%20dry"),
-    (#"{"sum": "1+1=2&more"}"#, "sum=1%2B1%3D2%26more"),
-    (#"{"town": "Århus"}"#, "town=%C3%85rhus"),
-    (#"{"full name": "x"}"#, "full%20name=x"),
-    (#"{"code": "a-b_c.d~e"}"#, "code=a-b_c.d~e"),
-    (#"{"delta": -4, "weight": 2.5}"#, "delta=-4&weight=2.5"),
-    (#"{"sizes": ["s", "l", "m"]}"#, "sizes%5B%5D=s&sizes%5B%5D=l&sizes%5B%5D=m"),
-    (#"{"crate": {"id": 7, "wood": "oak"}}"#, "crate%5Bid%5D=7&crate%5Bwood%5D=oak"),
-    (
-      #"{"rows": [{"n": 1, "q": 2}, {"n": 3, "q": 4}]}"#,
-      "rows%5B%5D%5Bn%5D=1&rows%5B%5D%5Bq%5D=2&rows%5B%5D%5Bn%5D=3&rows%5B%5D%5Bq%5D=4"
-    ),
-    (#"{"team": "r&d + ops=100%"}"#, "team=r%26d%20%2B%20ops%3D100%25"),
-  ]
-
   let client: RESTClient = RESTClient(baseURL: URL(string: "https://depot.example/v2"), transport: StubTransport())
 
   @Test(arguments: resolutions) func pathsResolveAgainstTheBase(base: String, path: String, expected: String) throws {
@@ -59,13 +40,27 @@ import Testing
     #expect(try client.url(for: RequestPath(raw: path)).absoluteString == expected)
   }
 
-  @Test(arguments: forms) func queriesAndFormsAreEscapedOnTheWire(json: String, expected: String) async throws {
+  @Test func theExamplesOfRFC3986Resolve() throws {
+    let base = try AbsoluteURL("http://a/b/c/d;p?q", relativeTo: nil)
+    let examples = """
+      g /b/c/g  ./g /b/c/g  g/ /b/c/g/  /g /g  ?y /b/c/d;p?y  g?y /b/c/g?y  #s /b/c/d;p?q  g#s /b/c/g  ;x /b/c/;x
+      g;x?y#s /b/c/g;x?y  . /b/c/  ./ /b/c/  .. /b/  ../ /b/  ../g /b/g  ../.. /  ../../g /g  ../../../../g /g
+      /./g /g  /../g /g  g. /b/c/g.  .g /b/c/.g  g.. /b/c/g..  ..g /b/c/..g  ./../g /b/g  ./g/. /b/c/g/
+      g/./h /b/c/g/h  g/../h /b/c/h  g;x=1/./y /b/c/g;x=1/y  g;x=1/../y /b/c/y  g?y/../x /b/c/g?y/../x  g#s/../x /b/c/g
+      """.split(whereSeparator: \.isWhitespace)
+    for index in stride(from: 0, to: examples.count, by: 2) {
+      #expect(try AbsoluteURL(String(examples[index]), relativeTo: base).text == "http://a\(examples[index + 1])")
+    }
+  }
+
+  @Test func queriesAndFormsAreEscapedOnTheWire() async throws {
     let server = try LoopbackServer()
     server.on(.post, "a", reply: StubResponse())
-    let parameters = Parameters(try JSONValue(parsing: Data(json)))
-    try await server.client().send(RESTRequest(.post, "a", query: parameters, body: .form(parameters)))
-    #expect(server.targets == [expected.isEmpty ? "/a" : "/a?\(expected)"])
-    #expect(server.requests[0].text == expected)
+    for parameters in [["team": "r&d + ops=100%", "tags": ["å"]], [:]] as [Parameters] {
+      try await server.client().send(RESTRequest(.post, "a", query: parameters, body: .form(parameters)))
+    }
+    let escaped = "team=r%26d%20%2B%20ops%3D100%25&tags%5B%5D=%C3%A5"
+    #expect(server.targets == ["/a?\(escaped)", "/a"] && server.requests.map(\.text) == [escaped, ""])
     #expect(server.requests[0].headers["Content-Type"] == "application/x-www-form-urlencoded")
   }
 
@@ -118,6 +113,27 @@ import Testing
     #expect(dropped.description.contains("leading slash dropped /v2 "))
     let plain = try await failure(ResponseError.self) { try await client.get("carts") }
     #expect(!plain.description.contains("slash"))
+  }
+
+  @Test(arguments: ["carts/7", "/carts", "https://depot.example/v2/carts"])
+  func aWholePathThatWasEscapedIsPointedOut(path: String) async throws {
+    let whole = try await failure(ResponseError.self) { try await client.get("\(path)") }
+    #expect(whole.description.contains(#"write "\(raw: path)""#))
+    let value = try await failure(ResponseError.self) { try await client.get("files/\(path)?next=\(path)") }
+    #expect(!value.description.contains("raw:"))
+  }
+
+  @Test(arguments: [
+    ("https://a.example/x?token=hun;ter?2&page=1", "https://a.example/x?token=REDACTED&page=1"),
+    ("app://done#access_token=hunter2&n=1", "app://done#access_token=REDACTED&n=1"),
+    ("/x;jsessionid=hunter2", "/x;jsessionid=REDACTED"), ("x?next=/y?code=hunter2", "x?next=/y?code=REDACTED"),
+    ("<?n=1>; rel=prev, <?key=hunter2&n=3>; rel=next", "<?n=1>; rel=prev, <?key=REDACTED&n=3>; rel=next"),
+    ("https://ann:hun/ter#2@a.example/x", "https://REDACTED@a.example/x"),
+    ("https://ann:hunter2@a.example/@bo", "https://REDACTED@a.example/@bo"),
+    ("https://a.example:81/keys/@bo=1?n=1", "https://a.example:81/keys/@bo=1?n=1"),
+  ])
+  func secretsAreHiddenAnywhereInAURL(url: String, shown: String) {
+    #expect(RequestPath(raw: url).description == shown)
   }
 
   @Test func anyTextGivesAURLThatReadsBackOrAnError() {

@@ -27,6 +27,21 @@ import Testing
     #expect(errors.allSatisfy { !String(reflecting: $0).contains("hunter2") && $0?.underlying == nil })
   }
 
+  @Test func oneRuleTellsSecretsByTheirNames() {
+    let secret = """
+      Authorization Proxy-Authorization Set-Cookie X-API-Key APIkey SSHKey privatekey accessToken csrftoken tokens \
+      client_secret password2 passcode pwd JSESSIONID PHPSESSID X-Amz-Signature jwt credentials idempotency_secret_key
+      """
+    let plain = "author X-Author monkey keyboard bypass passenger secretary Idempotency-Key idempotencyToken größe"
+    for (names, isSecret) in [(secret, true), (plain, false)] {
+      for name in names.split(separator: " ") {
+        let error = expectFailure(nil) { try read(#"{"\#(name)":["hunter2"]}"#, as: [String: [Int]].self) }
+        #expect(SecretName.matches(String(name)) == isSecret, "\(name)")
+        #expect(error?.description.contains("hunter2") == !isSecret, "\(name)")
+      }
+    }
+  }
+
   @Test func aValidatorAcceptsAltersSkipsOrThrows() throws {
     let mapping = Mapping(Box(value: "blank")) {
       Field("value", \.value) { text in

@@ -54,6 +54,7 @@ static const int CURLOPT_POSTFIELDSIZE_LARGE = 30120;
 static const int CURLOPT_COPYPOSTFIELDS = 10165;
 static const int CURLOPT_SEEKFUNCTION = 20167;
 static const int CURLOPT_SEEKDATA = 10168;
+static const int CURLOPT_NOPROXY = 10177;
 static const int CURLOPT_PINNEDPUBLICKEY = 10230;
 static const int CURLOPT_PATH_AS_IS = 234;
 static const int CURLOPT_PIPEWAIT = 237;

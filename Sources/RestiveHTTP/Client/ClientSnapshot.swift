@@ -42,10 +42,10 @@ package final class ClientSnapshot: Sendable {
 
   package func prepare(_ request: RESTRequest) throws(RouteError) -> PreparedRequest {
     let location = try location(of: request)
-    let isHome = base == nil || base?.origin == location.origin
+    let isHome = home(of: request.options, at: location) == location.origin
     var prepared = PreparedRequest(
       request.method, location: location,
-      headers: (isHome ? defaultHeaders : defaultHeaders.withoutSecrets).merging(request.headers))
+      headers: (isHome ? defaultHeaders : defaultHeaders.forAnotherOrigin).merging(request.headers))
     if let body = request.body {
       do {
         let encoded = try body.prepared(with: settings)
@@ -65,11 +65,20 @@ package final class ClientSnapshot: Sendable {
     return prepared
   }
 
-  /// Explains a 404 for a path whose leading slash dropped the path of the base URL.
+  /// The origin that secret default headers and the client certificate belong to. Without a base URL, it is the one
+  /// that the caller asked for.
+  func home(of options: RequestOptions, at location: AbsoluteURL) -> Origin? {
+    base?.origin ?? (options.isForeign ? nil : location.origin)
+  }
+
+  /// Explains a 404 for a path that was escaped whole, or whose leading slash dropped the path of the base URL.
   func hint(for request: RESTRequest, answeredBy response: RESTResponse) -> String? {
-    guard response.isNotFound, let base, request.path.text.hasPrefix("/"), !request.path.text.hasPrefix("//"),
-      !response.request.path.hasPrefix(base.path)
-    else { return nil }
+    guard response.isNotFound, let base else { return nil }
+    let path = request.path.text
+    if path.trimmingPrefix("/").prefix(while: { $0 != "/" && $0 != "?" }).contains("%2F") {
+      return #"An interpolated value is escaped into one segment. If it is a whole path, write "\(raw: path)"."#
+    }
+    guard path.hasPrefix("/"), !path.hasPrefix("//"), !response.request.path.hasPrefix(base.path) else { return nil }
     return "The path's leading slash dropped \(base.path.dropLast()) from the base URL. Remove the slash to keep it."
   }
 

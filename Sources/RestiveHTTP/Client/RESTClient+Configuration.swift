@@ -105,7 +105,7 @@ extension RESTClient.Configuration: Codable {
     var parts = URLComponents(url: url, resolvingAgainstBaseURL: true)
     parts?.password = nil
     parts?.user = nil
-    parts?.percentEncodedQueryItems?.removeAll { Redaction.isSecret($0.name) }
+    parts?.percentEncodedQueryItems?.removeAll { SecretName.matches($0.name) }
     return parts?.url
   }
 }

@@ -1,3 +1,5 @@
+import RestiveMapping
+
 /// Header fields: ordered, multi-valued, and blind to the case of names.
 ///
 /// Printing or dumping them hides the values of credentials.
@@ -53,16 +55,21 @@ public struct HTTPHeaders: Sendable, Hashable, Codable, ExpressibleByDictionaryL
     return merged
   }
 
-  package var withoutSecrets: HTTPHeaders {
+  func removing(where isUnwanted: (_ name: String) -> Bool) -> HTTPHeaders {
     var kept = self
-    kept.fields.removeAll { Redaction.isSecret($0.name) }
+    kept.fields.removeAll { isUnwanted($0.name) }
     return kept
   }
+
+  package var withoutSecrets: HTTPHeaders { removing(where: SecretName.matches) }
+
+  /// The fields that may go to another origin than the one they were set for.
+  var forAnotherOrigin: HTTPHeaders { withoutSecrets.removing { $0.equalsIgnoringCase("Host") } }
 
   var redacted: HTTPHeaders {
     var hidden = self
     hidden.fields = fields.map {
-      Field(name: $0.name, value: Redaction.isSecret($0.name) ? Redaction.placeholder : Redaction.url($0.value))
+      Field(name: $0.name, value: SecretName.matches($0.name) ? Redaction.placeholder : Redaction.url($0.value))
     }
     return hidden
   }
@@ -70,12 +77,17 @@ public struct HTTPHeaders: Sendable, Hashable, Codable, ExpressibleByDictionaryL
   /// Copies one line of a message head. A line that starts with white space continues the one before.
   package mutating func add(line: UnsafeRawBufferPointer) {
     if line.first?.isWhitespace == true, !fields.isEmpty {
-      fields[fields.count - 1].value += " " + String(decoding: line.trimmed, as: UTF8.self)
+      fields[fields.count - 1].value += " " + Self.value(line[...])
     } else if let colon = line.firstIndex(of: .colon) {
-      add(
-        String(decoding: line[colon...].dropFirst().trimmed, as: UTF8.self),
-        for: String(decoding: line[..<colon].trimmed, as: UTF8.self))
+      add(Self.value(line[colon...].dropFirst()), for: String(decoding: line[..<colon].trimmed, as: UTF8.self))
     }
+  }
+
+  /// Control characters become spaces (RFC 9110, section 5.5), so that any value can be sent back, as a validator is.
+  private static func value(_ bytes: Slice<UnsafeRawBufferPointer>) -> String {
+    let bytes = UnsafeRawBufferPointer(rebasing: bytes.trimmed)
+    guard bytes.contains(where: \.isControl) else { return String(decoding: bytes, as: UTF8.self) }
+    return String(decoding: bytes.map { $0.isControl ? UInt8(ascii: " ") : $0 }, as: UTF8.self)
   }
 }
 

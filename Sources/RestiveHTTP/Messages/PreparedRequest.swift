@@ -40,10 +40,7 @@ public struct PreparedRequest: Sendable, CustomStringConvertible, CustomReflecta
   public mutating func move(to url: URL) throws { move(to: try PreparedRequest(method, url).location) }
 
   mutating func move(to target: AbsoluteURL) {
-    if target.origin != location.origin {
-      headers = headers.withoutSecrets
-      headers["Host"] = nil
-    }
+    if target.origin != location.origin { headers = headers.forAnotherOrigin }
     location = target
   }
 
@@ -84,7 +81,7 @@ public struct PreparedRequest: Sendable, CustomStringConvertible, CustomReflecta
       guard field.name.isToken else {
         throw refusal("A header name is empty or holds a character such as a space, colon or line break. Remove it.")
       }
-      guard !field.value.utf8.contains(where: { ($0 < 32 && $0 != 9) || $0 == 127 }) else {
+      guard !field.value.utf8.contains(where: \.isControl) else {
         throw refusal("The \(field.name) header holds a line break or another control character. Remove it.")
       }
     }

@@ -25,8 +25,10 @@ public struct RESTResponse: Sendable, CustomStringConvertible, CustomReflectable
 
   /// The URL that answered, after redirects.
   public var url: URL { location.url }
-  /// The type of the body, if the server named one.
-  public var mediaType: MediaType? { headers["Content-Type"].map { MediaType($0) } }
+  /// The type of the body, if the server named one. Of several, the last counts.
+  public var mediaType: MediaType? {
+    headers.last { $0.name.equalsIgnoringCase("Content-Type") }.map { MediaType($0.value) }
+  }
   /// Whether the status is from 200 to 299.
   public var isSuccess: Bool { (200..<300).contains(status) }
   /// Whether the status is 404.

@@ -29,6 +29,8 @@ public struct RequestOptions: Sendable {
   package var witness: (any RequestWitness)?
   /// Identical GETs share a request only if this is equal too.
   package var sharingKey: Int = 0
+  /// Whether a server, and not the caller, chose the origin.
+  private(set) var isForeign: Bool = false
 
   private var extensions: [ObjectIdentifier: any Sendable] = [:]
 
@@ -59,7 +61,8 @@ public struct RequestOptions: Sendable {
   /// The options to use when a server, and not the caller, has pointed at another origin.
   package var withoutCredentials: RequestOptions {
     var options = self
-    options.headers = headers.withoutSecrets
+    options.headers = headers.forAnotherOrigin
+    options.isForeign = true
     options.authentication = nil
     return options
   }

@@ -17,7 +17,9 @@ struct Attempt: Sendable {
   var isRedirected: Bool = false
 
   var isSafeToRepeat: Bool {
-    request.method == .get || call.request.options.isSafeToRepeat ?? request.method.isIdempotent
+    guard let isMarkedSafe = call.request.options.isSafeToRepeat else { return request.method.isIdempotent }
+    // The mark is about the caller's request, and not the GET that a redirect has made of it.
+    return isMarkedSafe || (request.method == .get && call.request.method != .get)
   }
 
   /// Kept within what clocks can add without overflow.
@@ -126,7 +128,7 @@ struct Attempt: Sendable {
     options.trust = call.snapshot.settings.trust
     options.proxy = call.snapshot.settings.proxy
     options.onUploadProgress = call.request.options.onUploadProgress
-    if request.location.origin == (call.snapshot.base ?? ticket.request.location).origin {
+    if request.location.origin == call.snapshot.home(of: call.request.options, at: ticket.request.location) {
       options.clientCertificate = call.snapshot.settings.clientCertificate
     }
     return options

@@ -16,7 +16,7 @@ final class SharedRequests: Sendable {
       let options = call.request.options
       guard call.snapshot.settings.sharesIdenticalRequests, request.method == .get, call.sink == nil,
         options.authentication == nil, options.witness == nil, options.onDownloadProgress == nil,
-        options.background != .requeue
+        options.background != .requeue, options.isSafeToRepeat != false, !options.isForeign
       else { return nil }
       (location, headers, snapshot) = (request.location, request.headers, ObjectIdentifier(call.snapshot))
       (timeout, retry, sharingKey) = (options.timeout, options.retry, options.sharingKey)

@@ -1,4 +1,5 @@
 import Foundation
+import RestiveMapping
 
 /// Credentials, and the one origin that they are sent to: the base URL's, unless ``scoped(to:)`` names another.
 ///
@@ -9,14 +10,19 @@ public struct Authentication: Sendable, CustomReflectable {
     case fixed(String)
     case renewable(RenewableCredential)
     case challenged(ChallengeResponder)
+    case unusable(AbsoluteURL.Refusal)
   }
 
   let source: Source
   private(set) var scope: Result<Origin, AbsoluteURL.Refusal>?
 
-  /// A user name and password, sent with each request (RFC 7617, in UTF-8).
+  /// A user name and password, sent with each request (RFC 7617, in UTF-8). The name cannot hold a colon.
   public static func basic(user: String, password: String) -> Authentication {
-    Authentication(source: .fixed("Basic " + Data("\(user):\(password)".utf8).base64EncodedString()))
+    guard !user.utf8.contains(.colon) else {
+      let reason = "The user name holds a colon, which the server would take for its end. Pass the password apart."
+      return Authentication(source: .unusable(.init(code: .invalidRequest, reason: reason)))
+    }
+    return Authentication(source: .fixed("Basic " + Data("\(user):\(password)".utf8).base64EncodedString()))
   }
 
   /// A token, sent with each request.
@@ -24,10 +30,19 @@ public struct Authentication: Sendable, CustomReflectable {
   /// After a 401, one call of `refresh` serves every waiting request, and each is repeated once with the new token.
   /// `refresh` may use the same client. If it throws or outlasts the timeout, the waiting calls throw
   /// ``TransportError`` with the code `authenticationFailed`.
+  ///
+  /// With `refresh`, an empty token stands for none yet. Without it, requests throw ``RouteError``.
   public static func bearer(_ token: String, refresh: (@Sendable () async throws -> String)? = nil) -> Authentication {
-    guard let refresh else { return Authentication(source: .fixed("Bearer \(token)")) }
-    return Authentication(
-      source: .renewable(RenewableCredential("Bearer \(token)") { "Bearer \(try await refresh())" }))
+    @Sendable func value(for token: String) throws(EmptyToken) -> String {
+      guard !token.utf8.trimmed.isEmpty else { throw EmptyToken() }
+      return "Bearer \(token)"
+    }
+    let first = try? value(for: token)
+    guard let refresh else {
+      return Authentication(
+        source: first.map(Source.fixed) ?? .unusable(.init(code: .invalidRequest, reason: EmptyToken().description)))
+    }
+    return Authentication(source: .renewable(RenewableCredential(first) { _ in try await value(for: refresh()) }))
   }
 
   /// Credentials that are looked up, as from a keychain, when a server answers 401.
@@ -58,33 +73,11 @@ public struct Authentication: Sendable, CustomReflectable {
     case _ where owner ?? home != origin: return nil
     case .fixed(let value): return Credential(value: value)
     case .renewable(let renewable): return renewable.credential
+    case .unusable(let refusal): throw refusal
     }
   }
 }
 
-/// A server's demand for credentials.
-public struct AuthenticationChallenge: Sendable, Hashable {
-  /// Who asks, such as `https://example.com:8443`.
-  public let origin: String
-  /// The first scheme in `WWW-Authenticate`, in lower case, such as `basic`.
-  public let scheme: String?
-  /// The protected area that the server names.
-  public let realm: String?
-
-  init(_ response: RESTResponse) {
-    let header = response.headers["WWW-Authenticate"] ?? ""
-    origin = response.location.origin.text
-    scheme = header.split { $0 == " " || $0 == "," }.first?.lowercased()
-    realm = header.range(of: "realm=", options: .caseInsensitive).map { Self.parameter(at: header[$0.upperBound...]) }
-  }
-
-  /// Reads a token or a quoted string.
-  private static func parameter(at start: Substring) -> String {
-    guard start.first == "\"" else { return String(start.prefix { $0 != "," && $0 != " " }) }
-    var (rest, value) = (start.dropFirst(), "")
-    while let character = rest.popFirst(), character != "\"" {
-      value.append(character == "\\" ? rest.popFirst() ?? character : character)
-    }
-    return value
-  }
+private struct EmptyToken: Error, CustomStringConvertible {
+  let description: String = "The bearer token is empty. Check where it is read from, or set no authentication."
 }

@@ -24,10 +24,15 @@ struct RedirectChain {
     request.move(to: target)
     if response.status == 303 ? request.method != .head : response.status < 303 && request.method == .post {
       (request.method, request.body) = (.get, nil)
-      for name in ["Content-Type", "Content-Encoding", "Content-Language", "Content-Location"] {
-        request.headers[name] = nil
-      }
+      request.headers = request.headers.removing(where: Self.concernsTheWrite)
     }
     return request
+  }
+
+  /// Whether a header describes the body, or is a condition for the write, which the GET that follows must not fail.
+  private static func concernsTheWrite(_ name: String) -> Bool {
+    let name = name.lowercased()
+    return name.hasPrefix("content-") || name.hasPrefix("if-")
+      || ["digest", "repr-digest", "last-modified", "expect"].contains(name)
   }
 }

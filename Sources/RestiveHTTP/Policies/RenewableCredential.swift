@@ -39,10 +39,6 @@ final class RenewableCredential: Sendable {
     self.fetch = fetch
   }
 
-  convenience init(_ value: String, refresh: @escaping @Sendable () async throws -> String) {
-    self.init(value, fetch: { _ in try await refresh() })
-  }
-
   var credential: Credential {
     let used = state.value
     guard !Self.renewing.contains(ObjectIdentifier(self)) else { return Credential(value: used.value) }

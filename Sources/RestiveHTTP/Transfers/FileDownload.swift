@@ -68,28 +68,35 @@ actor FileDownload: BodySink {
 
   /// Positions the file for an answer, and returns where its body starts and how long the file will be.
   private func begin(_ answer: TransportResponse, to sent: PreparedRequest) throws -> (start: Int64, total: Int64?) {
-    let validator = canResume ? Self.validator(in: answer.headers) : nil
     guard answer.status == 206, canResume else {
-      try withPart { try $0.restart(validator: validator) }
+      try withPart { try $0.restart(validator: canResume ? Self.validator(in: answer.headers) : nil) }
       return (0, answer.expectedLength(for: sent.method))
     }
-    // "bytes 100-199/200"
-    let numbers = (answer.headers["Content-Range"] ?? "").split { !$0.isNumber }.compactMap { Int64($0) }
-    guard let point = try withPart(\.resumePoint), numbers.count >= 2, numbers[0] == point.offset,
-      validator == nil || validator == point.validator
+    let restated = answer.headers["ETag"] ?? answer.headers["Last-Modified"]
+    guard let point = try withPart(\.resumePoint), let range = Self.range(in: answer.headers),
+      range.start == point.offset, restated == nil || restated == point.validator, answer.headers.compressions.isEmpty
     else {
       try withPart { try $0.restart(validator: nil) }
       throw TransportError(
         .connectionLost, request: sent, reason: "The server's range does not continue the partial file, now discarded")
     }
     try withPart { try $0.truncate(to: point.offset) }
-    return (point.offset, numbers.dropFirst(2).first)
+    return (range.start, range.total)
   }
 
-  /// What `If-Range` accepts: a strong entity tag, or else a date if there is no tag at all.
+  /// Reads `bytes 100-199/200`. A server may send less than was asked for, so a range without a total is of no use.
+  private static func range(in headers: HTTPHeaders) -> (start: Int64, total: Int64)? {
+    let words = (headers["Content-Range"] ?? "").lowercased().split { " =-/".contains($0) }
+    guard words.count == 4, words[0] == "bytes", let start = Int64(words[1]), let last = Int64(words[2]),
+      let total = Int64(words[3]), start <= last, last < total
+    else { return nil }
+    return (start, total)
+  }
+
+  /// What `If-Range` accepts: a strong entity tag, or else a strong date if there is no tag at all.
   private static func validator(in headers: HTTPHeaders) -> String? {
-    guard headers["Content-Encoding"] == nil else { return nil }
-    guard let tag = headers["ETag"] else { return headers["Last-Modified"] }
+    guard headers.compressions.isEmpty else { return nil }
+    guard let tag = headers["ETag"] else { return headers.strongLastModified }
     return tag.hasPrefix("W/") ? nil : tag
   }
 

@@ -51,7 +51,7 @@ public struct TransportResponse: Sendable {
   func expectedLength(for method: HTTPMethod) -> Int64? {
     guard method != .head, status != 204, status != 304 else { return 0 }
     guard let length = headers["Content-Length"].flatMap({ Int64($0) }), length >= 0 else { return nil }
-    return headers["Content-Encoding"] == nil ? length : nil
+    return headers["Transfer-Encoding"] == nil && headers.compressions.isEmpty ? length : nil
   }
 }
 

@@ -75,9 +75,8 @@ extension MappingPass {
 
   /// Whether the place suggests a value that must not reach a log. A lone value has no name to judge by.
   private func isSecret(_ node: Int) -> Bool {
-    let place = path(of: node).lowercased()
-    let words = ["token", "secret", "pass", "key", "authoriz", "credential", "cookie", "session", "signature", "jwt"]
-    return place.isEmpty || words.contains { place.contains($0) }
+    let place = path(of: node)
+    return place.isEmpty || SecretName.matches(place)
   }
 
   /// Runs part of a decoding container, whose callers expect `DecodingError`.

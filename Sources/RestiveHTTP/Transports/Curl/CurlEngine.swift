@@ -20,6 +20,8 @@
       var isAsleep: Bool = false
     }
 
+    /// Set up once, because before version 7.84 two threads must not do so at the same time.
+    private static let isLibraryReady: Bool = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK
     private static let maxIdle: Int = 128
     private static let longestSleep: Duration = .seconds(60)
 
@@ -31,7 +33,7 @@
     private var isShuttingDown: Bool = false
 
     init?() {
-      guard curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK, let multi = curl_multi_init() else { return nil }
+      guard Self.isLibraryReady, let multi = curl_multi_init() else { return nil }
       self.multi = multi
       guard restive_multi_set_long(multi, CURLMOPT_MAXCONNECTS, Self.maxIdle) == 0 else { return nil }
       DedicatedThread.start(name: "restive.curl") { self.run() }
@@ -65,7 +67,7 @@
         }
         commands.forEach(obey)
         commands.removeAll(keepingCapacity: true)
-        curl_multi_perform(multi, &count)
+        if curl_multi_perform(multi, &count) != 0 { abandonTransfers() }
         while let message = curl_multi_info_read(multi, &count)?.pointee {
           guard message.msg == CURLMSG_DONE, let transfer = transfers[message.easy_handle] else { continue }
           end(transfer, with: transfer.outcome(of: message.data.result))
@@ -113,6 +115,13 @@
         guard curl_multi_add_handle(multi, handle) == 0 else { throw unavailable() }
       } catch {
         end(transfer, with: .failure(error))
+      }
+    }
+
+    /// After an error of the multi handle itself, such as a lack of memory, none of its transfers may go on.
+    private func abandonTransfers() {
+      for transfer in transfers.values {
+        end(transfer, with: .failure(transfer.channel.failure(.other, "libcurl failed", sent: transfer.hasBeenSent)))
       }
     }
 

@@ -14,7 +14,11 @@
       // Lets a cancelled transfer leave a slow name lookup behind. Versions before 7.87 lack it, and wait.
       let quickExit = restive_set_long(handle, CURLOPT_QUICK_EXIT, 1)
       if quickExit != CURLE_UNKNOWN_OPTION { try check(quickExit) }
-      if let proxy = options.proxy { try set(CURLOPT_PROXY, proxy.absoluteString) }
+      if let proxy = options.proxy {
+        try set(CURLOPT_PROXY, proxy.absoluteString)
+        // Or else `no_proxy` in the environment would send requests past it.
+        try set(CURLOPT_NOPROXY, "")
+      }
       if request.location.origin.isSecure { try configureTLS(options) }
       try configureCallbacks()
       try configureMethodAndBody(request)

@@ -18,6 +18,8 @@
     private var isHeadComplete: Bool = false
     private var hasNews: Bool = false
     private var inflater: Inflater?
+    /// A compression that is not read. Only a body is refused for it, and not the answer to a HEAD, or a 304.
+    private var unreadCompression: String?
     private var reader: PreparedBody.Reader?
     private var sentBytes: Int64 = 0
     /// Why a callback stopped the transfer.
@@ -63,6 +65,8 @@
         headers.add(line: line)
         return true
       }
+      // What follows a 101 is no longer HTTP, and no final status would come.
+      guard status != 101 else { return fail(.malformedResponse, "The server switched to another protocol") }
       guard status >= 200 else {
         (status, headers) = (0, HTTPHeaders())
         return true
@@ -72,11 +76,13 @@
 
     private func completeHead() -> Bool {
       (isHeadComplete, hasNews) = (true, true)
-      switch headers["Content-Encoding"]?.lowercased() {
-      case "gzip", "x-gzip", "deflate": inflater = Inflater()
-      case let name? where ["br", "zstd", "compress"].contains(name):
-        return fail(.malformedResponse, "The body is compressed with \(name), and only gzip and deflate are read")
-      default: break
+      guard !headers.hasConflictingLengths else {
+        return fail(.malformedResponse, "The answer states different values for Content-Length")
+      }
+      switch headers.compressions {
+      case []: break
+      case ["gzip"], ["x-gzip"], ["deflate"]: inflater = Inflater()
+      case let names: unreadCompression = names.joined(separator: " and ")
       }
       if let data = channel.request.body?.smallData, channel.options.onUploadProgress != nil {
         channel.didSend(totalBytes: Int64(data.count))
@@ -86,6 +92,11 @@
     }
 
     func receive(body bytes: UnsafeRawBufferPointer) -> Int {
+      if let unreadCompression, !bytes.isEmpty {
+        _ = fail(
+          .malformedResponse, "The body is compressed with \(unreadCompression); only one gzip or deflate is read")
+        return 0
+      }
       if channel.pauseIfFull() { return CURL_WRITEFUNC_PAUSE }
       hasNews = true
       guard let inflater else {
@@ -129,7 +140,9 @@
       if result == CURLE_OK { return .success(()) }
       // Before version 8.6, this is how libcurl reports one header line of more than 100 KiB.
       if result == CURLE_OUT_OF_MEMORY, hasBeenSent, !isHeadComplete { return .failure(channel.oversizedHeadFailure()) }
-      let detail = String(cString: errorText[0] == 0 ? curl_easy_strerror(result) : UnsafePointer(errorText))
+      var detail = String(cString: errorText[0] == 0 ? curl_easy_strerror(result) : UnsafePointer(errorText))
+      // These messages quote the proxy's whole URL, with any password in it.
+      if detail.hasPrefix("Unsupported proxy") { detail = "The proxy's URL is not valid, or libcurl lacks its scheme" }
       return .failure(channel.failure(code(for: result, detail: detail), detail, sent: hasBeenSent))
     }
 
