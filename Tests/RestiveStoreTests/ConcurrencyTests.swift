@@ -130,4 +130,48 @@ struct ConcurrencyTests {
     }
     #expect(try sandbox.sql("SELECT title FROM tickets") == ["a"])
   }
+
+  @Test(.timeLimit(.minutes(1))) func theLogIsMovedIntoTheFileInTheBackground() async throws {
+    let store = try sandbox.open()
+    try await store.save(Label(id: 1, name: String(repeating: "x", count: 5_000_000)))
+
+    while try FileManager.default.attributesOfItem(atPath: sandbox.file.path)[.size] as? Int ?? 0 < 5_000_000 {
+      try Task.checkCancellation()
+      await Task.yield()
+    }
+    #expect(try await store.find(Label.self, id: 1)?.name.utf8.count == 5_000_000)
+  }
+
+  #if os(Linux) && compiler(>=6.3)
+    @Test(.timeLimit(.minutes(1))) func processesOnOneFileWaitForEachOtherAndLoseNothing() async throws {
+      await withTaskGroup(of: Void.self) { [file = sandbox.file] group in
+        for writer in 0...1 {
+          group.addTask {
+            await #expect(processExitsWith: .success) { [file = file as URL, writer = writer as Int] in
+              try await ConcurrencyTests.takeTurns(as: writer, in: ObjectStore(at: file))
+            }
+          }
+        }
+      }
+      let tickets = try await sandbox.open().fetch(Ticket.all)
+
+      #expect(tickets.map(\.id) == Array(1...100))
+      #expect(tickets.count { $0.title == "0" } == 50 && tickets.allSatisfy { $0.labels == [.bug] })
+      #expect(try sandbox.sql("PRAGMA integrity_check") == ["ok"])
+    }
+
+    /// Every ten writes it waits for the other process to catch up, so neither can finish without the other.
+    private static func takeTurns(as writer: Int, in store: ObjectStore) async throws {
+      for written in 1...50 {
+        try await store.transaction {
+          try $0.save(Ticket(id: $0.count(Ticket.all) + 1, title: "\(writer)", labels: [.bug]))
+        }
+        guard written % 10 == 0 else { continue }
+        let deadline = ContinuousClock.now + .seconds(50)
+        while try await store.count(Ticket.filter(\.title != "\(writer)")) < written {
+          try #require(ContinuousClock.now < deadline, "The other process has stopped.")
+        }
+      }
+    }
+  #endif
 }

@@ -44,7 +44,13 @@ final class ReadConnections: Sendable {
     guard !wasRunning else { return }
     workers.submit { [self] in
       // If it fails, the log keeps its pages, and the next checkpoint tries again.
-      try? withDatabase { $0.connection.checkpoint() }
+      try? withDatabase { reader in
+        // Before SQLite 3.51.3, a writer that restarts the log just as a checkpoint begins can lose its commit. An
+        // open read rules that out: it holds off the restart or, if it needs nothing from the log, the checkpoint.
+        try reader.begin(writing: false)
+        try withDatabase { $0.connection.checkpoint() }
+        try reader.connection.run("COMMIT")
+      }
       isCheckpointing.withLock { $0 = false }
     }
   }
