@@ -45,6 +45,11 @@ package struct EntityPatch<Model>: Sendable {
     return try reader.read(place, onto: base, isTarget: isTarget, pass)
   }
 
+  /// Applies the payload to a made-up model, which supplies whatever it lacks.
+  package func apply(toPlaceholder placeholder: Model, in pass: MappingPass) throws -> Model {
+    try reader(in: pass).read(place, onto: placeholder, isTarget: true, pass)
+  }
+
   /// What the payload gives for one identifying property, whatever else it lacks.
   package func identity<Value: Codable>(_ key: String, _ property: (Model) -> Value, in pass: MappingPass) throws
     -> Value?

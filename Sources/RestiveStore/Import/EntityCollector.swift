@@ -128,7 +128,7 @@ final class EntityCollector: StorableResolver {
     }
   }
 
-  private func identity<Model>(in patch: EntityPatch<Model>, table: ModelTable<Model>, pass: MappingPass) -> Identity? {
+  func identity<Model>(in patch: EntityPatch<Model>, table: ModelTable<Model>, pass: MappingPass) -> Identity? {
     let identity = Identity(table.identityKeys) { (try? $0.payload?.given(patch, pass)) ?? .null }
     return identity.isComplete ? identity : nil
   }

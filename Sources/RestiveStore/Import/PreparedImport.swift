@@ -26,7 +26,13 @@ package struct PreparedImport<Value: Sendable>: Sendable {
     if let plan { return plan }
     let collector = EntityCollector(catalog: transaction.catalog, transaction: transaction)
     let pass = job.makePass(resolver: collector)
-    return try ImportPlan(job, value: job.run(in: pass), pass, collector)
+    let value = Result { try job.run(in: pass) }
+    var errors = pass.skipped
+    if case .failure(let error as MappingError) = value { errors.append(error) }
+    if errors.contains(where: { $0.code == .missingKey }), let plan = try PartialEntities(in: transaction).plan(job) {
+      return plan
+    }
+    return try ImportPlan(job, value: value.get(), pass, collector)
   }
 }
 
@@ -38,11 +44,16 @@ final class ImportPlan<Value: Sendable>: Sendable {
   let collected: CollectedEntities
   let payload: PayloadGraph
 
-  fileprivate init(_ job: MappingJob<Value>, value: Value, _ pass: MappingPass, _ collector: EntityCollector) throws {
+  init(
+    _ job: MappingJob<Value>, value: Value, _ pass: MappingPass, _ collector: EntityCollector,
+    failures: [PayloadPlace: any Error] = [:]
+  ) throws {
     self.job = job
     self.value = value
     skipped = pass.skipped
-    collected = collector.collected
+    var collected = collector.collected
+    collected.failures.merge(failures) { $1 }
+    self.collected = collected
     payload = try collector.encode()
   }
 
