@@ -103,4 +103,14 @@ struct ObservationTests {
     try await store.reset()
     #expect(try await results.next() == [[.null]])
   }
+
+  @Test(.timeLimit(.minutes(1))) func objectsThatAllHoldEachOtherCanBeObserved() async throws {
+    typealias Person = RelationshipTests.Person
+    try await store.save((1...40).map { Person(id: $0, friends: (1...40).map { Person(id: $0) }) })
+    var results = store.observe(Person.self, id: 1).makeAsyncIterator()
+    #expect(try await results.next()??.friends.count == 40)
+
+    try await store.save(Person(id: 40))
+    #expect(try await results.next()??.friends.last?.friends.count == 0)
+  }
 }

@@ -51,7 +51,7 @@ extension Equatable {
 extension ObjectStore {
   /// Observes the objects that `query` selects. A change to an object nested in one of them counts too.
   public nonisolated func observe<Model>(_ query: StoreQuery<Model>) -> StoreObservation<[Model]> {
-    observe(encodable: { try $0.fetch(query) })
+    observe(Model.self) { try $0.fetch(query) }
   }
 
   /// Observes one object, which is `nil` while it is not stored.
@@ -61,7 +61,7 @@ extension ObjectStore {
 
   /// Observes the object that `reference` points to, also as it turns from a draft into the server's.
   public nonisolated func observe<Model>(_ reference: Reference<Model>) -> StoreObservation<Model?> {
-    observe(encodable: { try $0.find(reference) })
+    observe(Model.self) { try $0.find(reference) }
   }
 
   /// Observes the objects that `query` selects, each with a lasting identity and whether it has unsent writes.
@@ -69,7 +69,7 @@ extension ObjectStore {
     StoreObservation(store: self) { transaction in
       let objects = try transaction.fetchRows(query)
       let states = objects.map { "\($0.id) \($0.hasUnsentWrites) \($0.reference.id == nil)" }
-      return (objects, states + [try DetachedLinks.json(for: objects.map(\.value))])
+      return (objects, try states.map(SQLValue.text) + transaction.fingerprint(of: objects.map(\.value), Model.self))
     }
   }
 
@@ -83,13 +83,12 @@ extension ObjectStore {
     }
   }
 
-  /// Models need not be `Equatable`, so results are compared by their encodings.
-  private nonisolated func observe<Value: Encodable & Sendable>(
-    encodable body: @escaping @Sendable (StoreTransaction) throws -> Value
+  private nonisolated func observe<Model: Storable, Value: Encodable & Sendable>(
+    _: Model.Type, encodable body: @escaping @Sendable (StoreTransaction) throws -> Value
   ) -> StoreObservation<Value> {
     StoreObservation(store: self) { transaction in
       let value = try body(transaction)
-      return (value, SQLValue.text(try DetachedLinks.json(for: value)))
+      return (value, try transaction.fingerprint(of: value, Model.self))
     }
   }
 }

@@ -1,0 +1,55 @@
+import RestiveMapping
+
+extension StoreTransaction {
+  /// Texts that are equal for equal results. Models need not be `Equatable`, so their encodings stand for them.
+  func fingerprint(of result: some Encodable, _ model: (some Storable).Type) throws -> [SQLValue] {
+    let links = try database.relations.filter { !$0.isReference }
+    // A chain of links that is longer than their number goes round a cycle.
+    var tables: Set = [try table(for: model).name]
+    for _ in 0...links.count where !tables.isEmpty {
+      tables = Set(links.filter { tables.contains($0.owner) }.map(\.target))
+    }
+    return tables.isEmpty ? [.text(try DetachedLinks.json(for: result))] : try SeparateEntities().texts(for: result)
+  }
+}
+
+/// Spells each entity apart from those in it. Objects of a type that holds its own kind can be reached along more
+/// paths than could ever be written out.
+private final class SeparateEntities: StoredLinkCoder {
+  /// An entity's own keys, in place of a link to it.
+  private struct Contents: Encodable {
+    let entity: any Storable
+
+    func encode(to encoder: any Encoder) throws { try entity.encode(to: encoder) }
+  }
+
+  private let references: DetachedLinks = DetachedLinks()
+  private var met: [any Storable] = []
+
+  func texts(for value: some Encodable) throws -> [SQLValue] {
+    let json = StoredJSON(links: self)
+    let outline = SQLValue.text(try json.encode(value))
+    var texts: Set<SQLValue> = []
+    // Level by level, so that an object is first met where the least of it is cut off.
+    while case let level = met, !level.isEmpty {
+      met = []
+      for entity in level {
+        let count = met.count
+        let text = "\(ObjectIdentifier(type(of: entity))) " + (try json.encode(Contents(entity: entity)))
+        if !texts.insert(.text(text)).inserted { met.removeSubrange(count...) }
+      }
+    }
+    return [outline] + texts.sorted()
+  }
+
+  func claims(_ type: Any.Type) -> Bool { EmbeddedLinkWriter.isLink(type) }
+
+  func encode(_ value: Any) throws -> JSONValue {
+    func id(of entity: some Storable) throws -> JSONValue { JSONValue(try DetachedLinks.json(for: entity.id)) }
+    guard let entity = value as? any Storable else { return try references.encode(value) }
+    met.append(entity)
+    return try id(of: entity)
+  }
+
+  func decode(_ type: Any.Type, from value: JSONValue) throws -> Any { try references.decode(type, from: value) }
+}
