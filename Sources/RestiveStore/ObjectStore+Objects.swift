@@ -22,13 +22,13 @@ extension ObjectStore {
   ///
   /// - Throws: ``StoreError`` if another object needs it, or if it has writes that wait in the outbox.
   public nonisolated func delete<Model: Storable>(_ object: Model) async throws {
-    try await write { try $0.delete(object) }
+    try await write { try $0.deleteRow(of: object) }
   }
 
   /// Deletes all the objects that `query` selects, or none if one cannot go, and returns their number.
   @discardableResult
   public nonisolated func delete<Model>(_ query: StoreQuery<Model>) async throws -> Int {
-    try await write { try $0.delete(query) }
+    try await write { try $0.deleteRows(of: query) }
   }
 
   /// Returns the stored object with this id, or `nil`.

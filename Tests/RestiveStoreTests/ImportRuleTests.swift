@@ -130,4 +130,53 @@ struct ImportRuleTests {
 
     #expect(try await store.fetch(Label.all) == [Label(id: 7, name: "new")])
   }
+
+  @Test func anIdentityCanComeFromADictionaryKey() async throws {
+    let mapping = Mapping<User>.codable { Field("@key", property: "id") }.keyedList
+    try await store.save(User.ann)
+    let json = #"{"1":{"email":"new"},"2":{"name":"Bob"},"3":{"name":"Bob"}}"#
+    try await store.importJSON([User].self, from: Data(json.utf8), mapping: mapping)
+
+    #expect(
+      try await store.fetch(User.all) == [User(id: 1, name: "Ann", email: "new"), .bob, User(id: 3, name: "Bob")])
+  }
+
+  @Test func anIdentityCanHoldOnlyWithinWhatTheMetadataNames() async throws {
+    struct Mail: Storable {
+      static let table: StoreTable<Mail> = StoreTable<Mail>("mails")
+        .identified(by: Indexed("account", \.account), Indexed("number", \.number))
+      static let mapping: Mapping<Mail> = .codable { Field("@metadata.account", property: "account") }
+      var account: String
+      var number: Int
+      var subject: String
+      var isRead: Bool?
+      var id: String { "\(account)/\(number)" }
+    }
+    for (account, keys) in [("a", #""subject":"x""#), ("b", #""subject":"y""#), ("a", #""isRead":true"#)] {
+      let options = MappingOptions(metadata: ["account": JSONValue(account)])
+      let prepared = try store.prepare(
+        MappingJob(Mail.mapping, data: Data(#"{"number":1,\#(keys)}"#.utf8), options: options))
+      try await store.write { _ = try $0.apply(prepared) }
+    }
+
+    #expect(
+      try await store.fetch(Mail.all).map { "\($0.id) \($0.subject) \($0.isRead == true)" } == [
+        "a/1 x true", "b/1 y false",
+      ])
+  }
+
+  @Test func aLookupNeverTakesARowThatThePayloadNames() async throws {
+    struct Contact: Storable {
+      static let table: StoreTable<Contact> = StoreTable<Contact>("contacts")
+        .lookingUp { Contact.filter(\.email == $0.email) }
+      var id: Int
+      var email: String
+      var note: String?
+    }
+    try await store.save([Contact(id: 1, email: "a", note: "one"), Contact(id: -1, email: "b", note: "mine")])
+    try await store.receive(
+      [Contact].self, #"[{"id":2,"email":"a"},{"id":1,"email":"a"},{"id":3,"email":"b"},{"id":4,"email":"b"}]"#)
+
+    #expect(try await store.fetch(Contact.all).map(\.note) == ["one", nil, "mine", nil])
+  }
 }

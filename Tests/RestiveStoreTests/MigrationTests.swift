@@ -138,4 +138,15 @@ struct MigrationTests {
     #expect(try await store.fetch(Later.all).map(\.tags) == [[.idea]])
     #expect(try sandbox.sql("SELECT tags FROM tickets") == ["[2]"])
   }
+
+  @Test func aLinkToARowThatSQLDeletedNeverMeansANewRow() async throws {
+    struct Later: Storable {
+      static let table: StoreTable<Later> = StoreTable<Later>("labels")
+        .migration(to: 1) { try $0.execute("DELETE FROM labels WHERE id = 2") }
+      var id: Int
+    }
+    try await sandbox.open().save(Later(id: 3))
+
+    #expect(try sandbox.sql("SELECT restive_key FROM labels") == ["1", "3"])
+  }
 }

@@ -39,7 +39,7 @@ struct LinkMarker: Hashable {
     return markers
   }
 
-  /// The cell with each marker replaced or, for `nil`, removed; and whether only elements of arrays were removed.
+  /// The cell with each marker replaced or, for `nil`, removed; and whether all that went were in lists of markers.
   static func rewrite(
     _ cell: SQLValue, _ replace: (LinkMarker) -> LinkMarker?
   ) -> (cell: SQLValue, removedOnlyElements: Bool) {
@@ -51,7 +51,11 @@ struct LinkMarker: Hashable {
         if replacement == nil, !isElement { removedOnlyElements = false }
         return replacement?.json
       }
-      if let elements = value.array { return JSONValue(elements.compactMap { visit($0, isElement: true) }) }
+      if let elements = value.array {
+        // An array that holds other values too may be a dictionary's keys and values in turn.
+        let isList = elements.allSatisfy { LinkMarker($0) != nil }
+        return JSONValue(elements.compactMap { visit($0, isElement: isList) })
+      }
       guard let members = value.members else { return value }
       return JSONValue(members: members.compactMap { key, value in visit(value, isElement: false).map { (key, $0) } })
     }

@@ -13,6 +13,10 @@ final class Importer {
   private let makePass: ((any EntityResolver)?) -> MappingPass
   private var merging: (context: MergeContext, replay: ReplayResolver)?
   private var tombstones: [Int] = []
+  /// The nodes of objects that were deleted after the stamp.
+  private var deletedLater: [Int] = []
+  /// The nodes that no required link may bring in: invalid or deleted later, or in need of such a one.
+  private var refused: Set<Int>
   /// The positions of the types of which an entity was passed over, because its row was written after the stamp.
   private var overtaken: Set<Int> = []
   /// Whether an entity was merged or passed over, and so is not stored as the payload gave it.
@@ -28,6 +32,7 @@ final class Importer {
     self.stamp = stamp
     self.makePass = makePass
     later = try transaction.stamps.marks(after: stamp)
+    refused = invalid
     writer = GraphWriter(payload.graph, transaction: transaction, isLocal: false)
     writer.omitted = invalid
   }
@@ -39,16 +44,16 @@ final class Importer {
   }
 
   func run() throws {
-    if payload.types.contains(where: \.hasLookup) {
-      for group in payload.groups where payload.types[group.type].hasLookup { try lookUp(group.first) }
-    }
+    for type in payload.types.indices where payload.types[type].hasLookup { try lookUp(entitiesOf: type) }
     let (unmodified, passedOver) = try unmodifiedNodes()
     let invalid = writer.omitted
     departsFromPayload = !unmodified.isEmpty
     for (count, group) in payload.groups.enumerated() {
       if count % 256 == 255 { try transaction.checkCancellation() }
-      if !invalid.isEmpty, try invalid.contains(group.node) || needsOmitted(group.node) {
-        writer.omitted.insert(group.node)
+      if !refused.isEmpty, try invalid.contains(group.node) || needsRefused(group.node) {
+        refused.insert(group.node)
+        if !deletedLater.isEmpty { overtaken.insert(group.type) }
+        if try !invalid.isEmpty || writer.storedKey(of: group.node) == nil { writer.omitted.insert(group.node) }
       } else if !passedOver.contains(group.node) {
         try write(group, onlyLinks: unmodified.contains(group.node))
       }
@@ -63,7 +68,9 @@ final class Importer {
     }
     let former = try (merging?.replay.replaced ?? []).map { try node(of: $0) }.filter { writer.encoder[$0].isCarried }
     var keys: [String: [Int64]] = [:]
-    for node in tombstones + former {
+    // A link inside a plain value has brought these back, and may be one that can be dropped.
+    let revived = try deletedLater.filter { try writer.storedKey(of: $0) != nil }
+    for node in tombstones + former + revived {
       let table = try writer.tally(for: writer.encoder[node].type).table.name
       if let key = try writer.storedKey(of: node) {
         keys[table, default: []].append(key)
@@ -138,6 +145,8 @@ final class Importer {
       }
       if stored == nil, later.wasDeleted(group.first.identity, from: table) {
         writer.omitted.insert(node)
+        refused.insert(node)
+        deletedLater.append(node)
         return
       }
     }
@@ -162,11 +171,11 @@ final class Importer {
     try writer.write(writer.cells(of: merged, type: type), to: node)
   }
 
-  /// Whether a node has a required link to one that was left out and has no row.
-  private func needsOmitted(_ node: Int) throws -> Bool {
+  /// Whether a node has a required link to one that is refused and has no row.
+  private func needsRefused(_ node: Int) throws -> Bool {
     try payload.graph.nodes[node].row.links.contains { _, link in
       guard case .entity(_, let target, true) = link else { return false }
-      return try writer.omitted.contains(target) && writer.storedKey(of: target) == nil
+      return try refused.contains(target) && writer.storedKey(of: target) == nil
     }
   }
 
@@ -179,10 +188,19 @@ final class Importer {
     return context
   }
 
-  private func lookUp(_ entity: any AnyPayloadEntity) throws {
-    let table = try transaction.table(for: entity.type)
-    guard try table.row(identity: entity.identity) == nil, let row = try entity.lookUp(in: transaction) else { return }
-    try transaction.adopt(payload.graph.nodes[entity.node].identityCells, key: row.key, in: table)
+  /// A row that the payload names by its identity is that object, and so stands for no other.
+  private func lookUp(entitiesOf type: Int) throws {
+    let table = try transaction.table(for: payload.types[type])
+    let entities = payload.groups.filter { $0.type == type }.map(\.first)
+    let named = Set(entities.map(\.identity))
+    for entity in entities where later?.wasDeleted(entity.identity, from: table.name) != true {
+      guard try table.row(identity: entity.identity) == nil,
+        let row = try entity.lookUp(in: transaction).first(where: {
+          !$0.isDraft && !named.contains(table.identity(of: $0.cells))
+        })
+      else { continue }
+      try transaction.adopt(payload.graph.nodes[entity.node].identityCells, key: row.key, in: table)
+    }
   }
 
   /// The nodes whose modification key has not moved, and all that are not imported at all for that reason: those of

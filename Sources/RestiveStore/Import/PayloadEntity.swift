@@ -36,8 +36,8 @@ protocol AnyPayloadEntity: EntityOccurrence {
   func encode(with encoder: GraphEncoder) throws -> Int
   /// Applies this occurrence and then `later` ones to the stored version, or with none to each other.
   func merge(then later: [any AnyPayloadEntity], onto stored: TableRow?, in merge: MergeContext) throws -> EncodedRow
-  /// The row that the table's lookup takes this object for.
-  func lookUp(in transaction: StoreTransaction) throws -> TableRow?
+  /// The rows that the table's lookup gives for this object.
+  func lookUp(in transaction: StoreTransaction) throws -> [TableRow]
 }
 
 /// What merging onto stored rows needs.
@@ -73,9 +73,9 @@ final class PayloadEntity<Model: Storable>: EntityOccurrence, AnyPayloadEntity, 
     return try merge.encoder.row(for: merged, merge.encoder.coding(for: Model.self))
   }
 
-  func lookUp(in transaction: StoreTransaction) throws -> TableRow? {
-    guard let query = try transaction.catalog.table(for: Model.self).declaration.lookup?(model) else { return nil }
-    return try QueryRunner(query, reader: ObjectReader(transaction)).objects().rows.first { !$0.isDraft }
+  func lookUp(in transaction: StoreTransaction) throws -> [TableRow] {
+    guard let query = try transaction.catalog.table(for: Model.self).declaration.lookup?(model) else { return [] }
+    return try QueryRunner(query, reader: ObjectReader(transaction)).objects().rows
   }
 }
 

@@ -83,6 +83,9 @@ public struct StoreMigration {
   /// Runs SQL on the file, as the manual lays it out. It reaches neither links nor the values of unsent writes.
   public func execute(_ sql: String) throws {
     try transaction.database.links.flush()
+    // If the SQL deletes rows, links to them must not come to mean new ones.
+    try transaction.connection.run(
+      "UPDATE restive_tables SET last_key = ? WHERE name = ?", [.integer(table.highestKey), .text(type.name)])
     try transaction.connection.runScript(sql)
     transaction.database.forget(type.name)
   }

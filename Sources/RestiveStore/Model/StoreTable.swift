@@ -68,6 +68,7 @@ public struct StoreTable<Model: Storable>: Sendable {
   /// Finds the stored object that an imported one stands for, when no row has its identity.
   ///
   /// The query's first result takes the new identity, and keeps its links and whatever the payload does not mention.
+  /// An object whose own identity is in the payload is passed over.
   ///
   ///     .lookingUp { User.filter(\.email == $0.email && \.isArchived == false) }
   public func lookingUp(_ query: @escaping @Sendable (Model) -> StoreQuery<Model>?) -> Self {

@@ -14,14 +14,23 @@ final class Deletion {
     let key: Int64
   }
 
+  private enum Outcome {
+    case marked([String: KeySet])
+    case hasUnsentWrites(table: String)
+    /// These rows stay, and need one that would go.
+    case needed(by: Set<Address>, through: Relation)
+  }
+
   private let transaction: StoreTransaction
   private let holders: LinkHolders
   private var doomed: [String: KeySet] = [:]
   /// Rows whose owners are doomed.
-  private var orphaned: [Address] = []
+  private var orphaned: Set<Address> = []
   private var incoming: [String: [Relation]] = [:]
   /// By relation and holder, the links to drop. Each holder is rewritten once, however many of its targets go.
   private var severed: [Int64: (relation: Relation, targets: [Int64: Set<SQLValue>])] = [:]
+  /// By relation and holder, whether a plain value with many links can do without any of them.
+  private var dropsAny: [[Int64]: Bool] = [:]
 
   init(_ transaction: StoreTransaction) {
     self.transaction = transaction
@@ -30,7 +39,50 @@ final class Deletion {
 
   /// Marks rows for deletion together, so that they may need each other. Returns why not, if they cannot go.
   func mark(_ keys: [Int64], in table: String, cause: Cause) throws -> StoreError? {
-    var pending = keys.map { Address(table: table, key: $0) }
+    switch try mark(keys.map { Address(table: table, key: $0) }, cause: cause) {
+    case .marked: nil
+    case .needed(_, let relation): denial(by: relation)
+    case .hasUnsentWrites(let table):
+      StoreError(
+        .unsentWrites,
+        "An object of the table \(table.quoted) has writes that wait in the outbox. Send or discard them first.")
+    }
+  }
+
+  /// Marks those of the rows that can go, and returns how many stay.
+  func markIfPossible(_ keys: [Int64], in table: String) throws -> Int {
+    try markIfPossible(keys.map { Address(table: table, key: $0) })
+  }
+
+  /// A row that others need is tried again when the last of those goes, so their order plays no part.
+  private func markIfPossible(_ addresses: [Address]) throws -> Int {
+    if case .marked = try mark(addresses, cause: .server) { return 0 }
+    var pending = Array(Set(addresses))
+    var staying = Set<Address>()
+    var needs: [Address: [Address]] = [:]
+    var holderCounts: [Address: Int] = [:]
+    while let address = pending.popLast() {
+      staying.insert(address)
+      switch try mark([address], cause: .server) {
+      case .hasUnsentWrites: break
+      case .needed(let holders, _):
+        holderCounts[address] = holders.count
+        for holder in holders { needs[holder, default: []].append(address) }
+      case .marked(let marked):
+        staying.remove(address)
+        for (table, keys) in marked {
+          for freed in keys.sorted.flatMap({ needs.removeValue(forKey: Address(table: table, key: $0)) ?? [] }) {
+            holderCounts[freed, default: 1] -= 1
+            if holderCounts[freed] == 0 { pending.append(freed) }
+          }
+        }
+      }
+    }
+    return staying.count { doomed[$0.table]?.contains($0.key) != true }
+  }
+
+  private func mark(_ addresses: [Address], cause: Cause) throws -> Outcome {
+    var pending = addresses
     var marked: [String: KeySet] = [:]
     var objections: [(holder: Address, relation: Relation)] = []
     var drops: [(relation: Relation, holder: Int64, target: SQLValue)] = []
@@ -42,11 +94,7 @@ final class Deletion {
     while let address = pending.popLast() {
       let table = try transaction.table(named: address.table)
       guard !isGoing(address), let row = try table.row(key: address.key) else { continue }
-      guard row.state == .synced || cause == .rehearsal else {
-        return StoreError(
-          .unsentWrites,
-          "An object of the table \(table.name.quoted) has writes that wait in the outbox. Send or discard them first.")
-      }
+      guard row.state == .synced || cause == .rehearsal else { return .hasUnsentWrites(table: table.name) }
       marked[table.name, default: KeySet()].insert(row.key)
       for relation in try relations(to: table) {
         guard let rule = rule(of: relation, towards: row) else { continue }
@@ -67,18 +115,23 @@ final class Deletion {
       owned += try ownedRows(of: row, in: table)
     }
 
-    if let relation = objections.first(where: { !isGoing($0.holder) })?.relation { return denial(by: relation) }
+    objections.removeAll { isGoing($0.holder) }
+    if let first = objections.first { return .needed(by: Set(objections.map(\.holder)), through: first.relation) }
     for (table, keys) in marked { doomed[table, default: KeySet()].formUnion(keys) }
     for (relation, holder, target) in drops {
       severed[relation.id, default: (relation, [:])].targets[holder, default: []].insert(target)
     }
-    orphaned += owned
-    return nil
+    orphaned.formUnion(owned)
+    return .marked(marked)
   }
 
   /// Deletes what is marked, and with it the owned rows that nothing else needs.
   func finish() throws {
-    while let address = orphaned.popLast() { _ = try mark([address.key], in: address.table, cause: .server) }
+    while !orphaned.isEmpty {
+      let owned = Array(orphaned)
+      orphaned = []
+      _ = try markIfPossible(owned)
+    }
     let isAwaited = transaction.stamps.hasLiveStamps
     for (name, keys) in doomed {
       let table = try transaction.table(named: name)
@@ -92,7 +145,8 @@ final class Deletion {
       transaction.marks.append(.deleted(identities, table: name))
     }
     for (relation, targets) in severed.values {
-      for (holder, gone) in targets.sorted(by: { $0.key < $1.key }) {
+      for (count, (holder, gone)) in targets.sorted(by: { $0.key < $1.key }).enumerated() {
+        if count % 256 == 255 { try transaction.checkCancellation() }
         try transaction.rewriteLinks(of: holder, through: relation) { gone.contains($0) ? nil : $0 }
       }
     }
@@ -126,10 +180,19 @@ final class Deletion {
   /// Only its type knows whether a plain value can do without a link, so the row is decoded without it.
   private func canDrop(_ target: SQLValue, from key: Int64, through relation: Relation) throws -> Bool {
     guard relation.kind == .embedded || relation.kind == .embeddedReference else { return !relation.isRequired }
+    let holder = [relation.id, key]
+    if dropsAny[holder] == true { return true }
+    guard try canDrop(from: key, through: relation, where: { $0 == target }) else { return false }
+    // Decoding a large set again for each member that goes would take quadratic time.
+    if dropsAny[holder] == nil { dropsAny[holder] = try canDrop(from: key, through: relation) { _ in true } }
+    return true
+  }
+
+  private func canDrop(from key: Int64, through relation: Relation, where goes: (SQLValue) -> Bool) throws -> Bool {
     let table = try transaction.table(named: relation.owner)
     guard let row = try table.row(key: key) else { return true }
     return try transaction.versions(of: row, in: table).allSatisfy { cells in
-      let rest = LinkMarker.rewrite(cells[relation.slot]) { relation.covers($0) && $0.target == target ? nil : $0 }
+      let rest = LinkMarker.rewrite(cells[relation.slot]) { relation.covers($0) && goes($0.target) ? nil : $0 }
       guard let type = transaction.catalog.type(named: table.name) else { return rest.removedOnlyElements }
       return try decodes(cells.applying([relation.slot: rest.cell]), key: key, as: type.model)
     }

@@ -3,17 +3,25 @@ extension StoreTransaction {
   ///
   /// - Throws: ``StoreError`` if another object needs it, or if it has writes that wait in the outbox.
   public func delete<Model: Storable>(_ object: Model) throws {
-    try atomically { try delete(row(for: object).map { [$0.key] } ?? [], in: table(for: Model.self)) }
+    try atomically { try deleteRow(of: object) }
   }
 
   /// Deletes all the objects that `query` selects, or none if one cannot go, and returns their number.
   @discardableResult
   public func delete<Model>(_ query: StoreQuery<Model>) throws -> Int {
-    try atomically {
-      let keys = try QueryRunner(query, reader: ObjectReader(self)).keys()
-      try delete(keys, in: table(for: Model.self))
-      return keys.count
-    }
+    try atomically { try deleteRows(of: query) }
+  }
+
+  // These two serve a call that is a whole transaction. A savepoint would only copy each page that it changes.
+
+  func deleteRow<Model: Storable>(of object: Model) throws {
+    try delete(row(for: object).map { [$0.key] } ?? [], in: table(for: Model.self))
+  }
+
+  func deleteRows<Model>(of query: StoreQuery<Model>) throws -> Int {
+    let keys = try QueryRunner(query, reader: ObjectReader(self)).keys()
+    try delete(keys, in: table(for: Model.self))
+    return keys.count
   }
 
   /// Follows a deletion on the server. Returns false if a required link or an unsent write keeps the row.
@@ -55,14 +63,8 @@ extension StoreTransaction {
   @discardableResult
   func deleteIfPossible(_ keys: [Int64], in table: Table) throws -> Int {
     let deletion = Deletion(self)
-    var kept = keys
-    // A row may be held only by one that comes after it, so the rest are tried again while that helps.
-    while case let rest = try kept.filter({ try deletion.mark([$0], in: table.name, cause: .server) != nil }),
-      rest.count < kept.count
-    {
-      kept = rest.reversed()
-    }
+    let staying = try deletion.markIfPossible(keys, in: table.name)
     try deletion.finish()
-    return keys.count - kept.count
+    return keys.count - staying
   }
 }
