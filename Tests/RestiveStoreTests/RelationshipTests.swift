@@ -230,4 +230,20 @@ struct RelationshipTests {
 
     #expect(try await store.fetch(Login.all).map(\.user?.id) == [2, nil])
   }
+
+  @Test func theLimitOfAConnectionAppliesToEachObject() async throws {
+    struct Rack: Storable {
+      static let table: StoreTable<Rack> = StoreTable<Rack>("racks")
+        .connecting(
+          ConnectionRule(
+            \.newest, by: StoreForeignKey(\.id, to: \Item.shelfID),
+            in: Item.all.sorted(by: \.id, order: .reverse).limit(2)))
+      var id: Int
+      var newest: [Item] = []
+    }
+    try await store.save([Rack(id: 0), Rack(id: 1)])
+    try await store.save((1...6).map { Item(id: $0, shelfID: $0 % 2) })
+
+    #expect(try await store.fetch(Rack.all).map { $0.newest.map(\.id) } == [[6, 4], [5, 3]])
+  }
 }

@@ -63,10 +63,13 @@ final class GraphEncoder {
     let table: ModelTable<Model>
     let type: EntityType
     let cursor: ColumnCursor
+    /// The positions of the table's named columns that are still to be checked, on the first value of each.
+    @exclusivity(unchecked) fileprivate var unchecked: [Int]
 
     init(_ table: ModelTable<Model>, catalog: Catalog) {
       self.table = table
       type = table.type
+      unchecked = Array(table.columns.indices)
       cursor = ColumnCursor(table.type, sharing: table.type.encodingPlan, catalog: catalog)
     }
   }
@@ -131,6 +134,7 @@ final class GraphEncoder {
       throw StoreError(.invalidObject, "\(Model.self) objects are nested too deeply. Link them with a Reference.")
     }
     var row = try RowEncoder(graph: self, cursor: coding.cursor).encode(row: model)
+    if !coding.unchecked.isEmpty { try checkColumns(of: model, encodedAs: row, coding) }
     for (position, slot) in coding.type.namedSlots.enumerated() where !row.slots.contains(slot) {
       let column = coding.table.columns[position]
       guard !coding.type.identitySlots.contains(column.slot) else {
@@ -148,6 +152,18 @@ final class GraphEncoder {
 
   /// The JSON text of a plain value, or `nil` if it holds links.
   func plainJSON(for value: any Encodable) throws -> String? { try plainValues.json(for: value) }
+
+  @inline(never)
+  private func checkColumns<Model>(of model: Model, encodedAs row: EncodedRow, _ coding: Coding<Model>) throws {
+    try coding.unchecked.removeAll { position in
+      let slot = coding.type.namedSlots[position]
+      guard !row.cells[slot].isNull || row.links.contains(where: { $0.slot == slot }) else {
+        return !row.slots.contains(slot)
+      }
+      try coding.table.checkColumn(at: position, of: model, encodedAs: row, in: graph)
+      return true
+    }
+  }
 
   private func address<Model>(of model: Model, _ coding: Coding<Model>) throws -> EntityGraph.Address {
     EntityGraph.Address(type: ObjectIdentifier(coding.type), identity: try coding.table.identity(model))

@@ -5,6 +5,7 @@
 /// No match clears the property; if all the keys are `nil`, it is left alone. While a connection is being followed
 /// it is not entered again, so two types may connect to each other.
 public struct ConnectionRule<Model: Storable>: Sendable {
+  let property: any AnyKeyPath & Sendable
   let apply: @Sendable (inout [Model], ObjectReader) throws -> Void
 
   /// Connects to the first object of `query` that matches every key, for objects that meet `condition`.
@@ -12,29 +13,33 @@ public struct ConnectionRule<Model: Storable>: Sendable {
     _ property: WritableKeyPath<Model, Target?> & Sendable, by keys: StoreForeignKey<Model, Target>...,
     in query: StoreQuery<Target> = Target.all, when condition: @escaping @Sendable (Model) -> Bool = { _ in true }
   ) {
-    self.init(keys, query, condition) { $0[keyPath: property] = $1.first }
+    self.init(property, keys, query, condition) { $0[keyPath: property] = $1.first }
   }
 
   /// Connects to all objects of `query` that match every key: in the order of a list of ids, else in the query's.
+  ///
+  /// The query's limit applies to each object's own matches.
   public init<Target: Storable>(
     _ property: WritableKeyPath<Model, [Target]> & Sendable, by keys: StoreForeignKey<Model, Target>...,
     in query: StoreQuery<Target> = Target.all, when condition: @escaping @Sendable (Model) -> Bool = { _ in true }
   ) {
-    self.init(keys, query, condition) { $0[keyPath: property] = $1 }
+    self.init(property, keys, query, condition) { $0[keyPath: property] = $1 }
   }
 
   /// Connects to what a key path leads to, once the connections declared before this one are made.
   public init<Value>(_ property: WritableKeyPath<Model, Value> & Sendable, from path: KeyPath<Model, Value> & Sendable)
   {
+    self.property = property
     apply = { models, _ in
       for index in models.indices { models[index][keyPath: property] = models[index][keyPath: path] }
     }
   }
 
   private init<Target: Storable>(
-    _ keys: [StoreForeignKey<Model, Target>], _ query: StoreQuery<Target>,
+    _ property: any AnyKeyPath & Sendable, _ keys: [StoreForeignKey<Model, Target>], _ query: StoreQuery<Target>,
     _ condition: @escaping @Sendable (Model) -> Bool, assign: @escaping @Sendable (inout Model, [Target]) -> Void
   ) {
+    self.property = property
     apply = { models, reader in
       // For each object that takes part, the combinations of key values that it asks for.
       var wanted: [(index: Int, combinations: [[SQLValue]])] = []
@@ -45,15 +50,26 @@ public struct ConnectionRule<Model: Storable>: Sendable {
           (index, values.reduce([[]]) { known, next in known.flatMap { head in next.map { head + [$0] } } }))
       }
       guard !wanted.isEmpty else { return }
-      var narrowed = query
+      let (count, offset) = try query.bounds
+      var narrowed = query.limit(.max)
       for (position, key) in keys.enumerated() {
         let values = Array(Set(wanted.flatMap { $0.combinations.map { $0[position] } }))
         narrowed = narrowed.filter(StoreCondition(key.target, .oneOf { values }))
       }
       let targets = try QueryRunner(narrowed, reader: reader).objects().models
       let matches = try Dictionary(grouping: targets) { target in try keys.map { try $0.target.cell(target) } }
-      for (index, combinations) in wanted { assign(&models[index], combinations.flatMap { matches[$0] ?? [] }) }
+      for (index, combinations) in wanted {
+        let own = combinations.flatMap { matches[$0] ?? [] }
+        assign(&models[index], query.window == nil ? own : Array(own.dropFirst(offset).prefix(count)))
+      }
     }
+  }
+
+  /// Whether `path` is the property that this fills, or leads through it.
+  func fills(_ path: AnyKeyPath) -> Bool {
+    // Key paths show their steps only in their descriptions.
+    let (mine, other) = ((property as AnyKeyPath).debugDescription, path.debugDescription)
+    return path == property || [".", "?", "!", "["].contains { other.hasPrefix(mine + $0) }
   }
 }
 

@@ -13,6 +13,7 @@ public struct Indexed<Model>: Sendable {
   let column: String
   let property: (any AnyKeyPath & Sendable)?
   let cell: @Sendable (Model) throws -> SQLValue
+  let isScalar: Bool
   private(set) var payload: PayloadAccess?
 
   /// Indexes a property.
@@ -26,6 +27,7 @@ public struct Indexed<Model>: Sendable {
     self.column = column
     self.property = property
     cell = { try coder.cell(for: $0[keyPath: property]) }
+    isScalar = coder.order != nil
   }
 
   /// Indexes a property that can also identify its object, or tell whether it was modified.
@@ -40,6 +42,7 @@ public struct Indexed<Model>: Sendable {
     self.column = column
     self.property = property
     cell = { try coder.cell(for: read($0)) }
+    isScalar = coder.order != nil
     payload = PayloadAccess(
       given: { try $0.identity(column, read, in: $1).map(coder.cell(for:)) },
       require: { try $0.requireIdentity(column, read, of: $1, in: $2) })

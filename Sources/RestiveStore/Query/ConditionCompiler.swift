@@ -54,7 +54,9 @@ struct ConditionCompiler<Model: Storable> {
       let parts = try parts.map(compile)
       let fragments = parts.compactMap(\.sql)
       compiled = CompiledCondition { model in try parts.contains { try $0.matches(model) != needsAll } != needsAll }
-      if fragments.count == parts.count { compiled.sql = .join(fragments, with: needsAll ? " AND " : " OR ") }
+      if fragments.count == parts.count, parts.count <= Self.maxTerms {
+        compiled.sql = .join(fragments, with: needsAll ? " AND " : " OR ")
+      }
     }
     if condition.depth > Self.maxSQLDepth || compiled.sql?.arguments.count ?? 0 > Self.maxTerms { compiled.sql = nil }
     return compiled
@@ -85,6 +87,7 @@ struct ConditionCompiler<Model: Storable> {
       }
     case .holds(let element):
       let value = try resolve(element.wanted(), referenced: (element.type as? any AnyReference.Type)?.model)
+      let slot = element.isListed ? slot : nil
       return CompiledCondition(sql: try slot.flatMap { try list(at: $0, holding: value, of: element.type) }) {
         try element.all($0).contains(value)
       }
@@ -140,7 +143,10 @@ struct ConditionCompiler<Model: Storable> {
   private func list(at slot: Int, holding value: SQLValue, of type: Any.Type) throws -> SQLFragment? {
     if type == Int.self || type == Int64.self || (type == String.self && value.text?.utf8.contains(0) == false) {
       let elements = "json_each(\(table.name.quoted).\(table.column(slot))) AS restive_element"
-      return SQLFragment(text: "EXISTS (SELECT 1 FROM \(elements) WHERE restive_element.value = ?)", arguments: [value])
+      // `json_each` may cut a text at a null character, so the whole spelling has to be there too.
+      return SQLFragment(
+        text: "EXISTS (SELECT 1 FROM \(elements) WHERE restive_element.value = ?) AND instr(\(table.column(slot)), ?)",
+        arguments: [value, .text(value.text.map { JSONValue($0).description } ?? value.json)])
     }
     guard EmbeddedLinkWriter.isLink(type), let relation = try relations(at: slot).first(where: \.isListed) else {
       return nil

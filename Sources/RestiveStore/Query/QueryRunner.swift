@@ -3,6 +3,7 @@ struct QueryRunner<Model: Storable> {
   private typealias Match = (row: TableRow, model: Model)
 
   private let query: StoreQuery<Model>
+  private let bounds: (count: Int, offset: Int)
   private let reader: ObjectReader
   private let table: Table
   private let filter: SQLFragment
@@ -14,9 +15,7 @@ struct QueryRunner<Model: Storable> {
     let transaction = reader.transaction
     let cache = try reader.cache(for: Model.self)
     let table = cache.table
-    if let window = query.window, window.count < 0 || window.offset < 0 {
-      throw StoreError(.invalidQuery, "The limit or offset of a query on \(Model.self) is negative. Use 0 or more.")
-    }
+    bounds = try query.bounds
     try transaction.refreshComputedColumns()
     transaction.reads?.insertAll(in: table.name)
 
@@ -72,7 +71,7 @@ struct QueryRunner<Model: Storable> {
         return true
       }
     }
-    return query.window.map { min(max(total - $0.offset, 0), $0.count) } ?? total
+    return min(max(total - bounds.offset, 0), bounds.count)
   }
 
   /// The local keys of the results that pass `isWanted`, in no set order. It decodes no more than it must.
@@ -100,7 +99,7 @@ struct QueryRunner<Model: Storable> {
   private var window: [SQLValue] { [query.window?.count ?? -1, query.window?.offset ?? 0].map { .integer(Int64($0)) } }
 
   private func matches() throws -> [Match] {
-    let (count, offset) = query.window ?? (.max, 0)
+    let (count, offset) = bounds
     let needed = count > .max - offset ? .max : count + offset
     var matches: [Match] = []
     let keys = try connection.integers(

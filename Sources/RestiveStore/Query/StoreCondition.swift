@@ -19,6 +19,8 @@ public struct StoreCondition<Model>: Sendable {
 
   struct Element: Sendable {
     let type: Any.Type
+    /// Whether the stored value lists the elements. That of a range, for one, does not.
+    let isListed: Bool
     let wanted: @Sendable () throws -> SQLValue
     let all: @Sendable (Model) throws -> [SQLValue]
   }
@@ -109,7 +111,13 @@ public struct StoreCondition<Model>: Sendable {
   ) -> Self {
     let coder = ValueCoder<List.Element>.make()
     let element = Element(
-      type: List.Element.self, wanted: { try wanted(coder) }, all: { try $0[keyPath: property].map(coder.cell(for:)) })
+      type: List.Element.self, isListed: List.self is any StoredList.Type, wanted: { try wanted(coder) },
+      all: { try $0[keyPath: property].map(coder.cell(for:)) })
     return Self(QueryProperty(property), .holds(element))
   }
 }
+
+private protocol StoredList {}
+
+extension Array: StoredList {}
+extension Set: StoredList {}

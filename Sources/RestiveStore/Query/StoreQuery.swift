@@ -16,6 +16,17 @@ public struct StoreQuery<Model: Storable>: Sendable {
   private(set) var searches: [String] = []
   private(set) var window: (count: Int, offset: Int)?
 
+  /// The window, checked, or one that holds everything.
+  var bounds: (count: Int, offset: Int) {
+    get throws {
+      guard let window else { return (.max, 0) }
+      guard window.count >= 0, window.offset >= 0 else {
+        throw StoreError(.invalidQuery, "The limit or offset of a query on \(Model.self) is negative. Use 0 or more.")
+      }
+      return window
+    }
+  }
+
   /// Narrows the query to the objects that also meet `condition`.
   public func filter(_ condition: StoreCondition<Model>) -> Self {
     var query = self

@@ -68,6 +68,13 @@ final class ModelTable<Model: Storable>: Sendable {
     let id = Indexed<Model>(hasOwnIdentity ? StoreFormat.idColumn : "id", property: nil) { $0.id }
     let named = declaration.identity + declaration.indexes + declaration.searched
     for name in [declaration.name] + named.map(\.column) { try EntityType.check(name: name, of: Model.self) }
+    for index in named {
+      guard let path = index.property, declaration.connections.contains(where: { $0.fills(path) }) else { continue }
+      throw StoreError(
+        .invalidModel,
+        "\(Model.self) cannot index or search \(index.column.quoted), because a connection fills that property at each "
+          + "read. Index its foreign key; a query on the property itself needs no index.")
+    }
     self.declaration = declaration
     let keys = hasOwnIdentity ? declaration.identity : [id]
     identityKeys = keys
@@ -83,6 +90,23 @@ final class ModelTable<Model: Storable>: Sendable {
       declaration, identity: keys.map(\.column), idColumn: id.column, named: columns.map(\.slot), slots: slots)
   }
 
+  /// Throws if a column that the declaration names is also a Codable key, under which `row` holds another value:
+  /// SQLite would answer for that one.
+  func checkColumn(at position: Int, of model: Model, encodedAs row: EncodedRow, in graph: EntityGraph) throws {
+    let (slot, index) = columns[position]
+    let agrees =
+      switch row.links.first(where: { $0.slot == slot })?.link {
+      case nil, .reference: try index.cell(model) == row.cells[slot]
+      case .entity(let type, let node, _):
+        try !index.isScalar && index.cell(model) == graph.nodes[node].row.cells[type.idSlot]
+      case .entities, .embedded: !index.isScalar
+      }
+    guard !agrees else { return }
+    throw StoreError(
+      .invalidModel,
+      "\(Model.self) encodes another value under the key \(index.column.quoted) than the property that its table "
+        + "names so. Give the index a name that is no Codable key, or encode the property as it is.")
+  }
 }
 
 /// The part of a table's declaration that does not depend on its model's type.

@@ -21,8 +21,19 @@ extension StoreTransaction {
   /// `\.author.name` follows the author.
   func refreshComputedColumns() throws {
     guard !outdated.isEmpty else { return }
-    var affected = outdated
-    outdated = [:]
+    do {
+      let changed = outdated
+      outdated = [:]
+      try refresh(changed)
+    } catch {
+      // A query may have started this, and its caller may catch the error and go on to commit.
+      fault = error
+      throw error
+    }
+  }
+
+  private func refresh(_ changed: [String: KeySet]) throws {
+    var affected = changed
     let derivation = try database.derivation
     let relations = try database.relations.filter { !$0.isReference && derivation.sources.contains($0.owner) }
     var frontier = affected.mapValues(\.sorted)
@@ -38,8 +49,7 @@ extension StoreTransaction {
     }
     for (name, keys) in affected where derivation.deriving.contains(name) {
       guard let type = catalog.type(named: name) else {
-        try connection.run("UPDATE restive_tables SET is_stale = 1 WHERE name = ?", [.text(name)])
-        database.forget(name)
+        try markStale(name)
         continue
       }
       let keys = keys.sorted
@@ -47,6 +57,15 @@ extension StoreTransaction {
         try recomputeIndexedCells(of: table(for: type).rows(keys: Array(keys[start...].prefix(500))), as: type.model)
       }
     }
+  }
+
+  /// Leaves a table's computed columns to the next store that knows its type.
+  private func markStale(_ table: String) throws {
+    guard try database.table(named: table)?.isStale == false else { return }
+    try connection.run("UPDATE restive_tables SET is_stale = 1 WHERE name = ?", [.text(table)])
+    // Reading connections look at a table again only when the schema has changed.
+    try connection.runScript("CREATE VIEW restive_stale AS SELECT 1; DROP VIEW restive_stale")
+    database.forget(table)
   }
 
   /// Sets each indexed column from the decoded object. A row that does not decode is left to fail when it is read.
