@@ -34,14 +34,15 @@ struct DeletionTests {
 
   @Test func orphansThatNeedEachOtherGoInAnyOrderWithAFewStatementsEach() async throws {
     var random = SeededGenerator(state: 1)
-    try await store.save((1...300).shuffled(using: &random).map { Step(id: $0, after: Reference(id: $0 - 1)) })
-    try await store.save(Step(id: 1000, after: Reference(id: 10)))
+    let chain = (1...300).shuffled(using: &random)
+    try await store.save(zip(chain, [0] + chain).map { Step(id: $0, after: Reference(id: $1)) })
+    try await store.save(Step(id: 1000, after: Reference(id: chain[9])))
 
     let count = try await statements {
       let deleted = try $0.deleteOrphans(in: Step.filter(\.id <= 300), seen: KeySet(), since: nil)
       #expect(deleted == 290)
     }
-    #expect(try await store.ids(Step.all) == Array(1...10) + [1000])
+    #expect(try await store.ids(Step.all) == chain.prefix(10).sorted() + [1000])
     #expect(count < 300 * 12)
   }
 

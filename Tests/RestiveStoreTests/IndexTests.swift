@@ -51,13 +51,17 @@ struct IndexTests {
   }
 
   @Test func aComputedIndexFollowsAStoreThatDoesNotKnowItsType() async throws {
-    typealias Story = QueryTests.Story
+    struct Story: Storable {
+      static let table: StoreTable<Story> = StoreTable("stories") { Indexed("lead", \.authors.first?.name) }
+      var id: Int
+      var authors: [User]
+    }
     let other = try sandbox.open()
-    try await store.save(Story(id: 1, author: .bob))
+    try await store.save(Story(id: 1, authors: [.bob]))
 
     for name in ["Bob", "Rob", "Bert"] {
       try await other.save(User(id: 2, name: name))
-      for _ in 1...2 { #expect(try await store.ids(Story.filter(\.author.name == name)) == [1]) }
+      for _ in 1...2 { #expect(try await store.ids(Story.filter(\.authors.first?.name == name)) == [1]) }
     }
   }
 

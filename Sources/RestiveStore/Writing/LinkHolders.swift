@@ -20,7 +20,7 @@ final class LinkHolders {
   private func stagedHolders(through relation: Relation) throws -> [SQLValue: Set<Int64>] {
     if let known = staged[relation.id] { return known }
     var holders: [SQLValue: Set<Int64>] = [:]
-    let sql = "SELECT key, value FROM restive_cells WHERE owner = ? AND name = ?"
+    let sql = "SELECT key, value FROM restive_cells INDEXED BY restive_cells_by_name WHERE owner = ? AND name = ?"
     try transaction.connection.statement(sql).run([.text(relation.owner), .text(relation.column)]) { row in
       for target in relation.targets(in: row.value(at: 1)) { holders[target, default: []].insert(row.integer(at: 0)) }
     }
