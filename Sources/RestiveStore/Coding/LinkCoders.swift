@@ -41,12 +41,15 @@ final class EntityCoder<Model: Storable>: ValueCoder<Model>, @unchecked Sendable
 /// Stores a to-many link as the local keys of its rows, in order.
 final class EntityListCoder<Model: Storable>: ValueCoder<[Model]>, @unchecked Sendable {
   private let ids: ValueCoder<Model.ID> = .make()
+  /// Making an empty array of a type that is not known here costs more than copying one.
+  private let empty: [Model] = []
 
   override func elementCells(of value: [Model]) throws -> [SQLValue] { try value.map { try ids.cell(for: $0.id) } }
 
   override func encode(_ value: [Model], slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue {
     let coding = try row.graph.coding(for: Model.self)
     var nodes: [Int] = []
+    nodes.reserveCapacity(value.count)
     for index in 0..<value.count { nodes.append(try row.graph.carry(value[index], coding)) }
     row.link(.entities(coding.type, nodes: nodes), at: slot)
     return .null
@@ -54,14 +57,15 @@ final class EntityListCoder<Model: Storable>: ValueCoder<[Model]>, @unchecked Se
 
   /// A to-many link that a row never had is empty, so adding one needs no migration.
   override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> [Model] {
-    guard let keys = cell.isNull ? [] : cell.keys else { throw CellMismatch(expected: [Model].self, found: cell) }
-    guard !keys.isEmpty else { return [] }
+    guard !cell.isNull else { return empty }
     let cache = try row.reader.cache(for: Model.self)
-    var models: [Model] = []
-    models.reserveCapacity(keys.count)
-    for key in keys {
-      if let object = try cache.linked(key, slot: slot, from: row, isRequired: false) { models.append(object.model) }
+    var models = empty
+    let isList = try cell.forEachKey { key in
+      guard let object = try cache.linked(key, slot: slot, from: row, isRequired: false) else { return }
+      if models.isEmpty { models.reserveCapacity(cell.keyCount) }
+      models.append(object.model)
     }
+    guard isList else { throw CellMismatch(expected: [Model].self, found: cell) }
     return models
   }
 }

@@ -48,17 +48,22 @@ final class Importer {
     let (unmodified, passedOver) = try unmodifiedNodes()
     let invalid = writer.omitted
     departsFromPayload = !unmodified.isEmpty
-    for (count, group) in payload.groups.enumerated() {
-      if count % 256 == 255 { try transaction.checkCancellation() }
-      if !refused.isEmpty, try invalid.contains(group.node) || needsRefused(group.node) {
-        refused.insert(group.node)
-        if !deletedLater.isEmpty { overtaken.insert(group.type) }
-        if try !invalid.isEmpty || writer.storedKey(of: group.node) == nil { writer.omitted.insert(group.node) }
-      } else if !passedOver.contains(group.node) {
-        try write(group, onlyLinks: unmodified.contains(group.node))
+    try transaction.connection.heldInserts.allowing {
+      for (count, group) in payload.groups.enumerated() {
+        if count % 256 == 0 {
+          try transaction.checkCancellation()
+          for next in count..<min(count + 256, payload.groups.count) { try writer.locate(payload.groups[next].node) }
+        }
+        if !refused.isEmpty, try invalid.contains(group.node) || needsRefused(group.node) {
+          refused.insert(group.node)
+          if !deletedLater.isEmpty { overtaken.insert(group.type) }
+          if try !invalid.isEmpty || writer.storedKey(of: group.node) == nil { writer.omitted.insert(group.node) }
+        } else if !passedOver.contains(group.node) {
+          try write(group, onlyLinks: unmodified.contains(group.node))
+        }
       }
+      try writer.finish()
     }
-    try writer.finish()
   }
 
   /// Deletes the tombstones, and the former members that the payload does not show anywhere else.

@@ -47,7 +47,9 @@ struct QueryRunner<Model: Storable> {
     self.table = table
     self.residue = residue
     filter = .join(fragments, with: " AND ")
-    order = terms.count == query.sorts.count ? (terms + [table.identityOrder]).joined(separator: ", ") : nil
+    // A repeated term would have SQLite sort rows that its index gives in order.
+    let ties = table.identityColumns.filter { !terms.contains($0) }
+    order = terms.count == query.sorts.count ? (terms + ties).joined(separator: ", ") : nil
   }
 
   var plan: StoreQueryPlan { StoreQueryPlan(filtersInSQLite: residue.isEmpty, sortsInSQLite: order != nil) }

@@ -86,14 +86,10 @@ final class ModelCache<Model: Storable> {
       holders.loadedLinks.append((slot, ObjectIdentifier(self)))
       for holder in holders.rows {
         let cell = holder.cells[slot]
-        if let key = cell.integer {
-          keys.insert(key)
-          continue
+        if cell.forEachKey({ keys.insert($0) }) { continue }
+        for marker in LinkMarker.all(in: cell) where marker.table == table.name && !marker.isReference {
+          if let key = marker.target.integer { keys.insert(key) }
         }
-        let linked =
-          cell.keys
-          ?? LinkMarker.all(in: cell).filter { $0.table == table.name && !$0.isReference }.compactMap(\.target.integer)
-        for key in linked { keys.insert(key) }
       }
     }
     let missing = keys.sorted.filter { entries[$0] == nil }

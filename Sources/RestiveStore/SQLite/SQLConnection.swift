@@ -20,6 +20,7 @@ final class SQLConnection {
   }
 
   let counter: Counter = Counter()
+  let heldInserts: HeldInserts = HeldInserts()
   private let handle: OpaquePointer
   private var statements: [String: SQLStatement] = [:]
 
@@ -59,13 +60,16 @@ final class SQLConnection {
     try check(sqlite3_prepare_v2(handle, sql, -1, &prepared, nil))
     guard let prepared else { throw StoreError(.database, "The SQL is empty. Give one statement.") }
     if statements.count >= 256 { statements = [:] }
-    let statement = SQLStatement(prepared, counter: counter)
+    let statement = SQLStatement(prepared, counter: counter, held: heldInserts)
     statements[sql] = statement
     return statement
   }
 
   /// Runs any number of statements that are not worth keeping.
-  func runScript(_ sql: String) throws { try check(sqlite3_exec(handle, sql, nil, nil, nil)) }
+  func runScript(_ sql: String) throws {
+    try heldInserts.insertAll()
+    try check(sqlite3_exec(handle, sql, nil, nil, nil))
+  }
 
   func run(_ sql: String, _ arguments: [SQLValue] = []) throws { try statement(sql).run(arguments) }
 

@@ -7,16 +7,19 @@ import Foundation
 final class SQLStatement {
   private let handle: OpaquePointer
   private let counter: SQLConnection.Counter
+  private let held: HeldInserts
   /// `SQLITE_TRANSIENT`, which Swift does not import: SQLite copies the bytes.
   private let transient: sqlite3_destructor_type = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
 
   /// Holds the bound text of one run, which saves SQLite an allocation for each value.
-  private let scratch: UnsafeMutableBufferPointer<CChar> = .allocate(capacity: 2048)
+  private let scratch: UnsafeMutableBufferPointer<CChar>
   @exclusivity(unchecked) private var scratchUsed: Int = 0
 
-  init(_ handle: OpaquePointer, counter: SQLConnection.Counter) {
+  init(_ handle: OpaquePointer, counter: SQLConnection.Counter, held: HeldInserts) {
     self.handle = handle
     self.counter = counter
+    self.held = held
+    scratch = .allocate(capacity: max(2048, 48 * Int(sqlite3_bind_parameter_count(handle))))
   }
 
   deinit {
@@ -26,7 +29,12 @@ final class SQLStatement {
 
   var isReadOnly: Bool { sqlite3_stmt_readonly(handle) != 0 }
 
+  func bind(_ value: Int64, at index: Int) throws {
+    try check(sqlite3_bind_int64(handle, Int32(truncatingIfNeeded: index + 1), value))
+  }
+
   /// Binds the parameter at `index`, counted from 0.
+  @inline(__always)
   func bind(_ value: SQLValue, at index: Int) throws {
     let position = Int32(truncatingIfNeeded: index + 1)
     let status: Int32
@@ -41,17 +49,18 @@ final class SQLStatement {
         sqlite3_bind_blob64(handle, position, $0.baseAddress, UInt64($0.count), transient)
       }
     }
-    guard status == SQLITE_OK else { throw StoreError(status: status, of: sqlite3_db_handle(handle)) }
+    try check(status)
   }
 
   /// Runs the statement with `arguments` bound first, and calls `body` at each row.
   func run(_ arguments: [SQLValue] = [], eachRow body: (SQLStatement) throws -> Void = { _ in }) throws {
-    for index in arguments.indices { try bind(arguments[index], at: index) }
-    counter.statementsRun += 1
     defer {
       sqlite3_reset(handle)
       scratchUsed = 0
     }
+    try held.insertAll()
+    for index in arguments.indices { try bind(arguments[index], at: index) }
+    counter.statementsRun += 1
     while true {
       let status = sqlite3_step(handle)
       if status == SQLITE_DONE { return }
@@ -63,6 +72,10 @@ final class SQLStatement {
   func integer(at index: Int) -> Int64 { sqlite3_column_int64(handle, Int32(truncatingIfNeeded: index)) }
 
   func value(at index: Int) -> SQLValue { SQLValue(sqlite3_column_value(handle, Int32(truncatingIfNeeded: index))) }
+
+  private func check(_ status: Int32) throws {
+    guard status == SQLITE_OK else { throw StoreError(status: status, of: sqlite3_db_handle(handle)) }
+  }
 
   /// Unsafe invariant: every parameter is bound anew before each run, so none still points at reused scratch.
   private func bind(text: UnsafeBufferPointer<UInt8>, at position: Int32) -> Int32 {

@@ -47,23 +47,35 @@ package enum SQLValue: Sendable, Hashable, Comparable {
 
   /// The local keys of a to-one or to-many column, or `nil` if the value is neither.
   var keys: [Int64]? {
-    if case .integer(let key) = self { return [key] }
-    guard case .text(var text) = self else { return nil }
-    return text.withUTF8 { bytes in
-      guard bytes.first == UInt8(ascii: "[") else { return nil }
-      var keys: [Int64] = []
-      keys.reserveCapacity(bytes.count / 2)
-      var key: Int64?
-      for byte in bytes.dropFirst() {
-        switch byte {
-        case UInt8(ascii: "0")...UInt8(ascii: "9"): key = (key ?? 0) &* 10 &+ Int64(byte - UInt8(ascii: "0"))
-        case UInt8(ascii: ","), UInt8(ascii: "]"), UInt8(ascii: " "):
-          if let key { keys.append(key) }
-          key = nil
-        default: return nil
+    var keys: [Int64] = []
+    return forEachKey { keys.append($0) } ? keys : nil
+  }
+
+  var keyCount: Int {
+    var count = 0
+    _ = forEachKey { _ in count += 1 }
+    return count
+  }
+
+  /// Calls `body` with each of ``keys``. Returns `false` if the value turns out to hold something else.
+  @inline(__always)
+  func forEachKey(_ body: (Int64) throws -> Void) rethrows -> Bool {
+    guard case .text(var text) = self else { return try integer.map(body) != nil }
+    return try text.withUTF8 { bytes in
+      guard bytes.first == UInt8(ascii: "[") else { return false }
+      var (key, hasDigits): (Int64, Bool) = (0, false)
+      for index in 1..<bytes.count {
+        let byte = bytes[index]
+        if byte &- UInt8(ascii: "0") < 10 {
+          (key, hasDigits) = (key &* 10 &+ Int64(byte &- UInt8(ascii: "0")), true)
+        } else if byte == UInt8(ascii: ",") || byte == UInt8(ascii: "]") || byte == UInt8(ascii: " ") {
+          if hasDigits { try body(key) }
+          (key, hasDigits) = (0, false)
+        } else {
+          return false
         }
       }
-      return keys
+      return true
     }
   }
 

@@ -6,6 +6,14 @@ struct Cells: Sendable, Equatable {
 
   init(count: Int = 0) { values = Array(repeating: .null, count: count) }
 
+  /// Makes each value once, in place. Pointer invariant: exactly `count` of them are initialized.
+  init(count: Int, value: (_ slot: Int) -> SQLValue) {
+    values = Array(unsafeUninitializedCapacity: count) { buffer, initialized in
+      for slot in 0..<count { buffer.initializeElement(at: slot, to: value(slot)) }
+      initialized = count
+    }
+  }
+
   var slots: Range<Int> { values.indices }
 
   subscript(slot: Int) -> SQLValue {

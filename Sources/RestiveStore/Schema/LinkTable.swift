@@ -1,22 +1,41 @@
 /// `restive_links`, which lists the links in to-many columns and in JSON by their targets.
 ///
-/// New links are held back and inserted many to a statement, so whoever reads the table calls `flush` first.
+/// New links are held back and inserted in the order of the table's key, so whoever reads it calls `flush` first.
 final class LinkTable {
-  private static let batchSize: Int = 32
+  private struct Link {
+    let relation: Int64
+    let target: Int64
+    let owner: Int64
+    let position: Int64
+  }
+
+  private static let batchSize: Int = 16_384
 
   private let connection: SQLConnection
-  /// Four values for each link.
-  @exclusivity(unchecked) private var pending: [SQLValue] = []
+  private let insertion: BulkInsert
+  @exclusivity(unchecked) private var pending: [Link] = []
 
-  init(_ connection: SQLConnection) { self.connection = connection }
+  init(_ connection: SQLConnection) {
+    self.connection = connection
+    insertion = BulkInsert("INSERT OR IGNORE INTO restive_links", width: 4, connection: connection)
+  }
 
-  func add(_ targets: [SQLValue], of owner: Int64, relation: Int64) throws {
-    for position in targets.indices {
-      pending.append(.integer(relation))
-      pending.append(targets[position])
-      pending.append(.integer(owner))
-      pending.append(.integer(Int64(position)))
-      if pending.count == Self.batchSize * 4 { try flush() }
+  /// Lists the links in one cell.
+  func add(_ cell: SQLValue, of owner: Int64, relation: Relation) throws {
+    var position: Int64 = 0
+    if relation.kind == .toMany {
+      _ = cell.forEachKey { key in
+        pending.append(Link(relation: relation.id, target: key, owner: owner, position: position))
+        position += 1
+      }
+      if pending.count >= Self.batchSize { try flush() }
+      return
+    }
+    for target in relation.targets(in: cell) {
+      try connection.run(
+        "INSERT OR IGNORE INTO restive_links VALUES (?, ?, ?, ?)",
+        [.integer(relation.id), target, .integer(owner), .integer(position)])
+      position += 1
     }
   }
 
@@ -31,9 +50,15 @@ final class LinkTable {
 
   func flush() throws {
     guard !pending.isEmpty else { return }
-    defer { pending.removeAll(keepingCapacity: true) }
-    let rows = String(repeating: ", (?, ?, ?, ?)", count: pending.count / 4 - 1)
-    try connection.run("INSERT OR IGNORE INTO restive_links VALUES (?, ?, ?, ?)" + rows, pending)
+    defer { pending.removeAll(keepingCapacity: pending.capacity <= 256) }
+    pending.sort { ($0.relation, $0.target) < ($1.relation, $1.target) }
+    try insertion.run(count: pending.count) { row, statement, parameter in
+      let link = pending[row]
+      try statement.bind(link.relation, at: parameter)
+      try statement.bind(link.target, at: parameter + 1)
+      try statement.bind(link.owner, at: parameter + 2)
+      try statement.bind(link.position, at: parameter + 3)
+    }
   }
 
   /// Drops the links of writes that were undone.

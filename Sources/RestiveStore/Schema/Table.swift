@@ -2,7 +2,7 @@ import Foundation
 import RestiveMapping
 
 /// One table of objects, as one connection knows it: its columns, and its rows as cells.
-final class Table {
+final class Table: InsertHolder {
   let id: Int64
   let name: String
   let slots: ColumnSlots
@@ -20,8 +20,10 @@ final class Table {
   private let connection: SQLConnection
   private let links: LinkTable
   @exclusivity(unchecked) private var columns: [Int] = []
-  @exclusivity(unchecked) private var hasColumn: [Bool] = []
-  @exclusivity(unchecked) private var statements: (find: SQLStatement?, insert: SQLStatement?, update: SQLStatement?)
+  /// By slot, the position of its column in a selected row.
+  @exclusivity(unchecked) private var positions: [Int?] = []
+  @exclusivity(unchecked) private var statements: (find: SQLStatement?, insert: BulkInsert?, update: SQLStatement?)
+  @exclusivity(unchecked) private var heldRows: [TableRow] = []
   private var cachedSelect: String?
   @exclusivity(unchecked) private var lastKey: Int64?
 
@@ -48,7 +50,8 @@ final class Table {
   var columnNames: [String] { columns.map(slots.name(of:)) }
   var searchName: String { "restive_search_\(id)" }
   /// The order of ids, which the identity index serves.
-  var identityOrder: String { (identitySlots.map(column) + ["restive_draft"]).joined(separator: ", ") }
+  var identityOrder: String { identityColumns.joined(separator: ", ") }
+  var identityColumns: [String] { identitySlots.map(column) + ["restive_draft"] }
 
   func column(_ slot: Int) -> String { slots.name(of: slot).quoted }
 
@@ -71,7 +74,7 @@ final class Table {
     }
   }
 
-  func hasColumn(at slot: Int) -> Bool { slot < hasColumn.count && hasColumn[slot] }
+  func hasColumn(at slot: Int) -> Bool { slot < positions.count && positions[slot] != nil }
 
   // MARK: Reading
 
@@ -128,19 +131,33 @@ final class Table {
   }
 
   func insert(_ row: TableRow) throws {
-    let statement =
-      try statements.insert
-      ?? connection.statement(
-        "INSERT INTO \(name.quoted) (\(columnList)) VALUES (?, ?, ?\(String(repeating: ", ?", count: columns.count)))")
-    statements.insert = statement
-    try run(statement, with: row)
-    try relink(row.key, from: Cells(), to: row.cells)
+    if heldRows.isEmpty { connection.heldInserts.add(self) }
+    heldRows.append(row)
+    if !connection.heldInserts.areAllowed || heldRows.count == BulkInsert.rowsPerStatement {
+      try connection.heldInserts.insertAll()
+    }
+    for index in relations.indices where relations[index].isListed {
+      try links.add(row.cells[relations[index].slot], of: row.key, relation: relations[index])
+    }
   }
+
+  func insertHeldRows() throws {
+    // A failure undoes more than this statement, so SQLite is spared the journal that would undo just that.
+    let insertion =
+      statements.insert
+      ?? BulkInsert(
+        "INSERT OR FAIL INTO \(name.quoted) (\(columnList))", width: columns.count + 3, connection: connection)
+    statements.insert = insertion
+    try insertion.run(count: heldRows.count) { try bind(heldRows[$0], to: $1, from: $2) }
+  }
+
+  func discardHeldRows() { heldRows.removeAll(keepingCapacity: true) }
 
   func update(_ old: TableRow, to row: TableRow) throws {
     let statement = try statements.update ?? connection.statement(updateSQL)
     statements.update = statement
-    try run(statement, with: row)
+    try bind(row, to: statement, from: 0)
+    try statement.run()
     try relink(row.key, from: old.cells, to: row.cells)
   }
 
@@ -157,7 +174,7 @@ final class Table {
       let relation = relations[index]
       guard old[relation.slot] != new[relation.slot] else { continue }
       try links.remove(relation.targets(in: old[relation.slot]), of: key, relation: relation.id)
-      try links.add(relation.targets(in: new[relation.slot]), of: key, relation: relation.id)
+      try links.add(new[relation.slot], of: key, relation: relation)
     }
   }
 
@@ -186,26 +203,24 @@ final class Table {
   }
 
   private func note(_ slot: Int) {
-    while hasColumn.count <= slot { hasColumn.append(false) }
-    hasColumn[slot] = true
+    while positions.count <= slot { positions.append(nil) }
+    positions[slot] = columns.count + 3
     columns.append(slot)
     statements = (nil, nil, nil)
     cachedSelect = nil
   }
 
   private func row(from statement: SQLStatement) -> TableRow {
-    var cells = Cells(count: hasColumn.count)
-    for (index, slot) in columns.enumerated() { cells[slot] = statement.value(at: index + 3) }
+    let cells = Cells(count: positions.count) { [positions] in positions[$0].map(statement.value(at:)) ?? .null }
     return TableRow(
       key: statement.integer(at: 0), isDraft: statement.integer(at: 1) != 0,
       state: TableRow.State(rawValue: statement.integer(at: 2)) ?? .synced, cells: cells)
   }
 
-  private func run(_ statement: SQLStatement, with row: TableRow) throws {
-    try statement.bind(.integer(row.key), at: 0)
-    try statement.bind(.integer(row.isDraft ? row.key : 0), at: 1)
-    try statement.bind(.integer(row.state.rawValue), at: 2)
-    for (index, slot) in columns.enumerated() { try statement.bind(row.cells[slot], at: index + 3) }
-    try statement.run()
+  private func bind(_ row: TableRow, to statement: SQLStatement, from first: Int) throws {
+    try statement.bind(row.key, at: first)
+    try statement.bind(row.isDraft ? row.key : 0, at: first + 1)
+    try statement.bind(row.state.rawValue, at: first + 2)
+    for (index, slot) in columns.enumerated() { try statement.bind(row.cells[slot], at: first + index + 3) }
   }
 }

@@ -83,6 +83,9 @@ final class GraphWriter {
     }
   }
 
+  /// Looks a node up ahead of its turn. Inserts with no lookup between them can share a statement.
+  func locate(_ node: Int) throws { _ = try place(of: node) }
+
   /// The cells of an encoded row, with its links filled in. Linked objects that are missing will be inserted.
   func cells(of row: EncodedRow, type: EntityType) throws -> Cells {
     let tally = try tally(for: type)
