@@ -69,6 +69,7 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
     }
   }
 
+  override var isCollection: Bool { true }
   override func isNative(_ node: JSONNode) -> Bool { node.kind == container }
 
   override func members(of value: [Element]) -> [Any]? { value.map { $0 } }
@@ -104,6 +105,7 @@ final class SetReader<Element: Hashable>: ValueReader<Set<Element>> {
     return Set(list)
   }
 
+  override var isCollection: Bool { true }
   override func isNative(_ node: JSONNode) -> Bool { list.isNative(node) }
 
   override func members(of value: Set<Element>) -> [Any]? { value.map { $0 } }
@@ -146,6 +148,7 @@ final class DictionaryReader<Key: Hashable, Element>: ValueReader<[Key: Element]
     return dictionary
   }
 
+  override var isCollection: Bool { true }
   override func isNative(_ node: JSONNode) -> Bool { node.kind == .object }
 
   override func members(of value: [Key: Element]) -> [Any]? { value.values.map { $0 } }

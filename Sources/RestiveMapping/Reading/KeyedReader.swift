@@ -60,9 +60,16 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
     try keys.with { table in try slot.with { try $0.reader(for: Value.self, table, pass) } }
   }
 
+  /// The key's value, if it has no override and JSON spells it in the type's own way.
+  @inline(__always)
+  func native<Value: WireScalar>(_ key: Key) -> Value? {
+    guard let found = find(key).found else { return nil }
+    return Value(native: found, in: pass.tape)
+  }
+
   @inline(__always)
   private func scalar<Value: WireScalar & Decodable>(_ key: Key) throws -> Value {
-    if let found = find(key).found, let value = Value(native: found, in: pass.tape) { return value }
+    if let value: Value = native(key) { return value }
     return try required(key)
   }
 

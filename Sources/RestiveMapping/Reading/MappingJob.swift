@@ -60,14 +60,24 @@ package struct MappingJob<Value>: Sendable {
 extension MappingPass {
   /// Reads the model at a key path, or returns `nil` if the payload does not have that path.
   package func read<Value>(_ mapping: Mapping<Value>, at keyPath: String?, onto target: Value? = nil) throws -> Value? {
+    try read(at: keyPath, onto: target) { try readers.reader(of: mapping.recipe) }
+  }
+
+  /// Reads the whole payload by the type's own mapping or conformance.
+  package func read<Value>(_ type: Value.Type, onto target: Value?) throws -> Value? {
+    try read(at: nil, onto: target) { try readers.reader(for: type, .standard) }
+  }
+
+  private func read<Value>(at keyPath: String?, onto target: Value?, reader: () throws -> ValueReader<Value>) throws
+    -> Value?
+  {
     let path = SourcePath(keyPath ?? "")
     guard let source = try path.resolve(from: 0, self) else {
       report(.missedKeyPath, path: path.text)
       return nil
     }
     report(.foundKeyPath, path: path.text)
-    let reader = try readers.reader(of: mapping.recipe)
-    let value = try read(source, with: reader, onto: target, isTarget: true, path: path, from: 0)
+    let value = try read(source, with: reader(), onto: target, isTarget: true, path: path, from: 0)
     if case .node(let node) = source, tape[node].kind == .object { report(.mappedObject, path: path.text) }
     return .some(value)
   }
@@ -88,13 +98,5 @@ extension MappingPass {
       default: .single
       }
     }
-  }
-}
-
-extension JSONDocument {
-  /// The value at a key path, converting nothing else.
-  package func value(at keyPath: String) throws -> JSONValue? {
-    let pass = MappingPass(self)
-    return try SourcePath(keyPath).resolve(from: 0, pass).map(pass.value(of:))
   }
 }

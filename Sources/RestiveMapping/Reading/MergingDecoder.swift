@@ -39,16 +39,22 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
     keeps(key) ? base.isNil(key.stringValue) : try payload.decodeNil(forKey: key)
   }
 
+  func decode(_ type: String.Type, forKey key: Key) throws -> String { try payload.native(key) ?? required(key) }
+  func decode(_ type: Int.Type, forKey key: Key) throws -> Int { try payload.native(key) ?? required(key) }
+  func decode(_ type: Double.Type, forKey key: Key) throws -> Double { try payload.native(key) ?? required(key) }
+  func decode(_ type: Bool.Type, forKey key: Key) throws -> Bool { try payload.native(key) ?? required(key) }
+
   func required<Value: Decodable>(_ key: Key) throws -> Value {
-    guard let (found, slot) = try newScalar(key, Value.self) else { return try merged(key) }
+    guard let (found, slot) = try replacement(key, Value.self) else { return try merged(key) }
     return try payload.value(at: found, slot)
   }
 
-  /// The payload's value for the key if it is a plain scalar, in which case the existing value plays no part.
-  private func newScalar<Value>(_ key: Key, _ type: Value.Type) throws -> (node: Int, slot: Unretained<KeySlot>)? {
+  /// The payload's value for the key if it is a plain scalar or list, in which case the existing value plays no part.
+  private func replacement<Value>(_ key: Key, _ type: Value.Type) throws -> (node: Int, slot: Unretained<KeySlot>)? {
     let (slot, _, found) = payload.find(key)
-    guard let found, !payload.pass.tape[found].isContainer else { return nil }
-    return try slot.object.reader(for: type, payload.table, payload.pass).object.isScalar ? (found, slot) : nil
+    guard let found else { return nil }
+    let reader = try slot.object.reader(for: type, payload.table, payload.pass).object
+    return (payload.pass.tape[found].isContainer ? reader.isCollection : reader.isScalar) ? (found, slot) : nil
   }
 
   @inline(never)
@@ -60,7 +66,7 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   }
 
   func optional<Value: Decodable>(_ key: Key) throws -> Value? {
-    if try newScalar(key, Value.self) != nil { return try payload.optional(key) }
+    if try replacement(key, Value.self) != nil { return try payload.optional(key) }
     return try merge(key, current: Value??.some(base.value(key.stringValue, as: Value.self))) ?? nil
   }
 

@@ -20,6 +20,9 @@ class ValueReader<Value> {
     try read(node, pass)
   }
 
+  /// Whether `Value` is a collection, which a payload replaces whole.
+  var isCollection: Bool { false }
+
   /// Reads values that a key path collected, or returns `nil` if `Value` is not a collection.
   func read(elements: [Int], _ pass: MappingPass) throws -> Value? { nil }
 
