@@ -104,7 +104,7 @@ struct WriteAttempt: Sendable {
     -> MappedResponse<Void>
   {
     let describesTarget =
-      target != nil && answer?.entities != nil && answer?.document.map { answer?.plan.valuePaths(in: $0) } != []
+      target != nil && answer?.entities != nil && answer?.plan.valuePaths != []
     if write.kind == .create, let target,
       try await !Self.knowsID(of: target, answered: describesTarget ? answer : nil, delivery)
     {

@@ -80,7 +80,7 @@ extension Answer {
   /// Of the first and last records, and not of the envelope, which may differ each time by a request id.
   fileprivate func digestOfRecords() throws -> Int? {
     guard let document else { return nil }
-    return try plan.valuePaths(in: document).flatMap { path in
+    return try plan.valuePaths.flatMap { path in
       guard try document.outline(at: path) == .list else { return [try document.value(at: path)] }
       return try [0, document.count(at: path) - 1].map {
         try document.value(at: path.isEmpty ? "\($0)" : "\(path).\($0)")

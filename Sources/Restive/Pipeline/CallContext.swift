@@ -16,17 +16,8 @@ final class CallContext: Sendable {
   var hooks: [ResponseHook] { options.hooks.isEmpty ? api.hooks : api.hooks + options.hooks }
   var patterns: APISnapshot.Patterns { api.patterns(base: client.base) }
 
-  /// The caller's mapping options, with the request and response as metadata.
-  func mappingOptions(for response: RESTResponse) -> MappingOptions {
-    var mapping = options.mapping
-    mapping.stopsWhenCancelled = true
-    mapping.readerPool = api.readers
-    mapping.implicitMetadata = { self.metadata(for: response) }
-    return mapping
-  }
-
   /// Credentials are left out, so that no mapping can put them into the store.
-  private func metadata(for response: RESTResponse) -> JSONValue {
+  func metadata(for response: RESTResponse) -> JSONValue {
     func object(_ pairs: some Sequence<(String, String)>) -> JSONValue {
       JSONValue(members: pairs.map { ($0, JSONValue($1)) })
     }

@@ -1,5 +1,3 @@
-import Foundation
-
 extension Pipeline {
   /// Sends a request, maps the response onto `target` or into a new value, and stores its entities.
   ///
@@ -62,87 +60,23 @@ extension Pipeline {
       return try await exchange(cache.conditional(request, on: validator), context, stamp: stamp, alsoAccepting: [304])
       { delivery in
         let response = delivery.response
-        if response.status == 304
+        let isUnchanged =
+          response.status == 304
           || (response.status == 200 && validator.etag != nil && response.headers["ETag"] == validator.etag)
+        if isUnchanged, !response.wasRedirected,
+          let value = try await store.read({ try cache.shape.fetch(validator.keys, $0) })
         {
-          if let value = try await store.read({ try cache.shape.fetch(validator.keys, $0) }) {
-            let result = MappingResult(entries: [MappingResult.Entry(descriptor: nil, value: value)])
-            return MappedResponse(value: value, response: response, result: result)
-          }
-          isStale = response.status == 304
-          if isStale { throw ResponseError(response: response) }
+          let result = MappingResult(entries: [MappingResult.Entry(descriptor: nil, value: value)])
+          return MappedResponse(value: value, response: response, result: result)
         }
+        isStale = response.status == 304
+        if isStale { throw ResponseError(response: response) }
         return try await fresh(delivery)
       }
     } catch is ResponseError where isStale {
-      // One of the objects was deleted while the request was under way.
+      // One of the objects was deleted while the request was under way, or the URL now leads elsewhere.
       stamp = store.stamp()
       return try await exchange(request, context, stamp: stamp, finish: fresh)
     }
-  }
-}
-
-extension Delivery {
-  /// Maps the response and commits, as a whole, its entities, the deletion of its orphans and its validators.
-  func store<Value: Sendable>(
-    onto target: Value?, changedFrom original: Value? = nil, stamp: StoreStamp? = nil, shape: StoredShape<Value>? = nil,
-    cache: ValidatorCache<Value>? = nil
-  ) async throws -> MappedResponse<Value> {
-    let answer = try await map(onto: target)
-    guard let store = context.store else { return try answer.outcome() }
-
-    let method = response.request.method
-    if answer.document == nil, response.isSuccess, method == .put || method == .patch,
-      let edited = target as? any Storable
-    {
-      // The server took the edit and has nothing to add, so the edit is what the store should show.
-      return try await commit(to: store) {
-        try $0.adopt(edited, changedFrom: original, isNew: response.status == 201)
-        return try answer.outcome()
-      }
-    }
-    let sweep = context.options.deletesOrphans ? try shape?.orphanSweep(answer) : nil
-    let cache = cache?.isWorthKeeping(for: answer) == true ? cache : nil
-    guard answer.entities != nil || sweep != nil || cache != nil else { return try answer.outcome() }
-
-    return try await commit(to: store) { transaction in
-      let imported = try answer.entities.map { try transaction.apply($0, stamp: stamp) }
-      let outcome = try answer.outcome(imported)
-      if let sweep, let type = shape?.type, imported?.hasUnidentifiedSkips != true,
-        imported != nil || outcome.skipped.isEmpty
-      {
-        try sweep(transaction, imported?.seen(type) ?? KeySet(), stamp)
-      }
-      try cache?.keep(outcome, imported, in: transaction)
-      return outcome
-    }
-  }
-}
-
-extension StoreTransaction {
-  /// Stores an edited object. Given the original, only the properties that differ from it are taken.
-  ///
-  /// One that is not stored may have been deleted meanwhile, so it is added only if the server has just created it.
-  fileprivate func adopt<Model: Storable>(_ edited: Model, changedFrom original: Any?, isNew: Bool) throws {
-    guard let stored = try find(Model.self, id: edited.id) else { return isNew ? try save(edited) : () }
-    guard let original = original as? Model else {
-      return try save(Model.mapping.merging(edited, keepingLocalPropertiesOf: stored))
-    }
-    let coder = StoredJSON(links: nil)
-    let after = try coder.value(of: edited)
-    var merged = try coder.value(of: stored)
-    for key in try coder.changedKeys(of: edited, from: original) { merged[key] = after[key] }
-    try save(merged.serialized().withUnsafeBytes { try coder.decode(Model.self, from: $0) })
-  }
-}
-
-extension StoredJSON {
-  /// The Codable keys whose values differ.
-  func changedKeys<Model: Encodable>(of edited: Model, from original: Model) throws -> [String] {
-    try value(of: edited).changes(from: value(of: original)).members?.map(\.key) ?? []
-  }
-
-  fileprivate func value(of model: some Encodable) throws -> JSONValue {
-    try JSONValue(parsing: .init(encode(model).utf8))
   }
 }

@@ -1,7 +1,7 @@
 /// The one way of a request: queue, transport, status, descriptors, mapping, commit.
 ///
 /// Verbs, batches, pages, sync and the outbox differ only in what they do with the answer.
-struct Pipeline: Sendable {
+final class Pipeline: Sendable {
   let client: RESTClient
   let router: Router
   let store: ObjectStore?
@@ -9,6 +9,12 @@ struct Pipeline: Sendable {
   /// not visit the store before it leaves.
   let hasValidators: Locked<Bool?> = Locked(nil)
   let drafts: DraftGuard = DraftGuard()
+
+  init(client: RESTClient, router: Router, store: ObjectStore?) {
+    self.client = client
+    self.router = router
+    self.store = store
+  }
 
   func context(for options: RequestOptions) -> CallContext {
     let options = options.objects
@@ -59,46 +65,6 @@ struct Pipeline: Sendable {
     } catch {
       for hook in context.hooks { hook.didFinish?(request, .failure(error)) }
       throw error
-    }
-  }
-}
-
-/// An accepted response, with the two steps that remain: mapping it and committing it.
-struct Delivery: Sendable {
-  let response: RESTResponse
-  let context: CallContext
-  /// `nil` for a response that came another way.
-  let ticket: RequestTicket?
-
-  func run<Output>(_ finish: (Delivery) async throws -> Output) async throws -> Output {
-    do {
-      return try await finish(self)
-    } catch let error as MappingError {
-      throw error.about(response)
-    }
-  }
-
-  func map<Value>(onto target: Value?) async throws -> Answer<Value> {
-    try await MappingExecutor.run {
-      try ticket?.checkCancellation()
-      let start = ticket?.now
-      defer { if let start { ticket?.record(mapping: start.duration(to: .now)) } }
-      return try Answer(response, target: target, context)
-    }
-  }
-
-  /// Runs `body` and the hooks in one transaction. The call can be cancelled until both are done, and not after.
-  func commit<Output>(
-    to store: ObjectStore, _ body: @escaping @Sendable (StoreTransaction) throws -> MappedResponse<Output>
-  ) async throws -> MappedResponse<Output> {
-    let start = ticket?.now
-    defer { if let start { ticket?.record(commit: start.duration(to: .now)) } }
-    return try await store.write(context.options.storage == .preview ? .rollsBack : []) { transaction in
-      try ticket?.checkCancellation()
-      let outcome = try body(transaction)
-      for hook in context.hooks { try hook.willSave?(outcome.with(()), transaction) }
-      try ticket?.beginCommit()
-      return outcome
     }
   }
 }

@@ -1,3 +1,5 @@
+import Foundation
+
 /// What a body gave: the value that was asked for, if it had one, and all that was mapped.
 struct Reading<Value: Sendable>: Sendable {
   var value: Value?
@@ -5,22 +7,25 @@ struct Reading<Value: Sendable>: Sendable {
 }
 
 /// Decides which descriptors read a response, and reads it with them. `Void` asks for no type in particular.
-struct ReadingPlan<Value: Sendable>: Sendable {
-  private let context: CallContext
-  private let response: RESTResponse
-  private let target: Value?
+final class ReadingPlan<Value: Sendable>: Sendable {
+  /// `nil` if the body is empty, or nothing wants it.
+  let document: JSONDocument?
+  private let delivery: Delivery
+  let target: Value?
   private let descriptors: [ResponseDescriptor]
+  /// The descriptors that find something in the body.
+  private let applicable: [ResponseDescriptor]
   /// Whether the type has descriptors anywhere, so that its own mapping does not stand in.
   private let isDescribed: Bool
 
-  init(_ context: CallContext, _ response: RESTResponse, target: Value?) {
-    self.context = context
-    self.response = response
+  init(_ delivery: Delivery, target: Value?) throws {
+    let context = delivery.context
+    self.delivery = delivery
     self.target = target
     isDescribed =
       context.api.describedTypes.contains(ObjectIdentifier(Value.self))
       || context.options.descriptors.contains { $0.serves(Value.self) }
-    let matching = context.descriptors(for: response, errors: false)
+    let matching = context.descriptors(for: delivery.response, errors: false)
     // A descriptor of another type that names no path may be meant for other responses. It joins in only at a key
     // path that no third type claims, and so never reads one type's objects as another's.
     descriptors = matching.filter { descriptor in
@@ -28,20 +33,17 @@ struct ReadingPlan<Value: Sendable>: Sendable {
         || ((descriptor.keyPath != nil || Value.self == Void.self)
           && !matching.contains { $0.type != descriptor.type && $0.keyPath == descriptor.keyPath })
     }
+    let isWanted = Value.self != Void.self || !descriptors.isEmpty
+    let isRead = isWanted && !Self.isVacant(delivery, hasTarget: target != nil)
+    document = isRead ? try context.document(of: delivery.response) : nil
+    applicable = Self.applicable(descriptors, in: document)
   }
-
-  /// Whether nothing would be read, so that the body need not even be parsed.
-  var isEmpty: Bool { Value.self == Void.self && descriptors.isEmpty }
 
   /// The key paths where the value asked for is found; "" is the whole body.
-  func valuePaths(in document: JSONDocument) -> [String] {
-    guard isDescribed else { return [""] }
-    return applicable(in: document).filter { $0.serves(Value.self) }.map { $0.keyPath ?? "" }
-  }
+  var valuePaths: [String] { isDescribed ? applicable.filter { $0.serves(Value.self) }.map { $0.keyPath ?? "" } : [""] }
 
-  func read(_ document: JSONDocument, in pass: MappingPass) throws -> Reading<Value> {
+  func read(in pass: MappingPass) throws -> Reading<Value> {
     var reading = Reading<Value>()
-    let applicable = applicable(in: document)
     for descriptor in descriptors {
       guard applicable.contains(where: { $0.type == descriptor.type && $0.keyPath == descriptor.keyPath }) else {
         // Only so that an observer hears of the miss.
@@ -70,14 +72,35 @@ struct ReadingPlan<Value: Sendable>: Sendable {
     // A reply that is wholly of another type leaves the target alone.
     if target != nil, reading.result.entries.contains(where: { $0.keyPath.isEmpty }) { return reading }
     guard !isDescribed else { throw noMatch }
-    reading.value = try pass.read(Mapping<Value>.byType, at: nil, onto: target)
+    reading.value = try pass.read(Value.self, onto: target)
     if let value = reading.value { reading.result.entries.append(MappingResult.Entry(descriptor: nil, value: value)) }
     return reading
   }
 
-  /// The descriptors that find something. A type is read from the whole body or from key paths, never from both.
-  private func applicable(in document: JSONDocument) -> [ResponseDescriptor] {
-    descriptors.reduce(into: []) { chosen, descriptor in
+  /// Whether the body says nothing: it is blank, or an empty container where that cannot be the value.
+  private static func isVacant(_ delivery: Delivery, hasTarget: Bool) -> Bool {
+    guard delivery.response.request.method != .head, delivery.response.status != 304 else { return true }
+    var content: [UInt8] = []
+    // Pointer invariant: the bytes are read only inside the closure.
+    delivery.response.body.withUnsafeBytes { (bytes: UnsafeRawBufferPointer) in
+      for byte in bytes.dropFirst(bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0) where !byte.isJSONSpace {
+        content.append(byte)
+        if content.count == 3 { break }
+      }
+    }
+    guard !content.isEmpty else { return !delivery.context.options.parsesEmptyBody }
+    guard content.count == 2 else { return false }
+    let isList = Value.self is any ListValue.Type
+    if content.elementsEqual("[]".utf8) { return hasTarget && !isList }
+    return content.elementsEqual("{}".utf8) && (hasTarget || isList || Value.self == Void.self)
+  }
+
+  /// A type is read from the whole body or from key paths, never from both.
+  private static func applicable(_ descriptors: [ResponseDescriptor], in document: JSONDocument?)
+    -> [ResponseDescriptor]
+  {
+    guard let document else { return [] }
+    return descriptors.reduce(into: []) { chosen, descriptor in
       let overlaps = chosen.contains {
         $0.type == descriptor.type
           && ($0.keyPath == nil || descriptor.keyPath == nil || $0.keyPath == descriptor.keyPath)
@@ -87,6 +110,7 @@ struct ReadingPlan<Value: Sendable>: Sendable {
   }
 
   private var noMatch: MappingError {
+    let (context, response) = (delivery.context, delivery.response)
     let own = context.options.descriptors.filter { $0.serves(Value.self) }
     let candidates = own.isEmpty ? context.api.responseDescriptors.filter { $0.serves(Value.self) } : own
     let reasons = candidates.map { descriptor in
@@ -110,40 +134,4 @@ struct ReadingPlan<Value: Sendable>: Sendable {
       "No response descriptor for \(type) matches. Correct one, or add ResponseDescriptor(\(type).self) to read "
         + "the whole body.\(reasons.joined())")
   }
-}
-
-extension JSONDocument {
-  /// The number of values at a key path: those of a list, or one.
-  func count(at keyPath: String) -> Int {
-    (try? value(at: keyPath.isEmpty ? "@count" : "\(keyPath).@count"))?.int ?? 0
-  }
-
-  /// A key path through a list collects from its elements, and is there only if one of them has it.
-  fileprivate func has(_ keyPath: String) -> Bool {
-    guard (try? outline(at: keyPath)) ?? .absent != .absent else { return false }
-    let parent = keyPath.split(separator: ".").dropLast().joined(separator: ".")
-    return count(at: keyPath) > 0 || (try? outline(at: parent)) != .list || count(at: parent) == 0
-  }
-
-  func outline(at keyPath: String) throws -> MappingPass.Outline {
-    try MappingJob(self, options: MappingOptions()) { _ in }.makePass(resolver: nil).outline(at: keyPath)
-  }
-}
-
-/// An array of anything.
-protocol ListValue {
-  init()
-  var count: Int { get }
-  func joined<Value>(with other: Value?) -> Value?
-}
-
-extension Array: ListValue {
-  func joined<Value>(with other: Value?) -> Value? { self + (other as? Self ?? []) as? Value }
-}
-
-/// What an empty body means for a type, if it can do without one.
-func vacantValue<Value>(of type: Value.Type) -> Value? {
-  if let list = type as? any ListValue.Type { return list.init() as? Value }
-  if let optional = type as? any ExpressibleByNilLiteral.Type { return optional.init(nilLiteral: ()) as? Value }
-  return () as? Value
 }

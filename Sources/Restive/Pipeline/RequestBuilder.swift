@@ -85,7 +85,7 @@ extension Pipeline {
       return try make(builder())
     } catch let error as RouteError where error.code == .needsStore {
       guard let store else { throw error }
-      return try await store.read { try make(builder(in: $0)) }
+      return try await store.read { try make(self.builder(in: $0)) }
     }
   }
 }

@@ -25,16 +25,28 @@ struct ObjectOptions: Sendable {
   var routing: RoutingRecord?
 }
 
-struct RoutingRecord: Sendable {
+final class RoutingRecord: Sendable {
   let route: APIRoute
   let values: [JSONValue.Member]
   let object: (any Sendable)?
+
+  init(route: APIRoute, values: [JSONValue.Member], object: (any Sendable)?) {
+    self.route = route
+    self.values = values
+    self.object = object
+  }
 }
 
 extension RequestOptions {
+  private final class Attachment: Sendable {
+    let options: ObjectOptions
+
+    init(_ options: ObjectOptions) { self.options = options }
+  }
+
   var objects: ObjectOptions {
-    get { self[extension: ObjectOptions.self] ?? ObjectOptions() }
-    set { self[extension: ObjectOptions.self] = newValue }
+    get { (attachment as? Attachment)?.options ?? ObjectOptions() }
+    set { attachment = Attachment(newValue) }
   }
 
   /// Tolerance, extra metadata and an observer for the mapping of the response.

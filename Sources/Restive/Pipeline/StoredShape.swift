@@ -49,7 +49,7 @@ extension Answer {
     }
     guard let document else { return true }
 
-    return plan.valuePaths(in: document).filter { !$0.isEmpty }.contains { listPath in
+    return plan.valuePaths.filter { !$0.isEmpty }.contains { listPath in
       let parent = listPath.split(separator: ".").dropLast().map { "\($0)." }.joined()
       let envelopes = Set(["", parent]).flatMap { prefix in
         [

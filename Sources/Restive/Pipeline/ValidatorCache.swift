@@ -45,15 +45,31 @@ struct ValidatorCache<Value: Sendable>: Sendable {
     _ outcome: MappedResponse<Value>, _ imported: ImportResult<Reading<Value>>?, in transaction: StoreTransaction
   ) throws {
     let keys = imported?.keys(shape.type) ?? []
-    let headers = outcome.response.headers
-    let validator = StoredValidator(etag: headers["ETag"], lastModified: headers["Last-Modified"], keys: keys)
+    let validator = outcome.response.validator(of: keys)
     let isUsable =
-      (validator.etag ?? validator.lastModified) != nil && outcome.response.status == 200 && outcome.skipped.isEmpty
+      outcome.skipped.isEmpty
       && imported?.wasOvertaken(shape.type) != true && outcome.result.entries.count == 1
       && keys.count == (outcome.value as? any ListValue)?.count ?? 1
-      && headers["Cache-Control"]?.lowercased().contains("no-store") != true
-    if isUsable { presence.withLock { $0 = true } }
+    if isUsable, validator != nil { presence.withLock { $0 = true } }
     try transaction.setValidator(isUsable ? validator : nil, for: key(), of: shape.type)
+  }
+}
+
+extension RESTResponse {
+  /// Whether another URL than the request's answered, whose validators say nothing of this one.
+  var wasRedirected: Bool { location != request.location }
+
+  /// What a later request for the URL can be made conditional on (RFC 9111), if anything.
+  fileprivate func validator(of keys: [Int64]) -> StoredValidator? {
+    let varying = headers.members(of: "Vary")
+    let directives = headers.members(of: "Cache-Control") + request.headers.members(of: "Cache-Control")
+    guard status == 200, !wasRedirected, !varying.contains("*"), !directives.contains("no-store") else { return nil }
+    // A date cannot tell variants apart, nor two changes within the second of the answer.
+    let date =
+      !varying.allSatisfy { $0 == "accept-encoding" }
+      ? nil : headers["Date"] == nil ? headers["Last-Modified"] : headers.strongLastModified
+    let tag = headers["ETag"]
+    return (tag ?? date) == nil ? nil : StoredValidator(etag: tag, lastModified: date, keys: keys)
   }
 }
 

@@ -51,8 +51,12 @@ public struct Batch<Value: Sendable>: Sendable {
   public var values: [Value] {
     get async throws {
       let results = await results
-      for await completion in completions { _ = try completion.result.get() }
-      return try results.map { try $0.get() }
+      do {
+        return try results.map { try $0.get() }
+      } catch {
+        for await completion in completions { _ = try completion.result.get() }
+        throw error
+      }
     }
   }
 

@@ -23,7 +23,8 @@ extension HTTPHeaders {
     return text
   }
 
-  private func members(of name: String) -> [String] {
+  /// The members of a header that is a list of names, in lower case.
+  package func members(of name: String) -> [String] {
     self[name]?.lowercased().utf8.split(separator: UInt8(ascii: ",")).map { String(Substring($0.trimmed)) } ?? []
   }
 }

@@ -32,7 +32,8 @@ public struct RequestOptions: Sendable {
   /// Whether a server, and not the caller, chose the origin.
   private(set) var isForeign: Bool = false
 
-  private var extensions: [ObjectIdentifier: any Sendable] = [:]
+  /// The options of the module above this one, which keeps them in a class of its own.
+  package var attachment: (any AnyObject & Sendable)?
 
   /// Creates options that change nothing.
   public init() {}
@@ -51,12 +52,6 @@ public struct RequestOptions: Sendable {
 
   /// Creates options and changes any of them: `RequestOptions { $0.isSafeToRepeat = true }`.
   public init(_ configure: (inout RequestOptions) -> Void) { configure(&self) }
-
-  /// The options of a module above this one, which keeps them in a type of its own.
-  package subscript<Value: Sendable>(extension type: Value.Type) -> Value? {
-    get { extensions.isEmpty ? nil : extensions[ObjectIdentifier(type)] as? Value }
-    set { extensions[ObjectIdentifier(type)] = newValue }
-  }
 
   /// The options to use when a server, and not the caller, has pointed at another origin.
   package var withoutCredentials: RequestOptions {

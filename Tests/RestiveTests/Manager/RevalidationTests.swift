@@ -20,6 +20,38 @@ import Testing
     #expect(try await fixture.ids == [1, 2, 3, 8])
   }
 
+  static let date = "Fri, 17 May 2024 09:30:15 GMT"
+
+  @Test(
+    arguments: [
+      (["ETag": "v", "Vary": "Accept-Language"], true), (["ETag": "v", "Vary": "Accept, *"], false),
+      (["ETag": "v", "Cache-Control": "private, No-Store"], false),
+      (["Last-Modified": date, "Vary": "Accept-Encoding"], true), (["Last-Modified": date, "Vary": "Accept"], false),
+      (["Last-Modified": date, "Date": "Fri, 17 May 2024 09:30:16 GMT"], true),
+      (["Last-Modified": date, "Date": date], false),
+    ] as [(HTTPHeaders, Bool)])
+  func aValidatorIsKeptOnlyIfItCanTellEveryChange(headers: HTTPHeaders, isKept: Bool) async throws {
+    let fixture = try Fixture()
+    fixture.server.on(.get, "/tickets", reply: .json(ticketList([1]), headers: headers))
+    for _ in 0..<2 { try await fixture.manager.load([Ticket].self, from: "tickets") }
+    let sent = try #require(fixture.server.requests.last).headers
+    #expect(((sent["If-None-Match"] ?? sent["If-Modified-Since"]) != nil) == isKept)
+  }
+
+  @Test func oneURLsValidatorDoesNotStandForAnothers() async throws {
+    let fixture = try Fixture()
+    fixture.server.on(
+      .get, "/latest", reply: .json(ticketList([1]), headers: ["ETag": "v"]), .redirect(to: "/2"), .redirect(to: "/2"),
+      .redirect(to: "/3"))
+    for id in [2, 3] {
+      fixture.server.on(.get, PathPattern("/\(id)")) { [notModified] in
+        $0.headers["If-None-Match"] == "v" ? notModified : .json(ticketList([id]), headers: ["ETag": "v"])
+      }
+    }
+    for id in [1, 2, 3] { #expect(try await fixture.manager.load([Ticket].self, from: "latest").map(\.id) == [id]) }
+    #expect(fixture.server.requests.count == 7)
+  }
+
   @Test func aReplyWithTheSameETagIsNotImportedAgain() async throws {
     let fixture = try Fixture()
     fixture.server.on(
