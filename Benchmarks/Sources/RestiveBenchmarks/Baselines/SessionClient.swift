@@ -1,4 +1,5 @@
 import Foundation
+import Synchronization
 
 #if canImport(FoundationNetworking)
   import FoundationNetworking
@@ -27,17 +28,24 @@ final class SessionClient: Sendable {
   }
 }
 
-/// Maps the numbers from 0 to `count` in a task group, `width` at a time, and keeps their order.
+/// Maps the numbers from 0 to `count`, in `width` tasks that each take the next one, and keeps their order.
 func concurrently<Value: Sendable>(_ count: Int, width: Int, _ body: @escaping @Sendable (Int) async throws -> Value)
   async throws -> [Value]
 {
-  try await withThrowingTaskGroup(of: (Int, Value).self) { group in
-    var values = [Value?](repeating: nil, count: count)
-    for index in 0..<count {
-      if index >= width, let (done, value) = try await group.next() { values[done] = value }
-      group.addTask { (index, try await body(index)) }
+  let next = Atomic(0)
+  @Sendable func work() async throws -> [(Int, Value)] {
+    var done: [(Int, Value)] = []
+    while case let index = next.add(1, ordering: .relaxed).oldValue, index < count {
+      done.append((index, try await body(index)))
     }
-    for try await (done, value) in group { values[done] = value }
+    return done
+  }
+  return try await withThrowingTaskGroup(of: [(Int, Value)].self) { group in
+    for _ in 0..<width { group.addTask(operation: work) }
+    var values = [Value?](repeating: nil, count: count)
+    for try await done in group {
+      for (index, value) in done { values[index] = value }
+    }
     return values.compactMap { $0 }
   }
 }
