@@ -16,10 +16,12 @@
         nil, "a", reply: StubResponse().failing(.raw(Data((lines + ["", ""]).joined(separator: "\r\n")) + body)))
     }
 
-    @Test func aSwitchOfProtocolEndsTheCall() async throws {
-      serve("HTTP/1.1 101 Switching", "Upgrade: other", body: Data(count: 1 << 20))
+    @Test(arguments: ["101 Switching\r\nUpgrade: other", "100 Continue", "200 OK\r\n\rstray"])
+    func aBodyWithoutAFinalHeadEndsTheCall(head: String) async throws {
+      server.on(.get, "a", reply: StubResponse().failing(.raw(Data("HTTP/1.1 \(head)\r\n\r\n") + Data.bulk)))
       let client = server.client { $0.maxResponseBytes = 1000 }
-      #expect(try await failure(TransportError.self) { try await client.get("a") }.code == .malformedResponse)
+      let error = try await failure(TransportError.self) { try await client.get("a") }
+      #expect(error.code == .malformedResponse, "\(error)")
     }
 
     @Test func repeatedLengthsMustAgree() async throws {

@@ -92,6 +92,10 @@
     }
 
     func receive(body bytes: UnsafeRawBufferPointer) -> Int {
+      // Nobody reads a body that has no head, so it would pause the transfer, and its timeout, for good.
+      guard isHeadComplete || fail(.malformedResponse, "The body began before the headers were complete") else {
+        return 0
+      }
       if let unreadCompression, !bytes.isEmpty {
         _ = fail(
           .malformedResponse, "The body is compressed with \(unreadCompression); only one gzip or deflate is read")
