@@ -30,7 +30,7 @@ public actor ObjectStore {
   let committer: Committer
 
   private nonisolated let executor: WorkerPool = WorkerPool(name: "Restive.writer", width: 1)
-  private nonisolated let pending: Locked<[any AnyStoreJob]> = Locked([])
+  private nonisolated let pending: Locked<[StoreJob]> = Locked([])
   private nonisolated let locks: NamedLocks
   /// `nil` in memory, where the one connection also reads.
   private nonisolated let readers: ReadConnections?
@@ -101,7 +101,7 @@ public actor ObjectStore {
   package nonisolated func write<Value: Sendable>(
     _ options: WriteOptions = [], _ body: @escaping @Sendable (StoreTransaction) throws -> Value
   ) async throws -> Value {
-    try await StoreJob(options: options, body: body).value { job in
+    try await StoreJob.value(of: body, options: options) { job in
       let isFirst = pending.withLock { jobs in
         jobs.append(job)
         return jobs.count == 1
@@ -116,7 +116,7 @@ public actor ObjectStore {
   ) async throws -> Value {
     guard let readers else { return try await write([], body) }
     do {
-      return try await StoreJob(body: body).value(submit: readers.submit)
+      return try await StoreJob.value(of: body, submit: readers.submit)
     } catch is WriterNeeded {
       return try await write([], body)
     }

@@ -80,19 +80,20 @@ final class ReadingPlan<Value: Sendable>: Sendable {
   /// Whether the body says nothing: it is blank, or an empty container where that cannot be the value.
   private static func isVacant(_ delivery: Delivery, hasTarget: Bool) -> Bool {
     guard delivery.response.request.method != .head, delivery.response.status != 304 else { return true }
-    var content: [UInt8] = []
+    var content = ""
     // Pointer invariant: the bytes are read only inside the closure.
     delivery.response.body.withUnsafeBytes { (bytes: UnsafeRawBufferPointer) in
-      for byte in bytes.dropFirst(bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0) where !byte.isJSONSpace {
-        content.append(byte)
-        if content.count == 3 { break }
+      let hasMark = bytes.count >= 3 && (bytes[0], bytes[1], bytes[2]) == (0xEF, 0xBB, 0xBF)
+      for byte in bytes.dropFirst(hasMark ? 3 : 0) where !byte.isJSONSpace {
+        content.unicodeScalars.append(Unicode.Scalar(byte))
+        if content.utf8.count >= 3 { break }
       }
     }
     guard !content.isEmpty else { return !delivery.context.options.parsesEmptyBody }
-    guard content.count == 2 else { return false }
+    guard content.utf8.count == 2 else { return false }
     let isList = Value.self is any ListValue.Type
-    if content.elementsEqual("[]".utf8) { return hasTarget && !isList }
-    return content.elementsEqual("{}".utf8) && (hasTarget || isList || Value.self == Void.self)
+    if content == "[]" { return hasTarget && !isList }
+    return content == "{}" && (hasTarget || isList || Value.self == Void.self)
   }
 
   /// A type is read from the whole body or from key paths, never from both.

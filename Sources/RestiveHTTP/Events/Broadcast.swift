@@ -85,19 +85,21 @@ package final class Broadcast<Value: Sendable>: Sendable {
   }
 
   private func deliver(after change: (inout State) -> Void) {
-    func claim(_ state: inout State) -> [(value: Value?, observers: [Observer])] {
-      state.isDelivering = !state.undelivered.isEmpty
-      return exchange(&state.undelivered, with: [])
-    }
-    var deliveries = state.withLock {
+    let isOurTurn = state.withLock {
       change(&$0)
-      return $0.isDelivering ? [] : claim(&$0)
+      guard !$0.isDelivering, !$0.undelivered.isEmpty else { return false }
+      $0.isDelivering = true
+      return true
     }
-    while !deliveries.isEmpty {
+    while isOurTurn, case let deliveries = state.withLock(claim), !deliveries.isEmpty {
       for (value, observers) in deliveries {
         for observer in observers { observer(value) }
       }
-      deliveries = state.withLock(claim)
     }
+  }
+
+  private func claim(_ state: inout State) -> [(value: Value?, observers: [Observer])] {
+    state.isDelivering = !state.undelivered.isEmpty
+    return exchange(&state.undelivered, with: [])
   }
 }

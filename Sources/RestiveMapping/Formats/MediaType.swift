@@ -100,6 +100,8 @@ public struct MediaType: Sendable, Hashable, Codable, ExpressibleByStringLiteral
 
   /// Lower case, without spaces and quotes.
   private static func token(_ bytes: Substring.UTF8View) -> String {
-    String(decoding: bytes.filter { $0 > .space && $0 != .quote }.map { $0.isLetter ? $0 | 0x20 : $0 }, as: UTF8.self)
+    if bytes.allSatisfy({ $0 > .quote && (!$0.isLetter || $0 & 0x20 != 0) }) { return String(Substring(bytes)) }
+    return String(
+      decoding: bytes.filter { $0 > .space && $0 != .quote }.map { $0.isLetter ? $0 | 0x20 : $0 }, as: UTF8.self)
   }
 }

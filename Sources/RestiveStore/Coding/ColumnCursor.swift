@@ -16,7 +16,8 @@ final class ColumnCursor {
   }
 
   private let type: EntityType
-  private let catalog: Catalog
+  /// Not owned, because it keeps idle cursors. Whoever uses a cursor holds the catalog.
+  private unowned let catalog: Catalog
   private let shared: Locked<Plan>
   @exclusivity(unchecked) private var plan: Plan
   @exclusivity(unchecked) private var next: Int = 0

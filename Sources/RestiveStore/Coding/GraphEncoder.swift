@@ -91,10 +91,13 @@ final class GraphEncoder {
     self.isPlaceholder = isPlaceholder
   }
 
+  deinit { catalog.keep(codings: codings) }
+
   subscript(node: Int) -> EntityGraph.Node { graph.nodes[node] }
 
   /// Unsafe invariant: `codings` holds for each type the `Coding` of that type.
   func coding<Model: Storable>(for model: Model.Type) throws -> Coding<Model> {
+    if codings.isEmpty { codings = catalog.takeCodings() }
     if let coding = codings[model] { return unsafeDowncast(coding, to: Coding<Model>.self) }
     let coding = Coding(try catalog.table(for: model), catalog: catalog)
     codings.add(coding, for: model)
@@ -203,6 +206,8 @@ private final class PlainValueEncoder {
 /// One object for each of a few types. A search of so short a list is quicker than hashing.
 struct TypeMap {
   private var entries: [(type: ObjectIdentifier, value: AnyObject)] = []
+
+  var isEmpty: Bool { entries.isEmpty }
 
   subscript(type: Any.Type) -> AnyObject? {
     for index in entries.indices where entries[index].type == ObjectIdentifier(type) { return entries[index].value }

@@ -23,7 +23,7 @@ final class Committer {
     self.readers = readers
   }
 
-  func run(_ jobs: [any AnyStoreJob]) {
+  func run(_ jobs: [StoreJob]) {
     var waiting = jobs[...]
     let lastDurable = jobs.lastIndex { $0.options.contains(.durable) } ?? -1
     while !waiting.isEmpty {
@@ -45,9 +45,9 @@ final class Committer {
     try database.begin(writing: true)
   }
 
-  private func commitGroup(from waiting: inout ArraySlice<any AnyStoreJob>) {
+  private func commitGroup(from waiting: inout ArraySlice<StoreJob>) {
     let start = ContinuousClock.now
-    var group: [any AnyStoreJob] = []
+    var group: [StoreJob] = []
     var written = RowSelection()
     do {
       while group.isEmpty || start.duration(to: .now) < Self.patience, let job = waiting.popFirst() {
@@ -71,7 +71,7 @@ final class Committer {
   }
 
   /// Returns the rows that the job wrote.
-  private func run(_ job: any AnyStoreJob, isAlone: Bool) throws -> RowSelection {
+  private func run(_ job: StoreJob, isAlone: Bool) throws -> RowSelection {
     let transaction = StoreTransaction(database, stamps: stamps, isWritable: true) { job.isCancelled }
     func run() throws {
       try job.run(in: transaction)

@@ -19,7 +19,7 @@ final class ReadConnections: Sendable {
 
   deinit { workers.close() }
 
-  func submit(_ job: any AnyStoreJob) {
+  func submit(_ job: StoreJob) {
     workers.submit { [self] in
       guard job.start() else { return }
       do {

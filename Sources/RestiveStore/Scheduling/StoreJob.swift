@@ -12,38 +12,59 @@ package struct WriteOptions: OptionSet, Sendable {
   package static let durable: WriteOptions = WriteOptions(rawValue: 2)
 }
 
-/// A caller's read or write, whatever its result.
-protocol AnyStoreJob: AnyObject, Sendable {
-  var options: WriteOptions { get }
-  var isCancelled: Bool { get }
-  /// Claims the job. Returns false if it was cancelled while it waited, and so has ended already.
-  func start() -> Bool
-  func run(in transaction: StoreTransaction) throws
-  /// Resumes the caller, with the result of `run` unless there is an error.
-  func finish(_ error: (any Error)?)
-}
-
-final class StoreJob<Value: Sendable>: AnyStoreJob {
+/// A caller's read or write. Only its body knows the type of its result, which keeps the rest free of generic code.
+final class StoreJob: Sendable {
   private struct State {
-    var caller: CheckedContinuation<Value, any Error>?
-    var result: Result<Value, any Error> = .failure(CancellationError())
+    var caller: CheckedContinuation<Void, any Error>?
     var isStarted: Bool = false
     var isCancelled: Bool = false
   }
 
+  /// Unchecked invariant: the job sets `value` before it resumes its caller, which reads it only afterwards.
+  private final class Outcome<Value: Sendable>: @unchecked Sendable {
+    var value: Value?
+  }
+
   let options: WriteOptions
-  private let body: @Sendable (StoreTransaction) throws -> Value
+  private let body: @Sendable (StoreTransaction) throws -> Void
   private let state: Locked<State> = Locked(State())
 
-  init(options: WriteOptions = [], body: @escaping @Sendable (StoreTransaction) throws -> Value) {
+  private init(options: WriteOptions, body: @escaping @Sendable (StoreTransaction) throws -> Void) {
     self.options = options
     self.body = body
   }
 
-  /// Hands the job to `submit` and waits for its end. Cancellation ends a waiting job at once.
-  func value(submit: (any AnyStoreJob) -> Void) async throws -> Value {
+  /// Hands a job for `body` to `submit`, and waits for its end. Cancellation ends a waiting job at once.
+  static func value<Value: Sendable>(
+    of body: @escaping @Sendable (StoreTransaction) throws -> Value, options: WriteOptions = [],
+    submit: (StoreJob) -> Void
+  ) async throws -> Value {
+    let outcome = Outcome<Value>()
+    try await StoreJob(options: options) { outcome.value = try body($0) }.wait(submit: submit)
+    guard let value = outcome.value else { throw CancellationError() }
+    return value
+  }
+
+  var isCancelled: Bool { state.withLock { $0.isCancelled } }
+
+  /// Claims the job. Returns false if it was cancelled while it waited, and so has ended already.
+  func start() -> Bool {
+    state.withLock { state in
+      state.isStarted = !state.isCancelled
+      return state.isStarted
+    }
+  }
+
+  func run(in transaction: StoreTransaction) throws { try transaction.perform(body) }
+
+  /// Resumes the caller, with the result of `run` unless there is an error.
+  func finish(_ error: (any Error)?) {
+    state.withLock { $0.caller.take() }?.resume(with: error.map(Result.failure) ?? .success(()))
+  }
+
+  private func wait(submit: (StoreJob) -> Void) async throws {
     try await withTaskCancellationHandler {
-      try await withCheckedThrowingContinuation { caller in
+      try await withCheckedThrowingContinuation { (caller: CheckedContinuation<Void, any Error>) in
         let isCancelled = state.withLock { state in
           if !state.isCancelled { state.caller = caller }
           return state.isCancelled
@@ -57,24 +78,5 @@ final class StoreJob<Value: Sendable>: AnyStoreJob {
       }
       caller?.resume(throwing: CancellationError())
     }
-  }
-
-  var isCancelled: Bool { state.withLock { $0.isCancelled } }
-
-  func start() -> Bool {
-    state.withLock { state in
-      state.isStarted = !state.isCancelled
-      return state.isStarted
-    }
-  }
-
-  func run(in transaction: StoreTransaction) throws {
-    let value = try transaction.perform(body)
-    state.withLock { $0.result = .success(value) }
-  }
-
-  func finish(_ error: (any Error)?) {
-    let (caller, result) = state.withLock { ($0.caller.take(), $0.result) }
-    caller?.resume(with: error.map(Result.failure) ?? result)
   }
 }

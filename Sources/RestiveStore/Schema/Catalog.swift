@@ -7,6 +7,7 @@ final class Catalog: Sendable {
     var coders: [ObjectIdentifier: AnyObject] = [:]
     var types: [String: EntityType] = [:]
     var slots: [String: ColumnSlots] = [:]
+    var idleCodings: [TypeMap] = []
   }
 
   private let state: Locked<State> = Locked(State())
@@ -41,6 +42,14 @@ final class Catalog: Sendable {
       state.slots[table.foldedName] = slots
       return slots
     }
+  }
+
+  /// What a finished encoder had worked out. Starting afresh would be most of the cost of a small payload.
+  func takeCodings() -> TypeMap { state.withLock { $0.idleCodings.popLast() } ?? TypeMap() }
+
+  func keep(codings: TypeMap) {
+    guard !codings.isEmpty else { return }
+    state.withLock { if $0.idleCodings.count < 8 { $0.idleCodings.append(codings) } }
   }
 
   func coder<Value>(for type: Value.Type) -> ValueCoder<Value> {
