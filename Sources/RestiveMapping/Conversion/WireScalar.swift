@@ -177,7 +177,7 @@ extension Data: WireScalar {
 
 extension Date: WireScalar {
   static var expectation: String {
-    "a date (ISO 8601, an HTTP date or epoch seconds; other spellings need a Transform such as .epochMilliseconds)"
+    "a date that can be read in one way only (ISO 8601, a named month, or epoch seconds; others need a Transform)"
   }
 
   init?(_ node: Int, in tape: JSONTape) {
@@ -201,7 +201,9 @@ extension Date: WireScalar {
   private static func inOtherSpelling(_ bytes: UnsafeBufferPointer<UInt8>) -> Date? {
     if let seconds = NumberText(bytes)?.double { return Date(checkedEpochSeconds: seconds) }
     let text = String(decoding: bytes, as: UTF8.self).trimmingCharacters(in: .whitespacesAndNewlines)
-    guard text.hasPrefix("/Date("), text.hasSuffix(")/") else { return ISO8601.parse(text) ?? HTTPDate.parse(text) }
+    guard text.hasPrefix("/Date("), text.hasSuffix(")/") else {
+      return ISO8601.parse(text) ?? HTTPDate.parse(text) ?? WrittenDate.parse(text)
+    }
     // The offset tells the sender's zone; the count is from 1970 in UTC all the same.
     let inner = text.dropFirst(6).dropLast(2)
     let zone = inner.dropFirst().drop(while: \.isNumber)
