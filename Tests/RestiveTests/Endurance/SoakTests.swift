@@ -24,8 +24,16 @@
       /// The allowances cover the pools of threads and connections, which come and go.
       func expectNoGrowth(since earlier: Usage) {
         print("From \(earlier) to \(self)")
-        #expect(residentKilobytes < earlier.residentKilobytes + 10_000)
+        #expect(residentKilobytes < earlier.residentKilobytes + 4000)
         #expect(threads <= earlier.threads + 8 && files <= earlier.files + 16)
+      }
+    }
+
+    /// Swift Testing keeps a backtrace of each thrown error, which would pass for a leak.
+    init() throws {
+      for hook in ["_swift_willThrow", "_swift_willThrowTypedImpl"] {
+        // Pointer invariant: each is a function pointer of the runtime's, which it calls only if it is not null.
+        try #require(dlsym(nil, hook)).storeBytes(of: 0, as: Int.self)
       }
     }
 
@@ -68,7 +76,7 @@
           if index % 11 == 2 || index % 11 > 3 { try await manager.get(ticket) }
         }.results
         failed += results.count { (try? $0.get()) == nil }
-        if round == 20 { warm = try Usage() }
+        if round == 40 { warm = try Usage() }
       }
 
       try Usage().expectNoGrowth(since: try #require(warm))
