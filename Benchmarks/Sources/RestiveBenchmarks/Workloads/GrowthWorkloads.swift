@@ -37,6 +37,20 @@ extension Gauge {
       try check(summary.deleted == count - kept && summary.updated == changed, "\(changed) changes, not \(summary)")
       withExtendedLifetime((folder, server)) {}
     },
+    growing("delete 100,000 orphans", from: 10_000) { count, stopwatch in
+      let (folder, store) = try await storeWithTickets(count)
+      let server = try await FileServer()
+      try server.add("list", Data("[]".utf8))
+      let summary = try await stopwatch.time { try await server.manager(store: store).sync(Ticket.self, from: "list") }
+      try check(summary.deleted == count, "every ticket to be deleted, not \(summary)")
+      withExtendedLifetime((folder, server)) {}
+    },
+    growing("delete labels of 100,000", from: 10_000) { count, stopwatch in
+      let (folder, store) = try await storeWithTickets(count)
+      _ = try await stopwatch.time { try await store.delete(Label.all) }
+      try check(await store.tickets().allSatisfy(\.labels.isEmpty), "no ticket to keep a label")
+      withExtendedLifetime(folder) {}
+    },
     growing("50,000 GETs, committed", from: 5000) { count, stopwatch in
       let (folder, server) = (try ScratchFolder(), try await FileServer.withTickets(count))
       let store = try await ObjectStore.prepared(in: folder)
