@@ -28,6 +28,27 @@ import Testing
     #expect(memos.map(\.text) == ["closed 1", "closed 2"])
   }
 
+  @Test func aBatchLoadsTheRelationshipOfEachObjectAndLeavesTheObjectsAlone() async throws {
+    let fixture = try Fixture()
+    // Each remark would also read as its ticket, and retitle it, if the ticket were the target.
+    fixture.server.on(.get, "/tickets/:id/remarks") {
+      let id = $0.arguments["id"]!
+      return .json(#"[{"id":\#(id),"text":"on \#(id)","title":"retitled"}]"#)
+    }
+    try await fixture.save(1...3)
+    let (manager, tickets) = (fixture.manager, try await fixture.tickets)
+
+    let remarks = try await manager.batch(tickets) {
+      try await manager.load([Remark].self, relationship: "remarks", of: $0)
+    }.values
+
+    let expected = (1...3).map { Remark(id: $0, text: "on \($0)", ticket: Reference(id: $0)) }
+    #expect(remarks == expected.map { [$0] })
+    #expect(fixture.sent.sorted() == (1...3).map { "GET /tickets/\($0)/remarks" })
+    #expect(try await fixture.store.fetch(Remark.all.sorted(by: \.id)) == expected)
+    #expect(try await fixture.tickets == tickets)
+  }
+
   @Test func cancellingByPatternReachesRunningAndWaitingCallsAndNoOthers() async throws {
     let (fixture, gate) = (try Fixture(), Gate())
     fixture.server.on(.get, "/tickets/:id", reply: .never)
