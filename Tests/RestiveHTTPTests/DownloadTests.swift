@@ -38,8 +38,10 @@ import Testing
     serve(data, tag: "\"1\"")
     let progress = Recorder<TransferProgress>()
     let response = try await client.download(
-      "file", to: file, options: RequestOptions { $0.onDownloadProgress = progress.add })
-    #expect(response.status == 206 && response.body.isEmpty)
+      "file", to: file, options: RequestOptions { ($0.onDownloadProgress, $0.acceptedStatuses) = (progress.add, [200]) }
+    )
+    #expect(response.status == 200 && response.body.isEmpty)
+    #expect(response.headers["Content-Length"] == "600000" && response.headers["Content-Range"] == nil)
     #expect(try Data(contentsOf: file) == data && folder.names == ["file"])
     #expect(progress.values[0].completedBytes > 290_000 && progress.values.last?.fraction == 1)
   }
@@ -82,9 +84,37 @@ import Testing
     let folder = try Folder()
     await startDownload(in: folder, headers: ["ETag": "\"1\""])
     server.on(.get, "file", reply: StubResponse(status: 206, headers: headers, body: Data("cdef")))
-    #expect((try? await server.client().download("file", to: folder["file"]).status) == (fits ? 206 : nil))
+    #expect((try? await server.client().download("file", to: folder["file"]).status) == (fits ? 200 : nil))
     #expect((try? Data(contentsOf: folder["file"]).text) == (fits ? "abcdef" : nil))
     #expect(try folder.names == (fits ? ["file"] : []))
+  }
+
+  @Test(arguments: [("file?signature=2", "abcdef"), ("other", "uvwxyz")])
+  func aPartIsContinuedOnlyByTheResourceThatBeganIt(target: String, expected: String) async throws {
+    let (folder, tag) = (try Folder(), ["ETag": "\"1\""] as HTTPHeaders)
+    server.on(.get, "latest", reply: .redirect(to: "file?signature=1"))
+    server.on(.get, "file", reply: StubResponse(headers: tag, body: Data("abc")).failing(.wrongLength(missingBytes: 3)))
+    _ = try? await server.client().download("latest", to: folder["file"])
+
+    server.on(.get, "latest", reply: .redirect(to: target))
+    let range = tag.merging(["Content-Range": "bytes 2-5/6"])
+    server.on(.get, "file", reply: StubResponse(status: 206, headers: range, body: Data("cdef")))
+    server.on(.get, "other") {
+      $0.headers["Range"] == nil
+        ? StubResponse(headers: tag, body: Data("uvwxyz"))
+        : StubResponse(status: 206, headers: range, body: Data("wxyz"))
+    }
+    try await server.client().download("latest", to: folder["file"])
+    #expect(try Data(contentsOf: folder["file"]).text == expected)
+  }
+
+  @Test func aRangeThatTheCallerAskedForStaysPartial() async throws {
+    let folder = try Folder()
+    serve(Data("abcdef"), tag: nil)
+    let response = try await server.client().download(
+      "file", to: folder["file"], options: .init(headers: ["Range": "bytes=4-"]))
+    #expect(response.status == 206 && response.headers["Content-Range"] == "bytes 4-5/6")
+    #expect(try Data(contentsOf: folder["file"]).text == "ef")
   }
 
   @Test(arguments: [("09:30:16", true), ("09:30:15", false), (nil, false)] as [(String?, Bool)])
@@ -108,7 +138,8 @@ import Testing
     #expect(await client.cancelAll(matching: "file") == 1)
     await expectCancelled(task)
     serve(data, tag: "\"1\"")
-    #expect(try await client.download("file", to: folder["file"]).status == 206)
+    try await client.download("file", to: folder["file"])
+    #expect(server.requests.last?.headers["Range"] != nil)
     #expect(try Data(contentsOf: folder["file"]) == data)
   }
 

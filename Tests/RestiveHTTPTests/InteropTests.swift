@@ -102,7 +102,10 @@ import Testing
       first.cancel()
       stopped.signal()
       await expectCancelled(first)
-      #expect(try await client.download("files/large", to: folder["down"]).status == 206)
+      let progress = Recorder<TransferProgress>()
+      try await client.download(
+        "files/large", to: folder["down"], options: RequestOptions { $0.onDownloadProgress = progress.add })
+      #expect(try #require(progress.values.first).completedBytes > 1 << 20)
       #expect(try Data(contentsOf: folder["down"]) == data)
     }
 

@@ -89,7 +89,7 @@ struct Attempt: Sendable {
     }
     var response = RESTResponse(status: answer.status, headers: answer.headers, request: request)
     if let sink = call.sink, response.isSuccess {
-      try await sink.receive(answer, to: request)
+      response = try await sink.receive(answer, as: response)
     } else {
       response.body = try await collect(answer)
     }

@@ -91,5 +91,6 @@ final class Call: Sendable {
 protocol BodySink: Sendable {
   /// Adds what the next attempt must ask for, such as the rest of a partial file.
   func prepare(_ request: PreparedRequest) async throws -> PreparedRequest
-  func receive(_ answer: TransportResponse, to request: PreparedRequest) async throws
+  /// Reads the body, and returns the answer that the caller gets.
+  func receive(_ answer: TransportResponse, as response: RESTResponse) async throws -> RESTResponse
 }

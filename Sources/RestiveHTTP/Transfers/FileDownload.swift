@@ -25,15 +25,16 @@ actor FileDownload: BodySink {
     var wire = wire
     // Ranges count the bytes of the compressed form, which is not what is written.
     wire.headers["Accept-Encoding"] = wire.headers["Accept-Encoding"] ?? "identity"
-    if canResume, let point = try withPart(sent: false, \.resumePoint) {
+    if canResume, let point = try withPart(sent: false, { $0.resumePoint(at: wire.location) }) {
       wire.headers["Range"] = "bytes=\(point.offset)-"
       wire.headers["If-Range"] = point.validator
     }
     return wire
   }
 
-  func receive(_ answer: TransportResponse, to sent: PreparedRequest) async throws {
+  func receive(_ answer: TransportResponse, as response: RESTResponse) async throws -> RESTResponse {
     isWhole = false
+    let sent = response.request
     let (start, total) = try begin(answer, to: sent)
     var length = start
     while let piece = try await answer.body.next() {
@@ -45,13 +46,20 @@ actor FileDownload: BodySink {
       throw TransportError(.connectionLost, request: sent, reason: "The server sent only part of the file")
     }
     isWhole = true
+    guard answer.status == 206, canResume else { return response }
+    // Parts that make up the whole count as one complete answer (section 15.3.7.3).
+    var whole = response
+    whole.status = 200
+    whole.headers["Content-Range"] = nil
+    whole.headers["Content-Length"] = String(length)
+    return whole
   }
 
   /// Puts the file in place. `body` is what an interceptor answered, if the network was not asked.
   func complete(with body: Data, ticket: RequestTicket) throws {
     try withPart {
       if !isWhole {
-        try $0.restart(validator: nil)
+        try $0.restart()
         try $0.append(body)
       }
       try $0.synchronize()
@@ -62,21 +70,24 @@ actor FileDownload: BodySink {
   }
 
   func abandon(keepingPart: Bool) {
-    if !keepingPart { try? part?.restart(validator: nil) }
+    if !keepingPart { try? part?.restart() }
     part = nil
   }
 
   /// Positions the file for an answer, and returns where its body starts and how long the file will be.
   private func begin(_ answer: TransportResponse, to sent: PreparedRequest) throws -> (start: Int64, total: Int64?) {
     guard answer.status == 206, canResume else {
-      try withPart { try $0.restart(validator: canResume ? Self.validator(in: answer.headers) : nil) }
+      try withPart {
+        try $0.restart()
+        if canResume, let validator = Self.validator(in: answer.headers) { try $0.keep(validator, of: sent.location) }
+      }
       return (0, answer.expectedLength(for: sent.method))
     }
     let restated = answer.headers["ETag"] ?? answer.headers["Last-Modified"]
-    guard let point = try withPart(\.resumePoint), let range = Self.range(in: answer.headers),
+    guard let point = try withPart({ $0.resumePoint(at: sent.location) }), let range = Self.range(in: answer.headers),
       range.start == point.offset, restated == nil || restated == point.validator, answer.headers.compressions.isEmpty
     else {
-      try withPart { try $0.restart(validator: nil) }
+      try withPart { try $0.restart() }
       throw TransportError(
         .connectionLost, request: sent, reason: "The server's range does not continue the partial file, now discarded")
     }

@@ -16,7 +16,8 @@ final class PartialFile {
   private let handle: FileHandle
   /// Stands for the URL, which may hold a secret.
   private let fingerprint: String
-  private var validator: String?
+  /// The validator of the part, and a fingerprint of the resource that gave it, after redirects.
+  private var version: (validator: String, resource: String)?
   private var length: Int64
   private var isMoved: Bool = false
 
@@ -38,11 +39,11 @@ final class PartialFile {
     fingerprint = Self.fingerprint(of: source)
     length = Int64(opened.st_size)
     let lines = (try? String(contentsOf: note, encoding: .utf8))?.split(separator: "\n") ?? []
-    validator = lines.count == 2 && lines[0] == fingerprint ? String(lines[1]) : nil
+    version = lines.count == 3 && lines[0] == fingerprint ? (String(lines[1]), String(lines[2])) : nil
   }
 
   deinit {
-    if !isMoved, resumePoint == nil {
+    if !isMoved, version == nil || length <= 1 {
       unlink(note.path)
       unlink(file.path)
     }
@@ -51,14 +52,24 @@ final class PartialFile {
   }
 
   /// Where to go on from. It is one byte before the end, so that the range is valid even if the part is whole.
-  var resumePoint: (offset: Int64, validator: String)? { validator.flatMap { length > 1 ? (length - 1, $0) : nil } }
+  ///
+  /// Two resources may have the same validator (RFC 9110, section 8.8.1), so only the one that began it can go on.
+  func resumePoint(at location: AbsoluteURL) -> (offset: Int64, validator: String)? {
+    guard let version, length > 1, version.resource == Self.resource(at: location) else { return nil }
+    return (length - 1, version.validator)
+  }
 
-  func restart(validator: String?) throws {
-    self.validator = nil
+  func restart() throws {
+    version = nil
     try truncate(to: 0)
     unlink(note.path)
-    if let validator { try Data("\(fingerprint)\n\(validator)".utf8).write(to: note) }
-    self.validator = validator
+  }
+
+  /// Notes what the part is of, so that it can be resumed.
+  func keep(_ validator: String, of location: AbsoluteURL) throws {
+    let resource = Self.resource(at: location)
+    try Data("\(fingerprint)\n\(validator)\n\(resource)".utf8).write(to: note)
+    version = (validator, resource)
   }
 
   func truncate(to offset: Int64) throws {
@@ -74,10 +85,15 @@ final class PartialFile {
   func synchronize() throws { try handle.synchronize() }
 
   func moveIntoPlace() throws {
-    validator = nil
+    version = nil
     unlink(note.path)
     guard rename(file.path, destination.path) == 0 else { throw Problem.system }
     isMoved = true
+  }
+
+  /// The query is left out, because a redirect to a signed URL has another one each time.
+  private static func resource(at location: AbsoluteURL) -> String {
+    fingerprint(of: location.origin.text + location.path)
   }
 
   /// FNV-1a, which unlike `Hasher` is the same in every run.

@@ -15,7 +15,7 @@ extension RESTClient {
   /// arrived is kept in hidden files beside `file`. A retry, or a later download of the same URL to the same file,
   /// asks only for the rest, and starts again if the resource has changed.
   ///
-  /// - Returns: The status (206 if resumed) and headers, with an empty body.
+  /// - Returns: The status and headers, with an empty body. A resumed download gives 200 and the whole length.
   @discardableResult
   public func download(_ request: RESTRequest, to file: URL) async throws -> RESTResponse {
     let snapshot = snapshot

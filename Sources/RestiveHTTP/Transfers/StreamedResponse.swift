@@ -40,8 +40,9 @@ private final class StreamSink: BodySink {
 
   func prepare(_ request: PreparedRequest) -> PreparedRequest { request }
 
-  func receive(_ answer: TransportResponse, to request: PreparedRequest) {
+  func receive(_ answer: TransportResponse, as response: RESTResponse) -> RESTResponse {
     _ = self.answer.withLock { exchange(&$0, with: answer) }
+    return response
   }
 }
 
