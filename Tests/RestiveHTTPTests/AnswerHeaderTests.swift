@@ -59,6 +59,13 @@
       #expect(server.requests[1].headers["If-None-Match"] == "\"a b c\td\"")
     }
 
+    @Test func aValueHasNoWhiteSpaceAroundItAndAListNoEmptyMembers() async throws {
+      serve("HTTP/1.1 200 OK", "A:", " b", "\tc", "B: \u{1}d\u{7F}", "Vary: e, ,", "Vary:", "Vary: F")
+      let headers = try await server.client().get("a").headers
+      #expect([headers["A"], headers["B"]] == ["b c", "d"])
+      #expect(headers.members(of: "Vary") == ["e", "f"])
+    }
+
     @Test func theLastOfSeveralTypesCounts() async throws {
       serve("HTTP/1.1 200 OK", "Content-Type: text/html", "Content-Type: application/json", body: Data("[1]"))
       #expect(try await server.client().get("a").value() == [1])

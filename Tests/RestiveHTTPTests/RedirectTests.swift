@@ -83,6 +83,14 @@ import Testing
     #expect(own.map { server.requests[1].headers[$0.name] } == [nil, nil, nil, nil, "x"])
   }
 
+  @Test(arguments: [302, 303]) func aRangeKeepsItsCondition(status: Int) async throws {
+    server.on(.get, "a", reply: .redirect(to: "b", status: status))
+    server.on(.get, "b", reply: StubResponse())
+    let own: HTTPHeaders = ["Range": "bytes=4-", "If-Range": "\"1\""]
+    try await server.client().get("a", options: .init(headers: own))
+    #expect(own.map { server.requests[1].headers[$0.name] } == own.map(\.value))
+  }
+
   @Test(arguments: [true, false]) func defaultCredentialsDoNotGoWhereAServerPoints(hasBase: Bool) async throws {
     let other = try LoopbackServer()
     for host in [server, other] { host.on(.get, "", reply: StubResponse()) }

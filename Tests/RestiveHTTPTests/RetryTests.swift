@@ -94,4 +94,18 @@ import Testing
     #expect(await pauses(2, policy: RetryPolicy(maxAttempts: 9)) == [.seconds(7), .seconds(12)])
     #expect(server.requests.count == 3)
   }
+
+  @Test(arguments: [(509, 3), (529, 3), (600, 3), (501, 1), (511, 1), (499, 1)])
+  func anUnknownServerErrorCountsAs500(status: Int, attempts: Int) async throws {
+    let stubs = StubTransport()
+    stubs.on(.get, "a", reply: StubResponse(status: status))
+    let client = RESTClient(baseURL: URL(string: "https://depot.example"), transport: stubs)
+    client.configuration.retry = .immediate
+    #expect(try await failure(ResponseError.self) { try await client.get("a") }.status == status)
+    #expect(stubs.requests.count == attempts)
+
+    client.configuration.retry.statuses = [503]
+    _ = try? await client.get("a")
+    #expect(stubs.requests.count == attempts + 1)
+  }
 }

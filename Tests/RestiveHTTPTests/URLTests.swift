@@ -47,9 +47,14 @@ import Testing
       g;x?y#s /b/c/g;x?y  . /b/c/  ./ /b/c/  .. /b/  ../ /b/  ../g /b/g  ../.. /  ../../g /g  ../../../../g /g
       /./g /g  /../g /g  g. /b/c/g.  .g /b/c/.g  g.. /b/c/g..  ..g /b/c/..g  ./../g /b/g  ./g/. /b/c/g/
       g/./h /b/c/g/h  g/../h /b/c/h  g;x=1/./y /b/c/g;x=1/y  g;x=1/../y /b/c/y  g?y/../x /b/c/g?y/../x  g#s/../x /b/c/g
+      g?y#s /b/c/g?y  g;x /b/c/g;x  ../../ /  ../../../g /g  g?y/./x /b/c/g?y/./x  g#s/./x /b/c/g
       """.split(whereSeparator: \.isWhitespace)
     for index in stride(from: 0, to: examples.count, by: 2) {
       #expect(try AbsoluteURL(String(examples[index]), relativeTo: base).text == "http://a\(examples[index + 1])")
+    }
+    #expect(try ["", "//g"].map { try AbsoluteURL($0, relativeTo: base).text } == [base.text, "http://g/"])
+    for refused in ["g:h", "http:g"] {
+      #expect(throws: AbsoluteURL.Refusal.self) { try AbsoluteURL(refused, relativeTo: base) }
     }
   }
 

@@ -23,8 +23,9 @@ extension HTTPHeaders {
     return text
   }
 
-  /// The members of a header that is a list of names, in lower case.
+  /// The members of a header that is a list of names, in lower case. Empty ones do not count (section 5.6.1.2).
   package func members(of name: String) -> [String] {
-    self[name]?.lowercased().utf8.split(separator: UInt8(ascii: ",")).map { String(Substring($0.trimmed)) } ?? []
+    self[name]?.lowercased().utf8.split(separator: UInt8(ascii: ",")).map { String(Substring($0.trimmed)) }
+      .filter { !$0.isEmpty } ?? []
   }
 }

@@ -77,7 +77,8 @@ public struct HTTPHeaders: Sendable, Hashable, Codable, ExpressibleByDictionaryL
   /// Copies one line of a message head. A line that starts with white space continues the one before.
   package mutating func add(line: UnsafeRawBufferPointer) {
     if line.first?.isWhitespace == true, !fields.isEmpty {
-      fields[fields.count - 1].value += " " + Self.value(line[...])
+      let (last, more) = (fields.count - 1, Self.value(line[...]))
+      fields[last].value += fields[last].value.isEmpty || more.isEmpty ? more : " " + more
     } else if let colon = line.firstIndex(of: .colon) {
       add(Self.value(line[colon...].dropFirst()), for: String(decoding: line[..<colon].trimmed, as: UTF8.self))
     }
@@ -87,7 +88,7 @@ public struct HTTPHeaders: Sendable, Hashable, Codable, ExpressibleByDictionaryL
   private static func value(_ bytes: Slice<UnsafeRawBufferPointer>) -> String {
     let bytes = UnsafeRawBufferPointer(rebasing: bytes.trimmed)
     guard bytes.contains(where: \.isControl) else { return String(decoding: bytes, as: UTF8.self) }
-    return String(decoding: bytes.map { $0.isControl ? UInt8(ascii: " ") : $0 }, as: UTF8.self)
+    return String(decoding: bytes.map { $0.isControl ? UInt8(ascii: " ") : $0 }.trimmed, as: UTF8.self)
   }
 }
 

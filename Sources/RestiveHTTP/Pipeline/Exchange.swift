@@ -59,7 +59,7 @@ struct Exchange {
         return .sendAgain
       }
       response.request = original
-      let isRetried = !response.isSuccess && policy.statuses.contains(response.status) && attempt.isSafeToRepeat
+      let isRetried = !response.isSuccess && policy.retries(response.status) && attempt.isSafeToRepeat
       return (isRetried ? retry(response: response, error: nil) : nil) ?? .finish(response)
     }
   }

@@ -30,9 +30,10 @@ struct RedirectChain {
   }
 
   /// Whether a header describes the body, or is a condition for the write, which the GET that follows must not fail.
+  /// `If-Range` is neither, and without it a `Range` would be served from any version.
   private static func concernsTheWrite(_ name: String) -> Bool {
     let name = name.lowercased()
-    return name.hasPrefix("content-") || name.hasPrefix("if-")
+    return name.hasPrefix("content-") || (name.hasPrefix("if-") && name != "if-range")
       || ["digest", "repr-digest", "last-modified", "expect"].contains(name)
   }
 }

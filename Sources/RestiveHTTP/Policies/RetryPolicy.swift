@@ -15,6 +15,8 @@ public struct RetryPolicy: Sendable, Hashable, Codable {
   /// The share of each pause, from 0 to 1, that may be taken off at random, so that clients do not return in step.
   public var jitter: Double
   /// The statuses that are retried, besides timeouts and failed or lost connections.
+  ///
+  /// 500 also stands for the server errors that HTTP does not define, such as 520 or 529.
   public var statuses: Set<Int>
 
   /// Creates a policy.
@@ -33,6 +35,11 @@ public struct RetryPolicy: Sendable, Hashable, Codable {
   public static let never: RetryPolicy = RetryPolicy(maxAttempts: 1)
   /// Three attempts, with pauses of up to half a second and one second.
   public static let standard: RetryPolicy = RetryPolicy()
+
+  /// An unknown or invalid server error counts as 500 (RFC 9110, section 15).
+  func retries(_ status: Int) -> Bool {
+    statuses.contains(status) || ((status == 509 || status > 511) && statuses.contains(500))
+  }
 
   /// The pause after this many failures.
   package func backoff(afterFailures count: Int) -> Duration {
