@@ -29,6 +29,36 @@ struct MigrationTests {
     #expect(try await store.find(Later.self, id: 1)?.owner == .ann)
   }
 
+  struct RequiredLink: Storable, Equatable {
+    static let table: StoreTable<RequiredLink> = StoreTable("holders")
+    var id: Int
+    var label: Label
+  }
+
+  struct OptionalLink: Storable, Equatable {
+    static let table: StoreTable<OptionalLink> = StoreTable("holders")
+    var id: Int
+    var label: Label?
+  }
+
+  @Test func aLinkThatBecameOptionalIsDroppedWithItsObject() async throws {
+    try await sandbox.open().save(RequiredLink(id: 1, label: .bug))
+    let store = try sandbox.open()
+    try await store.migrate(OptionalLink.self)
+
+    try await store.delete(Label.bug)
+    #expect(try await store.fetch(OptionalLink.all) == [OptionalLink(id: 1)])
+  }
+
+  @Test func aLinkThatBecameRequiredKeepsItsObject() async throws {
+    try await sandbox.open().save(OptionalLink(id: 1, label: .bug))
+    let store = try sandbox.open()
+    try await store.migrate(RequiredLink.self)
+
+    await expectFailure(.deleteDenied) { try await store.delete(Label.bug) }
+    #expect(try await store.fetch(RequiredLink.all) == [RequiredLink(id: 1, label: .bug)])
+  }
+
   @Test func aNewPropertyMakesValidatorsUnusable() async throws {
     struct Later: Storable {
       static let table: StoreTable<Later> = StoreTable("labels")

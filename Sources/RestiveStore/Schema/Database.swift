@@ -3,7 +3,7 @@ final class Database {
   let connection: SQLConnection
   let catalog: Catalog
   let links: LinkTable
-  /// The bookkeeping tables and link indexes known to exist.
+  /// The bookkeeping tables and link indexes known to exist, and the links known to be recorded as their types have them.
   var ensured: Set<String> = []
   /// The tables that are in line with their types' declarations.
   var prepared: TypeMap = TypeMap()

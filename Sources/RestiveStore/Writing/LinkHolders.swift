@@ -47,9 +47,35 @@ extension StoreTransaction {
   /// The relations that lead to `table`. Their owners are migrated first, where their types are known.
   func relations(to table: Table) throws -> [Relation] {
     for relation in try database.relations where relation.target == table.name {
-      _ = try self.table(named: relation.owner)
+      let owner = try self.table(named: relation.owner)
+      if !relation.isListed, let type = catalog.type(named: owner.name),
+        database.ensured.insert("restive_required_\(relation.id)").inserted,
+        let isRequired = try isRequired(relation, in: owner, of: type.model)
+      {
+        try database.relate(
+          owner, of: type, slot: relation.slot, to: table, kind: relation.kind, isRequired: isRequired)
+      }
     }
     return try database.relations.filter { $0.target == table.name }
+  }
+
+  /// Whether the type now requires a link, which an earlier version of it may have recorded. It shows only when a
+  /// value is encoded, so this is `nil` without a row that has one.
+  private func isRequired<Model: Storable>(_ relation: Relation, in owner: Table, of model: Model.Type) throws -> Bool?
+  {
+    let rows = try owner.rows("WHERE \(relation.column.quoted) IS NOT NULL LIMIT 1", [])
+    let encoder = GraphEncoder(catalog: catalog)
+    do {
+      guard let object = try ObjectReader(self, for: .merging).objects(rows, as: model).first else { return nil }
+      switch try encoder.row(for: object, encoder.coding(for: model)).links.first(where: { $0.slot == relation.slot })?
+        .link
+      {
+      case .entity(_, _, let isRequired), .reference(_, let isRequired): return isRequired
+      case .entities, .embedded, nil: return nil
+      }
+    } catch let error as StoreError where error.code == .undecodableRow {
+      return nil
+    }
   }
 
   /// Replaces or, for `nil`, drops the targets of one link column, in every version of a row.
