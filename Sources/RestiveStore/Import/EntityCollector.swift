@@ -14,9 +14,11 @@ struct CollectedEntities: Sendable {
 
 /// Reads a payload once, and notes every entity in it.
 final class EntityCollector: StorableResolver {
-  /// Positions in `entities`, for one type.
+  /// What has been read of one type.
   private final class Memory {
-    @exclusivity(unchecked) var byContent: [EntityContent: Int] = [:]
+    /// The part of `shown` that ends in the entity, after those nested in it.
+    @exclusivity(unchecked) var byContent: [EntityContent: Range<Int>] = [:]
+    /// Positions in `entities`.
     var byIdentity: [Identity: Int] = [:]
   }
 
@@ -28,6 +30,8 @@ final class EntityCollector: StorableResolver {
   /// Given on a second try, inside the transaction.
   private let stored: ObjectReader?
   private var memories: [Memory] = []
+  /// Positions in `entities`, in the order in which the payload shows them, repeats included.
+  @exclusivity(unchecked) private var shown: [Int] = []
   private var encoder: PayloadEncoder
   /// How many entities the encoder has been handed already.
   @exclusivity(unchecked) private var handedOver: Int = 0
@@ -44,7 +48,11 @@ final class EntityCollector: StorableResolver {
   }
 
   /// The rows of all that was collected.
-  func encode() throws -> PayloadGraph { try encoder.finish(adding: Array(collected.entities[handedOver...])) }
+  func encode() throws -> PayloadGraph {
+    var payload = try encoder.finish(adding: Array(collected.entities[handedOver...]))
+    if !collected.repeats.isEmpty { payload.orderOccurrences(collected.entities, shown: shown) }
+    return payload
+  }
 
   func makeHandler<Model: Storable>(for model: Model.Type) -> EntityHandler<Model> {
     let table: ModelTable<Model>
@@ -57,14 +65,17 @@ final class EntityCollector: StorableResolver {
     memories.append(memory)
     return { [unowned self] patch, base, pass in
       let content = depth > 0 && base == nil ? patch.content : nil
-      if let content, let original = memory.byContent[content] {
+      if let content, let span = memory.byContent[content] {
+        let original = shown[span.upperBound - 1]
+        for index in span { shown.append(shown[index]) }
         collected.repeats.append((patch.place, original))
         // Unsafe invariant: a type's memory holds only the positions of its own entities.
         return unsafeDowncast(collected.entities[original], to: PayloadEntity<Model>.self).model
       }
-      let contextReads = pass.contextReads
+      let (contextReads, start) = (pass.contextReads, shown.count)
       let entity = try read(patch, onto: base, table: table, memory: memory, pass: pass)
-      if let content, pass.contextReads == contextReads { memory.byContent[content] = collected.entities.count }
+      shown.append(collected.entities.count)
+      if let content, pass.contextReads == contextReads { memory.byContent[content] = start..<shown.count }
       if stored != nil { memory.byIdentity[entity.identity] = collected.entities.count }
       append(entity)
       return entity.model

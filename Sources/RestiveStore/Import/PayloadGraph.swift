@@ -20,6 +20,24 @@ struct PayloadGraph: Sendable {
   fileprivate(set) var groups: [Group] = []
   /// The groups of the outermost occurrences, in the payload's order.
   fileprivate(set) var outermost: [Int] = []
+
+  /// Merges each occurrence at its last showing, so that the last one wins even if it repeats an earlier one.
+  mutating func orderOccurrences(_ entities: [any AnyPayloadEntity], shown: [Int]) {
+    let merged = groups.indices.filter { !groups[$0].later.isEmpty }
+    guard !merged.isEmpty else { return }
+    var latestFirst: [Int: [any AnyPayloadEntity]] = Dictionary(
+      uniqueKeysWithValues: merged.map { (groups[$0].node, []) })
+    var isMet = Array(repeating: false, count: entities.count)
+    // Skipped entities have left positions behind, which are beyond the end or were shown again later.
+    for position in shown.reversed() where position < isMet.count && !isMet[position] {
+      isMet[position] = true
+      latestFirst[entities[position].node]?.append(entities[position])
+    }
+    for index in merged {
+      let (first, ordered) = (groups[index].first, latestFirst[groups[index].node, default: []].reversed())
+      groups[index].later = Array(ordered.drop { $0 === first })
+    }
+  }
 }
 
 /// Encodes the entities of a payload. Those of a large one are encoded on a second thread, while it is still being read.

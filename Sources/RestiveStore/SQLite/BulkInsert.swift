@@ -45,6 +45,8 @@ protocol InsertHolder: AnyObject {
 final class HeldInserts {
   @exclusivity(unchecked) private(set) var areAllowed: Bool = false
   @exclusivity(unchecked) private var holders: [any InsertHolder] = []
+  /// Why held rows were lost. It comes out of whatever statement was next, perhaps inside a decoder that swallows it.
+  @exclusivity(unchecked) private var failure: (any Error)?
 
   /// Lets tables hold rows back while `body` runs. If this throws, the caller must undo what was written.
   func allowing(_ body: () throws -> Void) throws {
@@ -55,6 +57,7 @@ final class HeldInserts {
       try insertAll()
     } catch {
       for holder in exchange(&holders, with: []) { holder.discardHeldRows() }
+      if !wereAllowed { failure = nil }
       throw error
     }
   }
@@ -62,11 +65,17 @@ final class HeldInserts {
   func add(_ holder: any InsertHolder) { holders.append(holder) }
 
   @inline(__always)
-  func insertAll() throws { if !holders.isEmpty { try release() } }
+  func insertAll() throws { if !holders.isEmpty || failure != nil { try release() } }
 
   private func release() throws {
+    if let failure { throw failure }
     let holders = exchange(&holders, with: [])
     defer { for holder in holders { holder.discardHeldRows() } }
-    for holder in holders { try holder.insertHeldRows() }
+    do {
+      for holder in holders { try holder.insertHeldRows() }
+    } catch {
+      if areAllowed { failure = error }
+      throw error
+    }
   }
 }
