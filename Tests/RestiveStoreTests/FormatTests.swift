@@ -108,9 +108,9 @@ struct FormatTests {
     INSERT INTO restive_cells VALUES('tools',1,2,'rival',X'726573746976652064726166742033');
     INSERT INTO restive_cells VALUES('tools',1,2,'weight',2.0);
     CREATE TABLE restive_validators (
-      url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT, keys TEXT NOT NULL,
-      PRIMARY KEY (url, owner)) WITHOUT ROWID;
-    INSERT INTO restive_validators VALUES('/tools','tools','e1',NULL,'[1]');
+      id INTEGER PRIMARY KEY, url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT,
+      keys TEXT NOT NULL, UNIQUE (url, owner));
+    INSERT INTO restive_validators VALUES(1,'/tools','tools','e1',NULL,'[1]');
     CREATE TABLE restive_values (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     INSERT INTO restive_values VALUES('mark','7');
     CREATE TABLE "tools" (

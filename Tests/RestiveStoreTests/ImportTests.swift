@@ -48,6 +48,19 @@ struct ImportTests {
     #expect(try await store.count(User.all) == 1)
   }
 
+  @Test func theLastOccurrenceWinsEvenIfItRepeatsAnEarlierOne() async throws {
+    struct Board: Storable {
+      static let table: StoreTable<Board> = StoreTable("boards")
+      var id: Int
+      var ticket: Ticket
+    }
+    let (first, second) = (ticketJSON(1, "a", labels: [.bug]), ticketJSON(2, "b", labels: [Label(id: 1, name: "fly")]))
+    let boards = [first, second, first].enumerated().map { #"{"id":\#($0),"ticket":\#($1)}"# }
+    try await store.receive([Board].self, "[\(boards.joined(separator: ","))]")
+
+    #expect(try await store.fetch(Label.all) == [.bug])
+  }
+
   @Test func theTargetIsTheBaseOnlyWhenNoRowIsStored() async throws {
     let target = Ticket(id: 0, title: "mine", note: "mine", isStarred: true)
     let created = try await store.receive(Ticket.self, #"{"id":5}"#, onto: target).value
@@ -224,6 +237,15 @@ struct ImportTests {
     try await store.delete(Label.bug)
     try await store.save(Label(id: 9, name: "takes no old key"))
     #expect(try await store.read { try $0.validator(for: "/labels", of: Label.self) } == nil)
+  }
+
+  @Test func onlyTheLatestValidatorsAreKept() async throws {
+    let kept = try await store.write { transaction in
+      let validator = StoredValidator(etag: "e", lastModified: nil, keys: [])
+      for page in 0...10_000 { try transaction.setValidator(validator, for: "/\(page)", of: Label.self) }
+      return try [0, 1, 10_000].map { try transaction.validator(for: "/\($0)", of: Label.self) != nil }
+    }
+    #expect(kept == [false, true, true])
   }
 
   @Test(arguments: [255, 256, 257])

@@ -25,6 +25,8 @@ package struct BookkeepingTable: Sendable {
 
 extension StoreTransaction {
   private static let valuesTable: String = "restive_values"
+  /// A validator is forgotten once so many have been written after it, or ever-new URLs would grow the file for good.
+  private static let validatorLimit: Int = 10_000
 
   package func value(named name: String) throws -> String? {
     reads?.insertAll(in: Self.valuesTable)
@@ -74,8 +76,9 @@ extension StoreTransaction {
       return try connection.run("DELETE FROM restive_validators WHERE url = ? AND owner = ?", address)
     }
     try connection.run(
-      "INSERT OR REPLACE INTO restive_validators VALUES (?, ?, ?, ?, ?)",
+      "INSERT OR REPLACE INTO restive_validators VALUES (NULL, ?, ?, ?, ?, ?)",
       address + [SQLValue(validator.etag), SQLValue(validator.lastModified), SQLValue(keys: validator.keys)])
+    try connection.run("DELETE FROM restive_validators WHERE id <= last_insert_rowid() - \(Self.validatorLimit)")
   }
 
   /// Runs one statement on a bookkeeping table, and returns its rows.

@@ -34,8 +34,8 @@ enum StoreFormat {
       PRIMARY KEY (owner, key, change, name)) WITHOUT ROWID;
     CREATE INDEX restive_cells_by_name ON restive_cells (owner, name);
     CREATE TABLE restive_validators (
-      url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT, keys TEXT NOT NULL,
-      PRIMARY KEY (url, owner)) WITHOUT ROWID;
+      id INTEGER PRIMARY KEY, url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT,
+      keys TEXT NOT NULL, UNIQUE (url, owner));
     CREATE TABLE restive_values (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     PRAGMA application_id = \(applicationID);
     PRAGMA user_version = \(version);
@@ -48,9 +48,11 @@ enum StoreFormat {
     guard !connection.isReadOnly else { throw StoreError.readOnly(path) }
     if isEmpty, configuration.seed != nil { try plant(makeScratch(from: configuration), in: connection, path: path) }
     try enableLog(connection, timeout: configuration.busyTimeout)
+    // Not `temp_store = MEMORY`: SQLite walks a savepoint's journal in memory from its start after each statement that
+    // fires a trigger, which makes writes to a searched table quadratic.
     try connection.runScript(
       """
-      PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16384;
+      PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA cache_size = -16384;
       PRAGMA journal_size_limit = 67108864
       """)
     if isEmpty { try create(in: connection, path: path) }
