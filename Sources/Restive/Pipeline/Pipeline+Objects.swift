@@ -60,10 +60,7 @@ extension Pipeline {
       return try await exchange(cache.conditional(request, on: validator), context, stamp: stamp, alsoAccepting: [304])
       { delivery in
         let response = delivery.response
-        let isUnchanged =
-          response.status == 304
-          || (response.status == 200 && validator.etag != nil && response.headers["ETag"] == validator.etag)
-        if isUnchanged, !response.wasRedirected,
+        if response.confirms(validator),
           let value = try await store.read({ try cache.shape.fetch(validator.keys, $0) })
         {
           let result = MappingResult(entries: [MappingResult.Entry(descriptor: nil, value: value)])
@@ -74,7 +71,7 @@ extension Pipeline {
         return try await fresh(delivery)
       }
     } catch is ResponseError where isStale {
-      // One of the objects was deleted while the request was under way, or the URL now leads elsewhere.
+      // One of the objects was deleted while the request was under way, or the 304 is about something else.
       stamp = store.stamp()
       return try await exchange(request, context, stamp: stamp, finish: fresh)
     }

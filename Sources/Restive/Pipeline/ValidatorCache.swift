@@ -57,7 +57,14 @@ struct ValidatorCache<Value: Sendable>: Sendable {
 
 extension RESTResponse {
   /// Whether another URL than the request's answered, whose validators say nothing of this one.
-  var wasRedirected: Bool { location != request.location }
+  private var wasRedirected: Bool { location != request.location }
+
+  /// Whether it says that what gave `validator` is still current. Compression makes a tag weak, so that is ignored.
+  func confirms(_ validator: StoredValidator) -> Bool {
+    guard !wasRedirected else { return false }
+    guard let tag = headers["ETag"], let known = validator.etag else { return status == 304 }
+    return status == 304 ? tag.trimmingPrefix("W/") == known.trimmingPrefix("W/") : status == 200 && tag == known
+  }
 
   /// What a later request for the URL can be made conditional on (RFC 9111), if anything.
   fileprivate func validator(of keys: [Int64]) -> StoredValidator? {

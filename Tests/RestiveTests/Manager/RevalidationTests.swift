@@ -52,6 +52,16 @@ import Testing
     #expect(fixture.server.requests.count == 7)
   }
 
+  @Test(arguments: [(#""a""#, 1), (#"W/"a""#, 1), (#""b""#, 2)])
+  func notModifiedCountsOnlyForTheTagThatWasSent(tag: String, id: Int) async throws {
+    let fixture = try Fixture()
+    fixture.server.on(
+      .get, "/tickets", reply: .json(ticketList([1]), headers: ["ETag": #""a""#]),
+      StubResponse(status: 304, headers: ["ETag": tag]), .json(ticketList([2])))
+    try await fixture.manager.load([Ticket].self, from: "tickets")
+    #expect(try await fixture.manager.load([Ticket].self, from: "tickets").map(\.id) == [id])
+  }
+
   @Test func aReplyWithTheSameETagIsNotImportedAgain() async throws {
     let fixture = try Fixture()
     fixture.server.on(
