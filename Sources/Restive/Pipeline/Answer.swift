@@ -8,12 +8,10 @@ final class Answer<Value: Sendable>: Sendable {
   /// The body on its own, without what the store would add.
   let reading: Reading<Value>?
   let skipped: [MappingError]
-  private let delivery: Delivery
 
   init(_ delivery: Delivery, target: Value?) throws {
     let plan = try ReadingPlan(delivery, target: target)
     self.plan = plan
-    self.delivery = delivery
     guard let document = plan.document else {
       (reading, skipped, entities) = (Reading(), [], nil)
       return
@@ -31,8 +29,8 @@ final class Answer<Value: Sendable>: Sendable {
     }
   }
 
-  var context: CallContext { delivery.context }
-  var response: RESTResponse { delivery.response }
+  var context: CallContext { plan.delivery.context }
+  var response: RESTResponse { plan.delivery.response }
   var document: JSONDocument? { plan.document }
 
   /// The number of records that the body lists, whether or not they could be read.

@@ -10,7 +10,7 @@ struct Reading<Value: Sendable>: Sendable {
 final class ReadingPlan<Value: Sendable>: Sendable {
   /// `nil` if the body is empty, or nothing wants it.
   let document: JSONDocument?
-  private let delivery: Delivery
+  let delivery: Delivery
   let target: Value?
   private let descriptors: [ResponseDescriptor]
   /// The descriptors that find something in the body.

@@ -86,7 +86,6 @@ extension AbsoluteURL {
   var storageKey: String {
     let redacted = Redaction.url(text)
     guard redacted != text else { return text }
-    let digest = text.utf8.reduce(UInt64(0xCBF2_9CE4_8422_2325)) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }
-    return "\(redacted) \(String(digest, radix: 16))"
+    return "\(redacted) \(text.stableDigest)"
   }
 }

@@ -24,7 +24,7 @@ final class PartialFile {
   init(for destination: URL, source: String) throws {
     guard destination.isFileURL else { throw Problem(description: "it is not a file URL") }
     // Short enough to leave room for the endings in any name that the file system allows.
-    let name = Self.fingerprint(of: destination.lastPathComponent)
+    let name = destination.lastPathComponent.stableDigest
     let folder = destination.deletingLastPathComponent()
     let (file, note) = (folder.appending(path: ".\(name).part"), folder.appending(path: ".\(name).resume"))
     let descriptor = open(file.path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0o666)
@@ -36,7 +36,7 @@ final class PartialFile {
       opened.st_ino == named.st_ino
     else { throw Problem(description: "another download is writing it") }
     (self.destination, self.file, self.note, self.handle) = (destination, file, note, handle)
-    fingerprint = Self.fingerprint(of: source)
+    fingerprint = source.stableDigest
     length = Int64(opened.st_size)
     let lines = (try? String(contentsOf: note, encoding: .utf8))?.split(separator: "\n") ?? []
     version = lines.count == 3 && lines[0] == fingerprint ? (String(lines[1]), String(lines[2])) : nil
@@ -93,11 +93,6 @@ final class PartialFile {
 
   /// The query is left out, because a redirect to a signed URL has another one each time.
   private static func resource(at location: AbsoluteURL) -> String {
-    fingerprint(of: location.origin.text + location.path)
-  }
-
-  /// FNV-1a, which unlike `Hasher` is the same in every run.
-  private static func fingerprint(of text: String) -> String {
-    String(text.utf8.reduce(0xCBF2_9CE4_8422_2325 as UInt64) { ($0 ^ UInt64($1)) &* 0x100_0000_01B3 }, radix: 16)
+    (location.origin.text + location.path).stableDigest
   }
 }

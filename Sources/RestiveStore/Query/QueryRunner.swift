@@ -98,7 +98,7 @@ struct QueryRunner<Model: Storable> {
 
   private var connection: SQLConnection { reader.transaction.connection }
   private var source: String { "FROM \(table.name.quoted) WHERE \(filter.text)" }
-  private var window: [SQLValue] { [query.window?.count ?? -1, query.window?.offset ?? 0].map { .integer(Int64($0)) } }
+  private var window: [SQLValue] { [bounds.count, bounds.offset].map { .integer(Int64($0)) } }
 
   private func matches() throws -> [Match] {
     let (count, offset) = bounds

@@ -1,0 +1,44 @@
+/// Rows that wait to share a statement.
+protocol InsertHolder: AnyObject {
+  func insertHeldRows() throws
+  func discardHeldRows()
+}
+
+/// The rows that a connection's tables hold back. Any other statement inserts them first, so none can be missed.
+final class HeldInserts {
+  @exclusivity(unchecked) private(set) var areAllowed: Bool = false
+  @exclusivity(unchecked) private var holders: [any InsertHolder] = []
+  /// Why held rows were lost. It comes out of whatever statement was next, perhaps inside a decoder that swallows it.
+  @exclusivity(unchecked) private var failure: (any Error)?
+
+  /// Lets tables hold rows back while `body` runs. If this throws, the caller must undo what was written.
+  func allowing(_ body: () throws -> Void) throws {
+    let wereAllowed = exchange(&areAllowed, with: true)
+    defer { areAllowed = wereAllowed }
+    do {
+      try body()
+      try insertAll()
+    } catch {
+      for holder in exchange(&holders, with: []) { holder.discardHeldRows() }
+      if !wereAllowed { failure = nil }
+      throw error
+    }
+  }
+
+  func add(_ holder: any InsertHolder) { holders.append(holder) }
+
+  @inline(__always)
+  func insertAll() throws { if !holders.isEmpty || failure != nil { try release() } }
+
+  private func release() throws {
+    if let failure { throw failure }
+    let holders = exchange(&holders, with: [])
+    defer { for holder in holders { holder.discardHeldRows() } }
+    do {
+      for holder in holders { try holder.insertHeldRows() }
+    } catch {
+      if areAllowed { failure = error }
+      throw error
+    }
+  }
+}
