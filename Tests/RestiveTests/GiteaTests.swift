@@ -6,6 +6,7 @@ import Testing
 private let environment: [String: String] = ProcessInfo.processInfo.environment
 
 /// Runs against the repository demo/tracker of a Gitea with at least 120 issues, and removes what it adds there.
+/// `.ci/gitea-server` starts one.
 @Suite(
   .serialized, .enabled(if: environment["GITEA_URL"] != nil, "Set GITEA_URL and GITEA_TOKEN to run against Gitea."))
 struct GiteaTests {
