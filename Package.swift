@@ -31,7 +31,8 @@ let package: Package = Package(
     .testTarget(name: "RestiveMappingTests", dependencies: ["RestiveMapping"]),
     .testTarget(name: "RestiveHTTPTests", dependencies: ["RestiveHTTP", "RestiveTesting"]),
     .testTarget(name: "RestiveStoreTests", dependencies: ["RestiveStore", "CRestiveSQLite"]),
-    .testTarget(name: "RestiveTests", dependencies: ["Restive", "RestiveTesting", "CRestiveSQLite"]),
+    .testTarget(
+      name: "RestiveTests", dependencies: ["Restive", "RestiveTesting", "CRestiveSQLite"], exclude: ["Released/Files"]),
   ],
   swiftLanguageModes: [.v6]
 )
