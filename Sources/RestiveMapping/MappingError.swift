@@ -31,6 +31,9 @@ public struct MappingError: Error, CustomStringConvertible, LocalizedError {
     public static let noMatch: Code = Code(description: "noMatch")
     /// A hook declined to have the body mapped.
     public static let declined: Code = Code(description: "declined")
+    /// The store leaves this entity out, so a list or an optional goes without it. It has to be thrown, because it
+    /// passes through the `init(from:)` of the models around the entity.
+    package static let leftOut: Code = Code(description: "leftOut")
     /// The mapping itself is wrong, whatever the payload.
     public static let invalidMapping: Code = Code(description: "invalidMapping")
     /// A value has no spelling in the format, such as NaN in JSON.

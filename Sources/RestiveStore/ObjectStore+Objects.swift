@@ -9,12 +9,17 @@ extension ObjectStore {
 
   /// Stores several objects in one transaction.
   public nonisolated func save<Model: Storable>(_ objects: [Model]) async throws {
+    let epoch = beginEpoch()
     let encoded = try await MappingExecutor.run { [catalog] in
       try EncodedObjects(objects, using: GraphEncoder(catalog: catalog))
     }
-    try await write { transaction in
+    try await write(in: epoch) { transaction in
       // Drafts may share an id, which only an encoder inside the transaction can know.
-      if try transaction.hasDrafts { try transaction.save(objects) } else { try transaction.save(encoded) }
+      if try transaction.staging.hasDrafts {
+        try transaction.save(objects)
+      } else {
+        try LocalSave(encoded, in: transaction).run()
+      }
     }
   }
 
@@ -22,13 +27,13 @@ extension ObjectStore {
   ///
   /// - Throws: ``StoreError`` if another object needs it, or if it has writes that wait in the outbox.
   public nonisolated func delete<Model: Storable>(_ object: Model) async throws {
-    try await write { try $0.deleteRow(of: object) }
+    try await write(in: beginEpoch()) { try $0.deleteRow(of: object) }
   }
 
   /// Deletes all the objects that `query` selects, or none if one cannot go, and returns their number.
   @discardableResult
   public nonisolated func delete<Model>(_ query: StoreQuery<Model>) async throws -> Int {
-    try await write { try $0.deleteRows(of: query) }
+    try await write(in: beginEpoch()) { try $0.deleteRows(of: query) }
   }
 
   /// Returns the stored object with this id, or `nil`.

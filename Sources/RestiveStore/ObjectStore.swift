@@ -9,7 +9,7 @@ import RestiveMapping
 ///
 /// One connection writes, on a thread of the store's own. Reads use other connections and see the last commit, so a
 /// long import does not hold them up. A call that throws, `CancellationError` included, has stored nothing.
-/// Releasing the store closes its files and ends its threads.
+/// ``close()`` frees its files, as does releasing the store, which also ends its threads.
 public actor ObjectStore {
   /// How a store is opened.
   public struct Configuration: Sendable {
@@ -25,10 +25,13 @@ public actor ObjectStore {
 
   nonisolated let configuration: Configuration
   nonisolated let catalog: Catalog
-  nonisolated let stamps: StampLedger
+  nonisolated let ledger: Ledger
   nonisolated let observers: ObserverHub
-  let committer: Committer
+  /// `nil` in memory.
+  nonisolated let path: String?
 
+  /// `nil` once the store is closed.
+  private var committer: Committer?
   private nonisolated let executor: WorkerPool = WorkerPool(name: "Restive.writer", width: 1)
   private nonisolated let pending: Locked<[StoreJob]> = Locked([])
   private nonisolated let locks: NamedLocks
@@ -65,18 +68,21 @@ public actor ObjectStore {
 
   private init(path: String?, configuration: Configuration) throws {
     let connection = try StoreFormat.openWriter(path: path ?? ":memory:", configuration: configuration)
-    let (catalog, stamps, observers) = (Catalog(), StampLedger(), ObserverHub())
+    let (catalog, observers) = (Catalog(), ObserverHub())
+    let database = Database(connection, catalog: catalog)
+    let ledger = Ledger(resetAtOpening: try database.summary.lastReset)
+    let journal = try path.map { _ in try Journal(connection, ledger: ledger, maxBytes: configuration.maxBytes) }
     let readers = path.map {
-      ReadConnections(path: $0, busyTimeout: configuration.busyTimeout, catalog: catalog, stamps: stamps)
+      ReadConnections(path: $0, busyTimeout: configuration.busyTimeout, catalog: catalog, ledger: ledger)
     }
+    self.path = path
     self.configuration = configuration
     self.catalog = catalog
-    self.stamps = stamps
+    self.ledger = ledger
     self.observers = observers
     self.readers = readers
     locks = NamedLocks(beside: path)
-    committer = Committer(
-      Database(connection, catalog: catalog), stamps: stamps, observers: observers, readers: readers)
+    committer = Committer(database, ledger: ledger, journal: journal, observers: observers, readers: readers)
   }
 
   deinit { executor.close() }
@@ -95,31 +101,72 @@ public actor ObjectStore {
   public nonisolated func transaction<Value: Sendable>(
     _ body: @escaping @Sendable (StoreTransaction) throws -> Value
   ) async throws -> Value {
-    try await write([], body)
+    try await write(in: beginEpoch(), body)
+  }
+
+  /// Closes the store's files, so that they can be removed or moved. Calling it again does nothing.
+  ///
+  /// Reads and writes that are under way end first. Every later call throws ``StoreError`` with the code `closed`, and
+  /// so does each observation. Close a manager before its store, so that its outbox can record what it was sending.
+  public func close() async throws {
+    ledger.close()
+    // The writer goes last, because it is the last connection to close that folds the log into the file.
+    await readers?.close()
+    committer = nil
+    observers.notify(nil)
+  }
+
+  /// Marks the beginning of a call, which a reset ends.
+  package nonisolated func beginEpoch() -> StoreEpoch { StoreEpoch(ledger) }
+
+  /// Throws if any store on the file has reset it since `epoch` began. Otherwise returns ``Records/version``.
+  @discardableResult
+  package nonisolated func require(_ epoch: StoreEpoch) async throws -> Int64 {
+    try epoch.check()
+    // In memory there is no other store, and a read would wait for the writer.
+    guard readers != nil else { return 0 }
+    return try await read(isBrief: true) { transaction in
+      try transaction.require(epoch)
+      return try transaction.records.version
+    }
+  }
+
+  /// Runs `body` in a write transaction, unless the store has been reset since `epoch` began.
+  package nonisolated func write<Value: Sendable>(
+    _ options: WriteOptions = [], in epoch: StoreEpoch, _ body: @escaping @Sendable (StoreTransaction) throws -> Value
+  ) async throws -> Value {
+    try await write(options) { transaction in
+      try transaction.require(epoch)
+      return try body(transaction)
+    }
   }
 
   package nonisolated func write<Value: Sendable>(
     _ options: WriteOptions = [], _ body: @escaping @Sendable (StoreTransaction) throws -> Value
   ) async throws -> Value {
-    try await StoreJob.value(of: body, options: options) { job in
+    let value = try await StoreJob.value(of: body, options: options) { job in
       let isFirst = pending.withLock { jobs in
         jobs.append(job)
         return jobs.count == 1
       }
       if isFirst { executor.submit { self.assumeIsolated { $0.commitPending() } } }
     }
+    guard let value else { throw CancellationError() }
+    return value
   }
 
   /// Runs `body` on one snapshot. At the first use of a table, it is run again on the writing connection.
+  ///
+  /// A read that `isBrief` may share its thread with other such reads, and wait for them.
   package nonisolated func read<Value: Sendable>(
-    _ body: @escaping @Sendable (StoreTransaction) throws -> Value
+    isBrief: Bool = false, _ body: @escaping @Sendable (StoreTransaction) throws -> Value
   ) async throws -> Value {
-    guard let readers else { return try await write([], body) }
-    do {
-      return try await StoreJob.value(of: body, submit: readers.submit)
-    } catch is WriterNeeded {
-      return try await write([], body)
+    if let readers,
+      let value = try await StoreJob.value(of: body, submit: isBrief ? readers.submitBrief : readers.submit)
+    {
+      return value
     }
+    return try await write([], body)
   }
 
   /// Reads a payload and encodes its entities as rows, with no I/O.
@@ -127,21 +174,25 @@ public actor ObjectStore {
     try PreparedImport(job, catalog: catalog)
   }
 
-  /// Marks the moment before a request is sent. Keep the stamp until the response is imported.
-  package nonisolated func stamp(forWrite: Bool = false) -> StoreStamp { stamps.stamp(forWrite: forWrite) }
-
   /// Runs `body` while no other task, store or process on this file does so under `name`. It holds no transaction.
   package nonisolated func exclusively<Value: Sendable>(
     _ name: String, _ body: @Sendable () async throws -> Value
   ) async throws -> Value {
-    try await locks.withLock(name, body)
+    try beginEpoch().check()
+    return try await locks.withLock(name, body)
+  }
+
+  func requireCommitter() throws(StoreError) -> Committer {
+    guard let committer else { throw .closed }
+    return committer
   }
 
   private func commitPending() {
-    committer.run(
-      pending.withLock { jobs in
-        defer { jobs = [] }
-        return jobs
-      })
+    let jobs = pending.withLock { exchange(&$0, with: []) }
+    guard let committer else {
+      for job in jobs where job.start() { job.finish(StoreError.closed) }
+      return
+    }
+    committer.run(jobs)
   }
 }

@@ -45,8 +45,14 @@ public struct StoreError: Error, CustomStringConvertible, LocalizedError {
     public static let invalidQuery: Code = Code(description: "invalidQuery")
     /// A migration failed. The table is as it was before.
     public static let migrationFailed: Code = Code(description: "migrationFailed")
-    /// The store was reset while the request was on its way.
+    /// The store was reset after the call began.
     public static let wasReset: Code = Code(description: "wasReset")
+    /// The store has been closed.
+    public static let closed: Code = Code(description: "closed")
+    /// The store's file was removed or moved while it was open.
+    public static let fileRemoved: Code = Code(description: "fileRemoved")
+    /// So much was written while a request was on its way that the store cannot tell what its answer would undo.
+    public static let tooLate: Code = Code(description: "tooLate")
     /// SQLite reported some other failure.
     public static let database: Code = Code(description: "database")
   }
@@ -66,6 +72,14 @@ public struct StoreError: Error, CustomStringConvertible, LocalizedError {
 
   /// The same text as ``description``.
   public var errorDescription: String? { description }
+
+  static let wasReset: StoreError = StoreError(
+    .wasReset, "The store was reset after the call began. Make the call again if it is still wanted.")
+
+  static let closed: StoreError = StoreError(.closed, "The store has been closed. Open another on its file.")
+
+  static let tooLate: StoreError = StoreError(
+    .tooLate, "The store cannot tell what was written while the request was on its way. Send it again.")
 
   static func notFound(in table: String) -> StoreError {
     StoreError(.notFound, "The object is not in the table \(table.quoted). Load or save it first.")

@@ -3,24 +3,28 @@
 /// ``ObjectStore/transaction(_:)`` hands one out. A call that throws has changed nothing, so its error may be caught.
 public final class StoreTransaction {
   let database: Database
-  let stamps: StampLedger
+  let ledger: Ledger
   /// The rows written, for observers.
   @exclusivity(unchecked) var written: RowSelection = RowSelection()
   /// The rows read, if an observer wants to know.
   var reads: RowSelection?
   /// What requests still on their way must not undo.
-  var marks: [StampLedger.Record] = []
+  var facts: [Fact] = []
+  /// For a draft that has taken the place of a row which a refresh had brought, the key that this row had.
+  var formerKeys: [RowAddress: Int64] = [:]
   /// By table, the rows that computed columns may depend on and that have changed.
   var outdated: [String: KeySet] = [:]
   /// An error that fails the transaction even if it is caught.
   var fault: (any Error)?
+  /// Whether a read has met a table that must first be created or migrated, and is to be run again by the writer.
+  private(set) var needsWriter: Bool = false
 
   private let isWritable: Bool
   private let isCancelled: () -> Bool
 
-  init(_ database: Database, stamps: StampLedger, isWritable: Bool, isCancelled: @escaping () -> Bool) {
+  init(_ database: Database, ledger: Ledger, isWritable: Bool, isCancelled: @escaping () -> Bool) {
     self.database = database
-    self.stamps = stamps
+    self.ledger = ledger
     self.isWritable = isWritable
     self.isCancelled = isCancelled
   }
@@ -28,8 +32,16 @@ public final class StoreTransaction {
   var connection: SQLConnection { database.connection }
   var catalog: Catalog { database.catalog }
 
-  /// How many rows this transaction's connection has inserted, changed or deleted since it was opened.
-  package var rowsWritten: Int { connection.rowsWritten }
+  // The store's own work goes through these faces, each of which does one job.
+  package var imports: Imports { Imports(transaction: self) }
+  package var staging: Staging { Staging(transaction: self) }
+  package var validators: Validators { Validators(transaction: self) }
+  package var records: Records { Records(transaction: self) }
+  package var finder: RowFinder { RowFinder(transaction: self) }
+  var rows: RowWriter { RowWriter(transaction: self) }
+
+  /// How many rows this transaction's connection has inserted, changed or deleted, apart from the journal's.
+  package var rowsWritten: Int { connection.rowsWritten - connection.counter.journalRows }
   /// How many statements this transaction's connection has run since it was opened.
   package var statementsRun: Int { connection.counter.statementsRun }
 
@@ -40,7 +52,7 @@ public final class StoreTransaction {
       if let fault { throw fault }
       if isWritable {
         try requireWriter()
-        try refreshComputedColumns()
+        try ComputedColumns(transaction: self).refresh()
         try database.links.flush()
       }
       try checkCancellation()
@@ -54,8 +66,8 @@ public final class StoreTransaction {
 
   func requireWriter() throws {
     guard isWritable else {
-      fault = WriterNeeded()
-      throw WriterNeeded()
+      needsWriter = true
+      throw StoreError(.readOnly, "A read cannot write. Use a transaction.")
     }
     guard connection.isInTransaction else {
       throw StoreError(.database, "SQLite ended the transaction after an earlier error. Let that error propagate.")
@@ -65,11 +77,11 @@ public final class StoreTransaction {
   /// Runs one call that writes, so that it leaves nothing behind if it throws.
   func atomically<Value>(_ body: () throws -> Value) throws -> Value {
     try requireWriter()
-    let markCount = marks.count
+    let factCount = facts.count
     do {
       return try database.withSavepoint(body)
     } catch {
-      marks.removeLast(marks.count - markCount)
+      facts.removeLast(facts.count - factCount)
       throw error
     }
   }
@@ -91,5 +103,17 @@ public final class StoreTransaction {
   }
 }
 
-/// Sends a read to the writing connection, because it is the first use of a table.
-struct WriterNeeded: Error {}
+/// One part of what a transaction can do.
+protocol TransactionFace {
+  var transaction: StoreTransaction { get }
+}
+
+extension TransactionFace {
+  var database: Database { transaction.database }
+  var connection: SQLConnection { transaction.connection }
+  var catalog: Catalog { transaction.catalog }
+
+  func table(for type: EntityType) throws -> Table { try transaction.table(for: type) }
+  func table(for model: (some Storable).Type) throws -> Table { try transaction.table(for: model) }
+  func table(named name: String) throws -> Table { try transaction.table(named: name) }
+}

@@ -109,10 +109,10 @@ extension StoredJSON {
     expectFailure(.missingIdentity, at: "users[1]") { try resolver.run(#"{"users":[{"uid":0},{"name":"x"}]}"#) }
   }
 
-  @Test func aDeclinedEntityIsLeftOutEvenInStrictMode() throws {
+  @Test func anEntityThatTheStoreLeavesOutIsDroppedEvenInStrictMode() throws {
     resolver.handle = { patch, _, pass in
       let user = try patch.apply(to: nil, in: pass)
-      guard user.id != 1 else { throw MappingError(.declined, "Not stored.") }
+      guard user.id != 1 else { throw MappingError(.leftOut, "Not stored.") }
       return user
     }
     #expect(try resolver.run(#"{"lead":{"uid":1},"users":[{"uid":1},{"uid":2}]}"#) == Team(users: [User(id: 2)]))

@@ -39,7 +39,7 @@ struct DeletionTests {
     try await store.save(Step(id: 1000, after: Reference(id: chain[9])))
 
     let count = try await statements {
-      let deleted = try $0.deleteOrphans(in: Step.filter(\.id <= 300), seen: KeySet(), since: nil)
+      let deleted = try $0.imports.deleteOrphans(in: Step.filter(\.id <= 300), seen: KeySet(), since: store.stamp())
       #expect(deleted == 290)
     }
     #expect(try await store.ids(Step.all) == chain.prefix(10).sorted() + [1000])
@@ -49,7 +49,8 @@ struct DeletionTests {
   @Test func orphansInACycleGoTogether() async throws {
     try await store.save([Step(id: 1, after: Reference(id: 2)), Step(id: 2, after: Reference(id: 1))])
 
-    #expect(try await store.write { try $0.deleteOrphans(in: Step.all, seen: KeySet(), since: nil) } == 2)
+    #expect(
+      try await store.write { try $0.imports.deleteOrphans(in: Step.all, seen: KeySet(), since: store.stamp()) } == 2)
   }
 
   @Test func ownedObjectsThatNeedEachOtherGoWithTheirOwner() async throws {
@@ -95,7 +96,7 @@ struct DeletionTests {
     let club = try await store.receive(
       Club.self, #"{"id":1,"members":[{"id":1,"name":"Ann"},{"id":2,"name":"Bob"}]}"#, stamp: stamp)
 
-    #expect(tickets.value == [Ticket(id: 1, title: "kept", author: .bob)] && tickets.wasOvertaken(Ticket.self))
+    #expect(tickets.value == [Ticket(id: 1, title: "kept", author: .bob)] && tickets.summary.wasOvertaken)
     #expect(club.value?.members == [.bob])
     #expect(try await store.fetch(User.all) == [.bob])
   }

@@ -23,7 +23,7 @@ struct FileTests {
 
   @Test func aNewerFormatIsRefused() async throws {
     try await sandbox.open().save(Label.bug)
-    try sandbox.sql("PRAGMA user_version = 2")
+    try sandbox.sql("PRAGMA user_version = 3")
 
     await expectFailure(.newerFormat) { try sandbox.open() }
     #expect(try sandbox.sql("SELECT name FROM labels") == ["bug"])
@@ -101,11 +101,11 @@ struct FileTests {
 
   @Test func nothingFromBeforeAResetReachesTheNewContents() async throws {
     let store = try sandbox.open()
-    let (stamp, old) = (store.stamp(), try await store.write { try $0.stageCreate(Label.bug) })
+    let (epoch, old) = (store.beginEpoch(), try await store.write { try $0.staging.stageCreate(Label.bug) })
     try await store.reset()
-    let new = try await store.write { try $0.stageCreate(Label.idea) }
+    let new = try await store.write { try $0.staging.stageCreate(Label.idea) }
 
-    await expectFailure(.wasReset) { try await store.receive(User.self, #"{"id":1,"name":"A"}"#, stamp: stamp) }
+    await expectFailure(.wasReset) { try await store.write(in: epoch) { try $0.save(User.ann) } }
     #expect(try await store.find(old.reference) == nil)
     #expect(new.change.id > old.change.id)
   }

@@ -51,17 +51,17 @@ struct FormatTests {
 
     #expect(tool == Tool(weight: 2, rival: tool.rival))
     #expect(try await store.find(#require(tool.rival))?.name == "Draft")
-    #expect(try await store.read { try $0.versions(of: 2, as: Tool.self).before } == Tool())
-    #expect(try await store.read { try $0.validator(for: "/tools", of: Tool.self)?.etag } == "e1")
-    #expect(try await store.read { try $0.value(named: "mark") } == "7")
+    #expect(try await store.read { try $0.staging.versions(of: 2, as: Tool.self).before } == Tool())
+    #expect(try sandbox.sql("SELECT value FROM restive_values WHERE name = 'mark'") == ["7"])
+    #expect(try sandbox.sql("PRAGMA user_version") == ["2"])
   }
 
   @Test func aFileOfFormatOneIsWrittenInTheSameSpelling() async throws {
     let store = try sandbox.open()
-    try await store.write { try $0.settle(1, as: Maker(id: 30, name: "Sent")) }
+    try await store.write { try $0.staging.settle(1, as: Maker(id: 30, name: "Sent"), stamp: store.stamp()) }
     #expect(try await store.find(Tool.self, id: 1)?.rival == Reference(id: 30))
 
-    try await store.write { _ = try $0.discard(2) }
+    try await store.write { _ = try $0.staging.discard(2) }
     let written = try await store.rowsWritten
     try await store.save(Tool())
     #expect(try await store.rowsWritten == written)

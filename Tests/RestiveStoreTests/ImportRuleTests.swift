@@ -126,7 +126,7 @@ struct ImportRuleTests {
     let job = try MappingJob(
       mapping, data: Data(#"{"name":"new"}"#.utf8), options: MappingOptions(metadata: ["label": "7"]))
     let prepared = try store.prepare(job)
-    try await store.write { _ = try $0.apply(prepared) }
+    try await store.write { _ = try $0.imports.apply(prepared.plan(in: $0), stamp: store.stamp()) }
 
     #expect(try await store.fetch(Label.all) == [Label(id: 7, name: "new")])
   }
@@ -156,7 +156,7 @@ struct ImportRuleTests {
       let options = MappingOptions(metadata: ["account": JSONValue(account)])
       let prepared = try store.prepare(
         MappingJob(Mail.mapping, data: Data(#"{"number":1,\#(keys)}"#.utf8), options: options))
-      try await store.write { _ = try $0.apply(prepared) }
+      try await store.write { _ = try $0.imports.apply(prepared.plan(in: $0), stamp: store.stamp()) }
     }
 
     #expect(

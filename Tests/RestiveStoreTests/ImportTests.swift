@@ -14,11 +14,14 @@ struct ImportTests {
     let written = try await store.rowsWritten
     let second = try await store.receive([Ticket].self, json)
 
-    #expect(first.inserted(Ticket.self) == 2 && first.inserted(User.self) == 1 && first.inserted(Label.self) == 2)
-    #expect(second.inserted(Ticket.self) + second.updated(Ticket.self) == 0)
+    #expect(
+      first.summary.inserted(Ticket.self) == 2 && first.summary.inserted(User.self) == 1
+        && first.summary.inserted(Label.self) == 2)
+    #expect(second.summary.inserted(Ticket.self) + second.summary.updated(Ticket.self) == 0)
     #expect(try await store.rowsWritten == written)
-    #expect(second.seen(Label.self).count == 2)
-    #expect(try await store.read { try $0.fetch(Ticket.self, keys: second.keys(Ticket.self)) } == first.value)
+    #expect(second.summary.seen(Label.self).count == 2)
+    #expect(
+      try await store.read { try $0.finder.fetch(Ticket.self, keys: second.summary.keys(Ticket.self)) } == first.value)
   }
 
   @Test func absentKeepsAndNullClears() async throws {
@@ -29,7 +32,7 @@ struct ImportTests {
       id: 4, title: "oak", author: User(id: 1, name: "Anne", email: User.ann.email), labels: [.bug], isStarred: true)
     #expect(result.value == expected)
     #expect(try await store.fetch(Ticket.all) == [expected])
-    #expect(result.updated(Ticket.self) == 1)
+    #expect(result.summary.updated(Ticket.self) == 1)
   }
 
   @Test func localOnlyPropertiesSurviveARefreshThatWritesNothing() async throws {
@@ -120,10 +123,10 @@ struct ImportTests {
 
     let result = try await store.receive([Ticket].self, json, tolerant: true)
     #expect(result.value?.map(\.id) == [1, 3])
-    #expect(result.skipped.count == 1 && !result.hasUnidentifiedSkips)
-    #expect(result.seen(Ticket.self).count == 3)
+    #expect(result.skipped.count == 1 && !result.summary.hasUnidentifiedSkips)
+    #expect(result.summary.seen(Ticket.self).count == 3)
     #expect(try await store.ids(User.all) == [1])
-    #expect(try await store.receive([Ticket].self, #"[{"id":"x"}]"#, tolerant: true).hasUnidentifiedSkips)
+    #expect(try await store.receive([Ticket].self, #"[{"id":"x"}]"#, tolerant: true).summary.hasUnidentifiedSkips)
   }
 
   @Test func plainPayloadsNeedNoStore() throws {
@@ -137,7 +140,9 @@ struct ImportTests {
   @Test func aPayloadCanBeMappedAgainstStoredRowsWithoutCommitting() async throws {
     try await store.save(User.ann)
     let prepared = try store.prepare(User.self, #"{"id":1,"name":"Anne"}"#)
-    let value = try await store.write(.rollsBack) { try $0.apply(prepared).value }
+    let value = try await store.write(.rollsBack) {
+      try $0.imports.apply(prepared.plan(in: $0), stamp: store.stamp()).value
+    }
 
     #expect(value == User(id: 1, name: "Anne", email: User.ann.email))
     #expect(try await store.fetch(User.all) == [.ann])
@@ -191,14 +196,15 @@ struct ImportTests {
   @Test func orphansGoUnlessSomethingKeepsThem() async throws {
     try await store.save((1...6).map { User(id: $0, name: $0 == 6 ? "outside" : "inside") })
     try await store.save(Ticket(id: 1, title: "holds user 1", assignee: .bob))
-    try await store.write { _ = try $0.stageUpdate(Reference<User>(id: 3)) { $0.email = "unsent" } }
+    try await store.write { _ = try $0.staging.stageUpdate(Reference<User>(id: 3)) { $0.email = "unsent" } }
     let stamp = store.stamp()
-    let seen = try await store.receive([User].self, #"[{"id":4,"name":"inside"}]"#, stamp: stamp).seen(User.self)
+    let seen = try await store.receive([User].self, #"[{"id":4,"name":"inside"}]"#, stamp: stamp).summary.seen(
+      User.self)
     try await store.save(User(id: 7, name: "inside"))
 
     let scope = User.filter(\.name == "inside")
-    #expect(try await store.read { try $0.orphans(in: scope, seen: seen, since: stamp) }.count == 3)
-    #expect(try await store.write { try $0.deleteOrphans(in: scope, seen: seen, since: stamp) } == 2)
+    #expect(try await store.read { try $0.imports.orphans(in: scope, seen: seen, since: stamp) }.count == 3)
+    #expect(try await store.write { try $0.imports.deleteOrphans(in: scope, seen: seen, since: stamp) } == 2)
     #expect(try await store.ids(User.all) == [1, 3, 4, 6, 7])
     #expect(try await store.find(Ticket.self, id: 1)?.assignee == nil)
   }
@@ -212,10 +218,12 @@ struct ImportTests {
     try await store.receive([Label].self, list(40_000, changing: false))
     let prepared = try store.prepare([Label].self, list(36_000, changing: true))
     let counts = try await store.write { transaction in
-      let result = try transaction.apply(prepared, returnsValue: false)
+      let result = try transaction.imports.apply(
+        prepared.plan(in: transaction), stamp: store.stamp(), returnsValue: false)
       return [
-        result.updated(Label.self),
-        try transaction.deleteOrphans(in: Label.all, seen: result.seen(Label.self), since: nil),
+        result.summary.updated(Label.self),
+        try transaction.imports.deleteOrphans(
+          in: Label.all, seen: result.summary.seen(Label.self), since: store.stamp()),
       ]
     }
 
@@ -224,26 +232,25 @@ struct ImportTests {
   }
 
   @Test func aValidatorIsUsableOnlyWhileItsObjectsAreStored() async throws {
-    let keys = try await store.receive([Label].self, #"[{"id":2,"name":"b"},{"id":1,"name":"a"}]"#).keys(Label.self)
-    let validator = StoredValidator(etag: "\"b7\"", lastModified: nil, keys: keys)
-    try await store.write { try $0.setValidator(validator, for: "/labels", of: Label.self) }
+    let imported = try await store.receive([Label].self, #"[{"id":2,"name":"b"},{"id":1,"name":"a"}]"#).summary
+    try await store.keepValidator(for: "/labels", of: Label.self, imported)
     let written = try await store.rowsWritten
-    try await store.write { try $0.setValidator(validator, for: "/labels", of: Label.self) }
+    try await store.keepValidator(for: "/labels", of: Label.self, imported)
 
     #expect(try await store.rowsWritten == written)
-    #expect(try await store.read { try $0.validator(for: "/labels", of: Label.self) } == validator)
-    #expect(try await store.read { try $0.fetch(Label.self, keys: keys) }.map(\.id) == [2, 1])
+    let keys = try #require(try await store.validator(for: "/labels", of: Label.self)).keys
+    #expect(try await store.read { try $0.finder.fetch(Label.self, keys: keys) }.map(\.id) == [2, 1])
 
     try await store.delete(Label.bug)
     try await store.save(Label(id: 9, name: "takes no old key"))
-    #expect(try await store.read { try $0.validator(for: "/labels", of: Label.self) } == nil)
+    #expect(try await store.validator(for: "/labels", of: Label.self) == nil)
   }
 
   @Test func onlyTheLatestValidatorsAreKept() async throws {
     let kept = try await store.write { transaction in
-      let validator = StoredValidator(etag: "e", lastModified: nil, keys: [])
-      for page in 0...10_000 { try transaction.setValidator(validator, for: "/\(page)", of: Label.self) }
-      return try [0, 1, 10_000].map { try transaction.validator(for: "/\($0)", of: Label.self) != nil }
+      let validators = transaction.validators
+      for page in 0...10_000 { try validators.keep(etag: "e", lastModified: nil, for: "/\(page)", of: Label.self, nil) }
+      return try [0, 1, 10_000].map { try validators.validator(for: "/\($0)", of: Label.self) != nil }
     }
     #expect(kept == [false, true, true])
   }

@@ -66,13 +66,15 @@ struct MigrationTests {
       var name: String
       var color: String?
     }
-    let validator = StoredValidator(etag: "e", lastModified: nil, keys: [1])
-    try await sandbox.open().write { try $0.setValidator(validator, for: "/a", of: Label.self) }
+    let earlier = try sandbox.open()
+    try await earlier.keepValidator(
+      for: "/a", of: Label.self, earlier.receive(Label.self, #"{"id":1,"name":"bug"}"#).summary)
+    #expect(try await earlier.validator(for: "/a", of: Label.self) != nil)
     let store = try sandbox.open()
 
-    #expect(try await store.read { try $0.validator(for: "/a", of: Later.self) } == nil)
+    #expect(try await store.validator(for: "/a", of: Later.self) == nil)
     try await store.receive(Later.self, #"{"id":2,"name":"idea","color":"red"}"#)
-    #expect(try await store.read { try $0.validator(for: "/a", of: Later.self) } == nil)
+    #expect(try await store.validator(for: "/a", of: Later.self) == nil)
   }
 
   @Test func stepsRunOnceInOrderAndReachUnsentEdits() async throws {
@@ -90,7 +92,7 @@ struct MigrationTests {
       var weight: Int
     }
     let change = try #require(
-      try await sandbox.open().write { try $0.stageUpdate(Reference(Label.idea)) { $0.name = "wish" } })
+      try await sandbox.open().write { try $0.staging.stageUpdate(Reference(Label.idea)) { $0.name = "wish" } })
 
     for _ in 1...2 {
       #expect(
@@ -98,7 +100,8 @@ struct MigrationTests {
           Later(id: 1, title: "bug!", weight: 5), Later(id: 2, title: "wish!", weight: 5),
         ])
     }
-    #expect(try await sandbox.open().read { try $0.versions(of: change.id, as: Later.self).before.title } == "idea!")
+    #expect(
+      try await sandbox.open().read { try $0.staging.versions(of: change.id, as: Later.self).before.title } == "idea!")
     await expectFailure(.newerFormat) { try await sandbox.open().fetch(Label.all) }
 
     let fresh = try ObjectStore.inMemory()

@@ -89,19 +89,17 @@ struct ObservationTests {
   @Test func bookkeepingCanBeObservedAndOutlivesNoReset() async throws {
     let table = BookkeepingTable(name: "restive_notes", schema: "CREATE TABLE restive_notes (text)")
     var results = store.observe {
-      try $0.execute("SELECT text FROM restive_notes", on: table) + [[SQLValue($0.value(named: "mark"))]]
+      try $0.records.execute("SELECT text FROM restive_notes", on: table)
     }
     .makeAsyncIterator()
-    #expect(try await results.next() == [[.null]])
+    #expect(try await results.next() == [])
 
     try await store.write(.durable) {
-      _ = try $0.execute("INSERT INTO restive_notes VALUES (?)", [.text("a")], on: table)
+      _ = try $0.records.execute("INSERT INTO restive_notes VALUES (?)", [.text("a")], on: table)
     }
-    #expect(try await results.next() == [[.text("a")], [.null]])
-    try await store.write { try $0.setValue("7", named: "mark") }
-    #expect(try await results.next() == [[.text("a")], [.text("7")]])
+    #expect(try await results.next() == [[.text("a")]])
     try await store.reset()
-    #expect(try await results.next() == [[.null]])
+    #expect(try await results.next() == [])
   }
 
   @Test(.timeLimit(.minutes(1))) func objectsThatAllHoldEachOtherCanBeObserved() async throws {

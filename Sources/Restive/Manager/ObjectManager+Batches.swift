@@ -23,15 +23,24 @@ extension ObjectManager {
     failFast: Bool = false, options: RequestOptions = .init()
   ) -> Batch<Value> {
     batch(objects, maxConcurrent: maxConcurrent, failFast: failFast) {
-      try await self.send(self.request(route: name, with: $0, options: options), returning: type).value
+      let call = ObjectCall(self.pipeline)
+      let request = try await call.request(nil, route: name, with: $0, parameters: [:], options: options)
+      return try await call.perform(request, onto: Value?.none).value
     }
   }
 
   /// Runs any operation for each item, such as sending prepared requests or loading a relationship of each.
+  ///
+  /// The calls that `operation` makes have the settings that the batch began with. Once the store is reset, the items
+  /// that have not finished throw ``StoreError``.
   public func batch<Item: Sendable, Value: Sendable>(
     _ items: [Item], maxConcurrent: Int? = nil, failFast: Bool = false,
     operation: @escaping @Sendable (Item) async throws -> Value
   ) -> Batch<Value> {
-    Batch(items, maxConcurrent: maxConcurrent, failFast: failFast, queue: client.queue, operation: operation)
+    let call = ObjectCall(pipeline)
+    return Batch(items, maxConcurrent: maxConcurrent, failFast: failFast, call: call.ticket) { item in
+      try call.requireCurrent()
+      return try await operation(item)
+    }
   }
 }

@@ -21,9 +21,7 @@ extension ObjectManager {
     _ type: Value.Type, relationship: String, of object: some Mappable, parameters: Parameters = [:],
     options: RequestOptions = .init()
   ) async throws -> Value {
-    try await send(
-      request(relationship: relationship, of: object, parameters: parameters, options: options), returning: type
-    ).value
+    try await load(relationship: relationship, of: object, parameters, options)
   }
 
   /// Fetches a plain `Decodable` by the route of a relationship.
@@ -32,9 +30,7 @@ extension ObjectManager {
     _ type: Value.Type, relationship: String, of object: some Mappable, parameters: Parameters = [:],
     options: RequestOptions = .init()
   ) async throws -> Value {
-    try await send(
-      request(relationship: relationship, of: object, parameters: parameters, options: options), returning: type
-    ).value
+    try await load(relationship: relationship, of: object, parameters, options)
   }
 
   /// Fetches by a named GET route, whose keys are filled from `object`.
@@ -43,8 +39,7 @@ extension ObjectManager {
     _ type: Value.Type, route name: String, with object: (any Sendable)? = nil, parameters: Parameters = [:],
     options: RequestOptions = .init()
   ) async throws -> Value {
-    try await send(request(.get, route: name, with: object, parameters: parameters, options: options), returning: type)
-      .value
+    try await load(route: name, with: object, parameters, options)
   }
 
   /// Fetches a plain `Decodable` by a named GET route.
@@ -53,7 +48,23 @@ extension ObjectManager {
     _ type: Value.Type, route name: String, with object: (any Sendable)? = nil, parameters: Parameters = [:],
     options: RequestOptions = .init()
   ) async throws -> Value {
-    try await send(request(.get, route: name, with: object, parameters: parameters, options: options), returning: type)
-      .value
+    try await load(route: name, with: object, parameters, options)
+  }
+
+  private func load<Value: Sendable>(
+    relationship: String, of object: some Mappable, _ parameters: Parameters, _ options: RequestOptions
+  ) async throws -> Value {
+    let call = ObjectCall(pipeline)
+    let request = try await call.request(
+      .get, relationship: relationship, of: object, parameters: parameters, options: options)
+    return try await call.perform(request, onto: Value?.none).value
+  }
+
+  private func load<Value: Sendable>(
+    route name: String, with object: (any Sendable)?, _ parameters: Parameters, _ options: RequestOptions
+  ) async throws -> Value {
+    let call = ObjectCall(pipeline)
+    let request = try await call.request(.get, route: name, with: object, parameters: parameters, options: options)
+    return try await call.perform(request, onto: Value?.none).value
   }
 }

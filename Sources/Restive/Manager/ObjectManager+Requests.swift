@@ -13,11 +13,8 @@ extension ObjectManager {
     _ method: HTTPMethod, for object: some Mappable, at path: RequestPath? = nil, parameters: Parameters = [:],
     parts: [MultipartPart] = [], options: RequestOptions = .init()
   ) async throws -> RESTRequest {
-    try await pipeline.build { builder in
-      var request = try builder.request(method, object: object, at: path, options: options)
-      try builder.fill(&request, parameters: parameters, parts: parts) { try $0.body(of: object) }
-      return request
-    }
+    try await ObjectCall(pipeline).request(
+      method, for: object, at: path, parameters: parameters, parts: parts, options: options)
   }
 
   /// Builds one request for objects of several types, each under the root key path of its ``RequestDescriptor``.
@@ -25,7 +22,7 @@ extension ObjectManager {
     _ method: HTTPMethod, forAll objects: [any Mappable], at path: RequestPath, parameters: Parameters = [:],
     options: RequestOptions = .init()
   ) async throws -> RESTRequest {
-    try await pipeline.build { builder in
+    try await ObjectCall(pipeline).build(encodesBody: true) { builder in
       var request = RESTRequest(method, path, options: options)
       try builder.fill(&request, parameters: parameters) { try $0.body(of: objects) }
       return request
@@ -37,12 +34,8 @@ extension ObjectManager {
     _ method: HTTPMethod = .get, relationship: String, of object: Model, parameters: Parameters = [:],
     parts: [MultipartPart] = [], options: RequestOptions = .init()
   ) async throws -> RESTRequest {
-    try await pipeline.build { builder in
-      var request = try builder.request(
-        method, for: .model(Model.self, relationship: relationship), object: object, options: options)
-      try builder.fill(&request, parameters: parameters, parts: parts) { _ in nil }
-      return request
-    }
+    try await ObjectCall(pipeline).request(
+      method, relationship: relationship, of: object, parameters: parameters, parts: parts, options: options)
   }
 
   /// Builds the request for a named route, with that route's method.
@@ -52,14 +45,41 @@ extension ObjectManager {
     route name: String, with object: (any Sendable)? = nil, parameters: Parameters = [:], parts: [MultipartPart] = [],
     options: RequestOptions = .init()
   ) async throws -> RESTRequest {
-    try await request(nil, route: name, with: object, parameters: parameters, parts: parts, options: options)
+    try await ObjectCall(pipeline).request(
+      nil, route: name, with: object, parameters: parameters, parts: parts, options: options)
+  }
+}
+
+// A call builds its request with the same settings that it sends it with.
+extension ObjectCall {
+  func request(
+    _ method: HTTPMethod, for object: some Mappable, at path: RequestPath?, parameters: Parameters,
+    parts: [MultipartPart] = [], options: RequestOptions
+  ) async throws -> RESTRequest {
+    try await build(encodesBody: method.sendsParametersInBody || !parts.isEmpty) { builder in
+      var request = try builder.request(method, object: object, at: path, options: options)
+      try builder.fill(&request, parameters: parameters, parts: parts) { try $0.body(of: object) }
+      return request
+    }
+  }
+
+  func request<Model: Mappable>(
+    _ method: HTTPMethod, relationship: String, of object: Model, parameters: Parameters, parts: [MultipartPart] = [],
+    options: RequestOptions
+  ) async throws -> RESTRequest {
+    try await build(encodesBody: false) { builder in
+      var request = try builder.request(
+        method, for: .model(Model.self, relationship: relationship), object: object, options: options)
+      try builder.fill(&request, parameters: parameters, parts: parts) { _ in nil }
+      return request
+    }
   }
 
   func request(
     _ method: HTTPMethod?, route name: String, with object: (any Sendable)?, parameters: Parameters,
     parts: [MultipartPart] = [], options: RequestOptions
   ) async throws -> RESTRequest {
-    try await pipeline.build { builder in
+    try await build(encodesBody: method != .get && object is any Mappable) { builder in
       var request = try builder.request(method, for: .named(name), object: object, options: options)
       try builder.fill(&request, parameters: parameters, parts: parts) {
         try (object as? any Mappable).map($0.body(of:))

@@ -41,12 +41,13 @@ extension ObjectManager {
     _ object: Model, from original: Model, at path: RequestPath? = nil, parameters: Parameters = [:],
     options: RequestOptions = .init()
   ) async throws -> Model {
-    let request = try await pipeline.build { builder in
+    let call = ObjectCall(pipeline)
+    let request = try await call.build(encodesBody: true) { builder in
       var request = try builder.request(.patch, object: original, at: path, options: options)
       try builder.fill(&request, parameters: parameters) { try $0.changes(of: object, from: original) ?? [:] }
       return request
     }
-    return try await pipeline.send(request, onto: object, changedFrom: original).value
+    return try await call.perform(request, onto: object, changedFrom: original).value
   }
 
   /// Deletes an object on the server and, once that has answered 2xx or 410, in the store.
@@ -59,8 +60,8 @@ extension ObjectManager {
   func perform<Model: Mappable>(
     _ method: HTTPMethod, _ object: Model, _ path: RequestPath?, _ parameters: Parameters, _ options: RequestOptions
   ) async throws -> Model {
-    try await pipeline.send(
-      request(method, for: object, at: path, parameters: parameters, options: options), onto: object
-    ).value
+    let call = ObjectCall(pipeline)
+    let request = try await call.request(method, for: object, at: path, parameters: parameters, options: options)
+    return try await call.perform(request, onto: object).value
   }
 }

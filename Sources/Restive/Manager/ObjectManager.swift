@@ -41,13 +41,14 @@ public final class ObjectManager: Sendable {
     client: RESTClient, store: ObjectStore? = nil, @APIBuilder api: () -> [any APIComponent] = { [] }
   ) throws {
     let pipeline = Pipeline(client: client, router: try Router(client: client, components: api()), store: store)
-    self.init(pipeline, outbox: Outbox(pipeline))
+    self.init(Outbox(pipeline))
     outbox.wake()
   }
 
-  init(_ pipeline: Pipeline, outbox: Outbox) {
-    self.pipeline = pipeline
+  init(_ outbox: Outbox) {
+    pipeline = outbox.pipeline
     self.outbox = outbox
+    outbox.owner = self
   }
 
   /// The HTTP client. Its base URL, headers, credentials and encoding can be changed at any time.
@@ -66,5 +67,15 @@ public final class ObjectManager: Sendable {
     -> Int
   {
     await client.cancelAll(method: method, matching: pattern, tag: tag)
+  }
+
+  /// Ends this manager's calls and stops its outbox, as when the user signs out. Calling it again does nothing.
+  ///
+  /// Each call under way throws `CancellationError`, unless its commit has begun. Every later one throws ``RouteError``
+  /// with the code `closed`. The outbox keeps its writes, which can still be read, and the next manager on the store
+  /// sends them. The client and the store stay open, since other managers may share them.
+  public func close() async {
+    await pipeline.close()
+    await outbox.stop()
   }
 }

@@ -5,7 +5,7 @@ extension RESTClient {
   public func send<Value: Mappable>(_ request: RESTRequest, returning type: Value.Type, store: ObjectStore? = nil)
     async throws -> MappedResponse<Value>
   {
-    try await Pipeline(client: self, router: Router(client: self, components: []), store: store).send(
-      request, onto: nil)
+    let pipeline = Pipeline(client: self, router: try Router(client: self, components: []), store: store)
+    return try await ObjectCall(pipeline).perform(request, onto: nil)
   }
 }

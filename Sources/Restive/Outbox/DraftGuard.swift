@@ -1,39 +1,30 @@
 import Foundation
 
 /// Keeps a draft's placeholders out of the paths of calls that go straight to the server.
-///
-/// It visits the store once, and after that only while the outbox has drafts.
-final class DraftGuard: Sendable {
-  private struct State {
-    /// How many drafts have been queued, counted after their commit.
-    var queued: Int = 0
-    /// That count as it was before the latest look that found no drafts.
-    var clearAt: Int?
-  }
+struct DraftGuard: Sendable {
+  private let request: RESTRequest
+  private let context: ReadingContext
+  private let route: APIRoute
+  private let object: any Storable
 
-  private let state: Locked<State> = Locked(State())
-
-  func noteNewDraft() { state.withLock { $0.queued += 1 } }
-
-  /// Throws if a route made the request's path from a draft.
-  func check(_ request: RESTRequest, _ context: CallContext) async throws {
-    guard let store = context.store, let routing = context.options.routing,
-      let queued = state.withLock({ $0.clearAt == $0.queued ? nil : $0.queued }),
+  /// `nil` unless a route made the request's path from an object that could be a draft.
+  init?(_ request: RESTRequest, _ context: ReadingContext) {
+    guard context.store != nil, let routing = context.options.routing,
       // A new object has a placeholder too, and a POST is how it gets its id.
       request.method != .post || routing.route.relationship != nil, !routing.values.isEmpty,
       let object = routing.object as? any Storable
-    else { return }
+    else { return nil }
+    self.request = request
+    self.context = context
+    self.object = object
+    route = routing.route
+  }
 
-    let isDraft = try await store.read { [state] transaction in
-      let log = WriteLog(transaction: transaction, outbox: context.api.outboxPolicy.name)
-      guard try log.hasCreates else {
-        state.withLock { $0.clearAt = queued }
-        return false
-      }
-      // A blank that has only the keys of its route shares a placeholder id with drafts, but not their path.
-      return try log.hasDraft(like: object) {
-        (try? routing.route.template.fill(from: $0, in: transaction).path) == request.path
-      }
+  @Sendable func check(in transaction: StoreTransaction) throws {
+    guard try transaction.staging.hasDrafts else { return }
+    // A blank that has only the keys of its route shares a placeholder id with drafts, but not their path.
+    let isDraft = try WriteLog(transaction: transaction, outbox: context.api.outboxPolicy.name).hasDraft(like: object) {
+      (try? route.template.fill(from: $0, following: ReferenceReader(transaction)).path) == request.path
     }
     guard isDraft else { return }
     throw RouteError(
@@ -56,7 +47,7 @@ extension WriteLog {
       return try reference.id == nil && transaction.find(reference).map(condition) == true
     } catch let error as StoreError where error.code == .ambiguousDraft {
       return try creates(in: Model.tableName).compactMap(\.change).contains {
-        condition(try transaction.versions(of: $0, as: Model.self).after)
+        condition(try transaction.staging.versions(of: $0, as: Model.self).after)
       }
     } catch let error as StoreError where error.code == .notFound || error.code == .missingIdentity {
       return false

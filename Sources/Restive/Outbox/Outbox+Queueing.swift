@@ -6,9 +6,8 @@ extension Outbox {
   @discardableResult
   public func create<Model: Storable>(_ draft: Model) async throws -> Reference<Model> {
     try requireRoute(.model(Model.self, relationship: nil), .post)
-    defer { pipeline.drafts.noteNewDraft() }
     return try await accept { log in
-      let (change, reference) = try log.transaction.stageCreate(draft)
+      let (change, reference) = try log.transaction.staging.stageCreate(draft)
       try log.append(.create, about: QueuedWrite.Row(change), change: change.id)
       return reference
     }
@@ -59,8 +58,8 @@ extension Outbox {
     let request = RESTRequest(method, "", body: body, options: options)
     _ = try pipeline.client.prepare(request)
     try await accept(lending: change) { log, change in
-      let staged = try log.transaction.stageUpdate(reference, change)
-      let row = try log.transaction.key(of: reference).map { QueuedWrite.Row(table: Model.tableName, key: $0) }
+      let staged = try log.transaction.staging.stageUpdate(reference, change)
+      let row = try log.transaction.finder.key(of: reference).map { QueuedWrite.Row(table: Model.tableName, key: $0) }
       try log.append(.request, about: row, change: staged?.id, relationship: relationship, request: request)
     }
   }
@@ -71,8 +70,8 @@ extension Outbox {
     try requireRoute(.model(Model.self, relationship: nil), policy.updateMethod)
     let composer = BodyComposer(api: pipeline.router.snapshot, method: policy.updateMethod)
     try await accept(lending: change) { log, change in
-      guard let staged = try log.transaction.stageUpdate(find(log.transaction), change) else { return }
-      let (before, after) = try log.transaction.versions(of: staged.id, as: Model.self)
+      guard let staged = try log.transaction.staging.stageUpdate(find(log.transaction), change) else { return }
+      let (before, after) = try log.transaction.staging.versions(of: staged.id, as: Model.self)
       try composer.requireSendable(after, changedFrom: before)
       try log.append(.update, about: QueuedWrite.Row(staged), change: staged.id)
     }
@@ -81,14 +80,14 @@ extension Outbox {
   private func delete<Model>(_ find: @escaping Finder<Model>) async throws {
     try await accept { [self] log in
       let reference = try find(log.transaction)
-      let first = try log.transaction.changes(of: reference).first.flatMap {
+      let first = try log.transaction.staging.changes(of: reference).first.flatMap {
         try log.writes(about: QueuedWrite.Row($0)).first
       }
       if let first, first.kind == .create, first.state != .sending, !first.mayHaveArrived {
         return try log.discard(first)
       }
       try requireRoute(.model(Model.self, relationship: nil), .delete)
-      let staged = try log.transaction.stageDelete(reference)
+      let staged = try log.transaction.staging.stageDelete(reference)
       try log.append(.delete, about: QueuedWrite.Row(staged), change: staged.id)
     }
   }
@@ -104,8 +103,9 @@ extension BodyComposer {
   fileprivate func requireSendable<Model: Storable>(_ edited: Model, changedFrom original: Model) throws {
     // What refers to a draft cannot be written yet, and is checked when it is sent.
     guard case .success(nil) = Result(catching: { try changes(of: edited, from: original) }) else { return }
-    let remote = try Model.mapping.merging(edited, keepingLocalPropertiesOf: original)
-    guard let keys = try? StoredJSON(links: nil).changedKeys(of: remote, from: original), !keys.isEmpty else { return }
+    guard let keys = try? Imports.remoteChanges(of: edited, from: original).parts?.keys.sorted(), !keys.isEmpty else {
+      return
+    }
     throw OutboxError(
       .cannotSend,
       "The edit changes \(keys.joined(separator: ", ")), which a \(method) of \(Model.self) does not send. Add it to "

@@ -6,7 +6,8 @@ extension Outbox {
   ///
   /// - Throws: ``OutboxError`` if the write is gone, or is on its way.
   public func resolve(_ write: QueuedWrite, _ resolution: WriteResolution) async throws {
-    try await accept { try $0.resolve($0.idle(write), resolution, restarting: true) }
+    let stamp = ObjectCall(pipeline).makeStamp()
+    try await accept { try $0.resolve($0.idle(write), resolution, stamp: stamp, restarting: true) }
   }
 
   /// Changes what a create or update will send, and the stored object with it. A failed write waits again.
@@ -18,7 +19,7 @@ extension Outbox {
       guard let staged = write.change, write.kind != .delete, write.row?.table == Model.tableName else {
         throw OutboxError(.cannotAmend, "This write is no create or update of \(type). Discard it, and queue another.")
       }
-      try log.transaction.amend(staged, as: type, change)
+      try log.transaction.staging.amend(staged, as: type, change)
       try log.renew(write)
     }
   }

@@ -18,7 +18,9 @@ extension Outbox {
   func scheduleRetry() { startSender(waitingFirst: true) }
 
   private func startSender(waitingFirst: Bool) {
-    guard sender == nil, pipeline.store != nil, policy.sendsAutomatically else { return }
+    guard sender == nil, pipeline.store != nil, (try? pipeline.requireOpen()) != nil, policy.sendsAutomatically else {
+      return
+    }
     // Detached, so that it takes nothing from whichever caller happened to start it.
     sender = Task.detached { [weak self, client = pipeline.client, backoff = policy.initialDelay] in
       var (pause, failures): (Pause?, Int) = (waitingFirst ? Pause() : nil, 0)
@@ -57,6 +59,9 @@ extension Outbox {
       do {
         let resting = try await round().run(resting: resting)
         guard resting.isEmpty else { return Pause(resting: resting) }
+      } catch let error as StoreError where error.code == .closed {
+        sender = nil
+        return .none
       } catch let error as ResponseError {
         return Pause(demanded: min(error.response.retryAfter ?? .zero, .seconds(3600)))
       } catch {

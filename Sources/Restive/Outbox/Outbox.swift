@@ -4,7 +4,18 @@
 /// order. One that fails holds back only later writes to the same object, and those that need its draft.
 /// An ``OutboxPolicy`` sets how they are sent. Every member needs the manager to have a store.
 public actor Outbox {
-  let pipeline: Pipeline
+  private struct WeakOwner {
+    weak var object: (any AnyObject & Sendable)?
+  }
+
+  /// Set while the present task makes an attempt, which must not wait for itself to end.
+  @TaskLocal private static var isInAttempt: Bool = false
+
+  nonisolated let pipeline: Pipeline
+  private nonisolated let weakOwner: Locked<WeakOwner> = Locked(WeakOwner())
+  /// Whether a write is on its way, or its outcome has yet to be recorded.
+  private var isAttempting: Bool = false
+  private var attemptWaiters: [CheckedContinuation<Void, Never>] = []
   /// The task that sends by itself. It exists only while there is something to send, and does not keep us alive.
   var sender: Task<Void, Never>?
   /// Whether a write was queued or sent back since the sender last looked.
@@ -15,6 +26,29 @@ public actor Outbox {
   init(_ pipeline: Pipeline) { self.pipeline = pipeline }
 
   deinit { sender?.cancel() }
+
+  /// The manager that handlers are given, which the outbox does not keep alive.
+  nonisolated var owner: (any AnyObject & Sendable)? {
+    get { weakOwner.withLock { $0.object } }
+    set { weakOwner.withLock { $0.object = newValue } }
+  }
+
+  /// Ends the sender of a closed manager, and returns once the outcome of a write that was on its way is recorded.
+  func stop() async {
+    sender?.cancel()
+    if isAttempting, !Self.isInAttempt { await withCheckedContinuation { attemptWaiters.append($0) } }
+  }
+
+  /// Runs one attempt of a write, up to the recording of its outcome.
+  func attempting<Value: Sendable>(_ body: @Sendable () async throws -> Value) async throws -> Value {
+    try pipeline.requireOpen()
+    isAttempting = true
+    defer {
+      isAttempting = false
+      for waiter in exchange(&attemptWaiters, with: []) { waiter.resume() }
+    }
+    return try await Self.$isInAttempt.withValue(true, operation: body)
+  }
 
   /// Sends what is waiting, in order, now, whatever the backoff.
   ///
@@ -50,15 +84,17 @@ public actor Outbox {
   public func object<Model: Storable>(of write: QueuedWrite, as type: Model.Type) async throws -> Model? {
     try await read { log in
       guard let write = try log.write(write.id), let row = write.row, row.table == Model.tableName else { return nil }
-      return try write.change.map { try log.transaction.versions(of: $0, as: type).after }
-        ?? log.transaction.fetch(type, keys: [row.key]).first
+      return try write.change.map { try log.transaction.staging.versions(of: $0, as: type).after }
+        ?? log.transaction.finder.fetch(type, keys: [row.key]).first
     }
   }
 
   /// Commits to disk, and lets the sender know.
   func accept<Value: Sendable>(_ body: @escaping @Sendable (WriteLog) throws -> Value) async throws -> Value {
-    let name = policy.name
-    let value = try await store.write(.durable) { try body(WriteLog(transaction: $0, outbox: name)) }
+    let (call, name) = (ObjectCall(pipeline), policy.name)
+    _ = try store
+    try call.requireCurrent()
+    let value = try await call.writeStore(.durable) { try body(WriteLog(transaction: $0, outbox: name)) }
     noteNews()
     return value
   }
@@ -88,6 +124,7 @@ public actor Outbox {
   }
 
   nonisolated func round() throws -> OutboxRound {
-    OutboxRound(manager: ObjectManager(pipeline, outbox: self), store: try store, policy: policy)
+    try pipeline.requireOpen()
+    return OutboxRound(outbox: self, store: try store, policy: policy)
   }
 }

@@ -4,9 +4,6 @@
 ///       $0.onDoubt = { write, manager in ... }
 ///     }
 public struct OutboxPolicy: APIComponent {
-  /// Decides what becomes of a write. It may use the manager, and change or read the outbox, but not flush it.
-  public typealias Handler = @Sendable (QueuedWrite, ObjectManager) async throws -> WriteResolution
-
   /// Whether writes go out by themselves: at launch, when queued, after a backoff and when the network returns.
   /// If not, only ``Outbox/flush()`` sends them. On unless set.
   public var sendsAutomatically: Bool = true
@@ -24,11 +21,20 @@ public struct OutboxPolicy: APIComponent {
   public var initialDelay: Duration = .seconds(1)
   /// Keeps apart the writes of managers that share a store but talk to different servers.
   public var name: String = "default"
-  /// Asked about a write that the server may or may not have taken. Without it, the write waits for the app.
-  public var onDoubt: Handler?
-  /// Asked about a write that was answered with 409 or 412. Without it, the write fails.
-  public var onConflict: Handler?
+  var doubtResolver: (any WriteResolver)?
+  var conflictResolver: (any WriteResolver)?
 
   /// Makes a policy, changing any of the defaults in `configure`.
   public init(_ configure: (inout OutboxPolicy) -> Void = { _ in }) { configure(&self) }
+}
+
+extension OutboxPolicy: APISetting {}
+
+extension APISnapshot {
+  var outboxPolicy: OutboxPolicy { setting(OutboxPolicy.self) ?? OutboxPolicy() }
+}
+
+/// The app's code that decides about a write.
+protocol WriteResolver: Sendable {
+  func resolution(for write: QueuedWrite, in outbox: Outbox) async throws -> WriteResolution
 }

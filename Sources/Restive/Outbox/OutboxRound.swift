@@ -4,7 +4,7 @@ import Foundation
 struct OutboxRound: Sendable {
   @TaskLocal private static var isInHandler: Bool = false
 
-  let manager: ObjectManager
+  let outbox: Outbox
   let store: ObjectStore
   let policy: OutboxPolicy
 
@@ -60,22 +60,22 @@ struct OutboxRound: Sendable {
   private func advance(_ id: Int64) async throws -> Progress {
     var hasAskedAboutDoubt = false
     while true {
-      switch try await store.write([], { try claim(id, log($0)) }) {
+      let call = ObjectCall(outbox.pipeline)
+      try call.requireCurrent()
+      switch try await call.writeStore([], { try claim(id, log($0), call) }) {
       case .gone: return .gone
       case .needsDraft: return .needsDraft
       case .failed: return .stuck
       case .inDoubt(let write):
-        guard let handler = policy.onDoubt else { return .stuck }
+        guard let handler = policy.doubtResolver else { return .stuck }
         guard !exchange(&hasAskedAboutDoubt, with: true) else { return .tryLater }
         if let end = try await ask(handler, about: write) { return end }
       case .ready(let attempt):
-        let trip = Trip(attempt.write, self)
-        guard let error = await attempt.send(on: trip, in: self) else { return .gone }
-        if error is Trip.Superseded { continue }
-        let verdict = Verdict(on: error, trip.record, isSafeToRepeat: attempt.isSafeToRepeat)
-        guard let write = try await record(verdict, error, trip) else { throw error }
+        guard let (verdict, error, write) = try await outbox.attempting({ try await make(attempt, in: call) }) else {
+          continue
+        }
         if verdict.stopsTheRound { throw error }
-        if verdict == .conflict, let handler = policy.onConflict, write.attempts < policy.maxAttempts {
+        if verdict == .conflict, let handler = policy.conflictResolver, write.attempts < policy.maxAttempts {
           if let end = try await ask(handler, about: write) { return end }
         } else if write.state == .waiting {
           return .tryLater
@@ -84,13 +84,25 @@ struct OutboxRound: Sendable {
     }
   }
 
+  /// Returns `nil` if the server took the write, or the app changed it meanwhile.
+  private func make(_ attempt: WriteAttempt, in call: ObjectCall) async throws -> (Verdict, any Error, QueuedWrite)? {
+    let trip = Trip(attempt.write, log: policy.name, in: call)
+    guard let error = await attempt.send(on: trip, in: call), !trip.record.wasSuperseded else { return nil }
+    let verdict = Verdict(on: error, trip.record, isSafeToRepeat: attempt.isSafeToRepeat)
+    if let write = try await record(verdict, error, trip) { return (verdict, error, write) }
+    if verdict.stopsTheRound { throw error }
+    return nil
+  }
+
   /// Returns `nil` if the handler moved the write on.
-  private func ask(_ handler: OutboxPolicy.Handler, about write: QueuedWrite) async throws -> Progress? {
+  private func ask(_ handler: any WriteResolver, about write: QueuedWrite) async throws -> Progress? {
+    let call = ObjectCall(outbox.pipeline)
     let decision = await Self.$isInHandler.withValue(true) {
-      await Result(awaiting: { try await handler(write, manager) })
+      await Result(awaiting: { try await handler.resolution(for: write, in: outbox) })
     }
     if case .failure(let error) = decision, error is TransportError || error is CancellationError { throw error }
-    return try await store.write(.durable) { transaction in
+    let stamp = call.makeStamp()
+    return try await call.writeStore(.durable) { transaction in
       let log = log(transaction)
       guard var current = try log.write(write.id) else { return nil }
       switch decision {
@@ -99,7 +111,7 @@ struct OutboxRound: Sendable {
         try log.update(current)
         return .tryLater
       case .success(let resolution):
-        try log.resolve(current, resolution, restarting: false)
+        try log.resolve(current, resolution, stamp: stamp, restarting: false)
         guard var resolved = try log.write(write.id) else { return nil }
         guard resolved.state == .waiting, resolved.attempts >= policy.maxAttempts else {
           return resolved.state == write.state ? .stuck : nil
@@ -118,11 +130,11 @@ struct OutboxRound: Sendable {
   }
 
   /// Builds a write's request, or settles why there is none.
-  private func claim(_ id: Int64, _ log: WriteLog) throws -> Claim {
+  private func claim(_ id: Int64, _ log: WriteLog, _ call: ObjectCall) throws -> Claim {
     guard var write = try log.write(id) else { return .gone }
     if write.state == .inDoubt { return .inDoubt(write) }
     guard write.state == .waiting || write.state == .sending else { return .failed }
-    if let change = write.change, try !log.transaction.drafts(neededBy: change).isEmpty { return .needsDraft }
+    if let change = write.change, try !log.transaction.staging.drafts(neededBy: change).isEmpty { return .needsDraft }
 
     func stop(_ state: QueuedWrite.State, _ error: any Error) throws -> Claim {
       (write.state, write.failure) = (state, QueuedWrite.Failure(error))
@@ -135,8 +147,8 @@ struct OutboxRound: Sendable {
 
     let attempt: WriteAttempt
     do {
-      guard let built = try WriteAttempt(write, log, manager.pipeline, policy) else {
-        try log.resolve(write, .taken, restarting: false)
+      guard let built = try WriteAttempt(write, log, call, policy) else {
+        try log.resolve(write, .taken, stamp: call.makeStamp(), restarting: false)
         return .gone
       }
       attempt = built
@@ -159,7 +171,7 @@ struct OutboxRound: Sendable {
   /// Such an error says nothing against the write, and would stop the others too.
   private static func isAboutTheStoreItself(_ error: any Error) -> Bool {
     guard let error = error as? StoreError else { return error is CancellationError }
-    return [.busy, .diskFull, .readOnly, .corrupt, .database].contains(error.code)
+    return [.busy, .diskFull, .readOnly, .corrupt, .database, .fileRemoved].contains(error.code)
   }
 
   /// Returns `nil` if the app has changed the write meanwhile, which it may until the request leaves.

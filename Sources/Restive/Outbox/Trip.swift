@@ -2,43 +2,46 @@
 ///
 /// The write is marked as being sent at the last moment, when the request has its place in the queue. That mark is on
 /// disk before the request leaves, so a crash cannot make a write that may have arrived look like one that has not.
-final class Trip: RequestWitness {
-  /// The app amended, resolved or discarded the write while its request was waiting.
-  struct Superseded: Error {}
-
+final class Trip: Sendable {
   struct Record: Sendable {
     var hasLeft: Bool = false
-    var wasRedirected: Bool = false
+    /// Whether the app amended, resolved or discarded the write while its request was waiting.
+    var wasSuperseded: Bool = false
+    var redirects: [RequestTicket.Redirect] = []
+
     /// The status of the redirect that turned the request into a GET, whose answer is no longer the write's own.
-    var diversion: Int?
+    var diversion: Int? { redirects.first { $0.method == .get }?.status }
   }
 
   /// The write as it was when its request was built.
   let write: QueuedWrite
-  private let round: OutboxRound
+  let log: String
+  private let call: ObjectCall
   private let state: Locked<Record> = Locked(Record())
 
-  init(_ write: QueuedWrite, _ round: OutboxRound) {
+  init(_ write: QueuedWrite, log: String, in call: ObjectCall) {
     self.write = write
-    self.round = round
+    self.log = log
+    self.call = call
   }
 
   var record: Record { state.withLock { $0 } }
 
-  func willSend() async throws {
-    guard !record.hasLeft else { return }
-    try await round.store.write(.durable) { [write, round] transaction in
-      guard var current = try round.log(transaction).write(write.id), current == write else { throw Superseded() }
+  @Sendable func mayLeave() async throws -> Bool {
+    guard !record.hasLeft else { return true }
+    let isMarked = try await call.writeStore(.durable) { [write, log] transaction in
+      let log = WriteLog(transaction: transaction, outbox: log)
+      guard var current = try log.write(write.id), current == write else { return false }
       current.state = .sending
-      try round.log(transaction).update(current)
+      try log.update(current)
+      return true
     }
-    state.withLock { $0.hasLeft = true }
+    state.withLock {
+      $0.hasLeft = isMarked
+      $0.wasSuperseded = !isMarked
+    }
+    return isMarked
   }
 
-  func didRedirect(status: Int, to method: HTTPMethod) {
-    state.withLock {
-      $0.wasRedirected = true
-      if method == .get { $0.diversion = $0.diversion ?? status }
-    }
-  }
+  func noteRedirects(of request: TrackedRequest) { state.withLock { $0.redirects = request.open.ticket.redirects } }
 }

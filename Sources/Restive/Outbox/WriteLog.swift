@@ -35,12 +35,6 @@ struct WriteLog {
     try select("entity = ? AND entity_key = ?", [.text(row.table), .integer(row.key)])
   }
 
-  var hasCreates: Bool {
-    get throws {
-      try !execute("SELECT 1 FROM restive_outbox WHERE outbox = ? AND kind = 'create' LIMIT 1", [.text(outbox)]).isEmpty
-    }
-  }
-
   func creates(in table: String) throws -> [QueuedWrite] {
     try select("entity = ? AND kind = 'create'", [.text(table)])
   }
@@ -85,7 +79,7 @@ struct WriteLog {
   /// Drops a write and undoes its change. With a draft go all the writes that need it.
   func discard(_ write: QueuedWrite) throws {
     try remove(write)
-    for change in try write.change.map(transaction.discard) ?? [] {
+    for change in try write.change.map(transaction.staging.discard) ?? [] {
       try execute("DELETE FROM restive_outbox WHERE change = ?", [.integer(change.id)])
       guard change.kind == .create else { continue }
       try execute(
@@ -93,24 +87,24 @@ struct WriteLog {
     }
   }
 
-  /// Drops the writes to an object, unless one is on its way.
+  /// Drops the writes to an object that the server has deleted. The answer to one that is on its way finds it gone.
   func discardWrites<Model: Storable>(to object: Model) throws {
-    guard let key = try transaction.key(of: Reference(object)) else { return }
+    guard let key = try transaction.finder.key(of: Reference(object)) else { return }
     let writes = try writes(about: QueuedWrite.Row(table: Model.tableName, key: key))
-    guard writes.allSatisfy({ $0.state != .sending }) else { return }
     for write in writes.reversed() { try discard(write) }
   }
 
   /// Applies the app's decision about a write that is not on its way.
-  func resolve(_ write: QueuedWrite, _ resolution: WriteResolution, restarting: Bool) throws {
+  func resolve(_ write: QueuedWrite, _ resolution: WriteResolution, stamp: StoreStamp?, restarting: Bool) throws {
     switch resolution.action {
     case .keep: break
     case .discard: try discard(write)
     case .taken(let object):
-      if let change = write.change, let object, write.kind != .delete {
-        try settle(change, as: object)
-      } else if let change = write.change {
-        try transaction.settle(change)
+      guard let change = write.change, let stamp else { return try remove(write) }
+      if let object, write.kind != .delete {
+        try settle(change, as: object, stamp: stamp)
+      } else {
+        try transaction.staging.settle(change, stamp: stamp)
       }
       try remove(write)
     case .resend:
@@ -124,9 +118,10 @@ struct WriteLog {
   }
 
   /// The server's object knows nothing of the app's own properties, so those are kept.
-  private func settle<Model: Storable>(_ change: Int64, as object: Model) throws {
-    let local = try transaction.versions(of: change, as: Model.self).after
-    try transaction.settle(change, as: Model.mapping.merging(object, keepingLocalPropertiesOf: local))
+  private func settle<Model: Storable>(_ change: Int64, as object: Model, stamp: StoreStamp) throws {
+    let local = try transaction.staging.versions(of: change, as: Model.self).after
+    try transaction.staging.settle(
+      change, as: Model.mapping.merging(object, keepingLocalPropertiesOf: local), stamp: stamp)
   }
 
   private func select(_ condition: String, _ arguments: [SQLValue]) throws -> [QueuedWrite] {
@@ -137,7 +132,7 @@ struct WriteLog {
     return try execute(sql, [.text(outbox)] + arguments).map { row in
       // When a draft turns out to be a row that a refresh had brought, that row's changes move to the draft.
       let subject =
-        try row[4].integer.flatMap(transaction.change).map(QueuedWrite.Row.init)
+        try row[4].integer.flatMap(transaction.staging.change).map(QueuedWrite.Row.init)
         ?? row[2].text.map { QueuedWrite.Row(table: $0, key: row[3].integer ?? 0) }
       return QueuedWrite(
         id: row[0].integer ?? 0, kind: .init(description: row[1].text ?? ""),
@@ -169,7 +164,7 @@ struct WriteLog {
 
   @discardableResult
   private func execute(_ sql: String, _ arguments: [SQLValue]) throws -> [[SQLValue]] {
-    try transaction.execute(sql, arguments, on: Self.table)
+    try transaction.records.execute(sql, arguments, on: Self.table)
   }
 }
 

@@ -5,7 +5,8 @@ extension ObjectManager {
   public func stored<Model: Storable>(_ type: Model.Type, from path: RequestPath, parameters: Parameters = [:])
     async throws -> [Model]
   {
-    let context = pipeline.context(for: RequestOptions())
+    try pipeline.requireOpen()
+    let context = ObjectCall(pipeline).context(for: RequestOptions())
     let url = try context.client.location(of: RESTRequest(.get, path, query: parameters))
     guard let query = try context.patterns.scopes.query(of: type, for: url, alsoIgnoring: Pagination.sizeParameters)
     else {

@@ -5,6 +5,7 @@
 ///     let results = await batch.results
 ///
 /// Items begin in order, 1,024 at a time unless set (at most 10,000), and the queue's own limit applies on top.
+/// Every item has the base URL, headers and credentials that the client had when the batch began.
 /// `cancelAll` also cancels the matching requests of items that have not begun, though it cannot count them.
 public struct Batch<Value: Sendable>: Sendable {
   /// The outcome of one item.
@@ -19,19 +20,15 @@ public struct Batch<Value: Sendable>: Sendable {
   private let counts: Broadcast<BatchProgress>
   private let log: Broadcast<Completion>
 
-  /// - Parameter queue: The queue whose `cancelAll` is to reach the items that have not begun.
+  /// The calls that `operation` makes count as parts of `call`.
   package init<Item: Sendable>(
-    _ items: [Item], maxConcurrent: Int? = nil, failFast: Bool = false, queue: RequestQueue? = nil,
+    _ items: [Item], maxConcurrent: Int? = nil, failFast: Bool = false, call: CallTicket,
     operation: @escaping @Sendable (Item) async throws -> Value
   ) {
     let work = BatchWork<Value>(count: items.count, failsFast: failFast) { try await operation(items[$0]) }
-    let backlog = Backlog()
-    queue?.add(backlog)
-    (counts, log) = (work.counts, work.log)
-    task = Task {
-      defer { queue?.remove(backlog) }
-      return await Backlog.$current.withValue(backlog) { await work.run(width: maxConcurrent) }
-    }
+    counts = work.counts
+    log = work.log
+    task = Task { await call.runBatch { await work.run(width: maxConcurrent) } }
   }
 
   /// The present counts, then new ones after each item. Each access makes a new stream.
@@ -86,6 +83,8 @@ extension RESTClient {
   ///   - failFast: Whether the first failure cancels the rest.
   public func batch(_ requests: [RESTRequest], maxConcurrent: Int? = nil, failFast: Bool = false) -> Batch<RESTResponse>
   {
-    Batch(requests, maxConcurrent: maxConcurrent, failFast: failFast, queue: queue) { try await self.send($0) }
+    Batch(requests, maxConcurrent: maxConcurrent, failFast: failFast, call: CallTicket(client: self)) {
+      try await self.send($0)
+    }
   }
 }

@@ -21,8 +21,10 @@ extension RESTClient {
   /// - Throws: ``MappingError`` if the body does not fit `type`, besides the errors of any call.
   public func send<Value: Decodable & Sendable>(_ request: RESTRequest, decoding type: Value.Type) async throws -> Value
   {
-    let formats = snapshot.settings.formats
-    return try await perform(request) { response, _ in try response.value(using: formats).decode(as: type) }
+    try await perform(request) { response, ticket in
+      let formats = ticket.call.snapshot.settings.formats
+      return try await MappingExecutor.run { try response.value(using: formats).decode(as: type) }
+    }
   }
 
   /// Sends a GET, with the parameters in its query.

@@ -118,7 +118,7 @@ public final class RESTClient: Sendable {
   public func cancelAll(method: HTTPMethod? = nil, matching pattern: PathPattern? = nil, tag: String? = nil) async
     -> Int
   {
-    await queue.cancel(RequestFilter(owner: ObjectIdentifier(self), method: method, pattern: pattern, tag: tag))
+    await queue.cancel(RequestFilter(client: ObjectIdentifier(self), method: method, pattern: pattern, tag: tag))
   }
 
   private func baseDidChange() {

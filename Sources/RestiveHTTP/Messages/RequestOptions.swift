@@ -25,10 +25,6 @@ public struct RequestOptions: Sendable {
   /// Called as the response's body arrives, on no particular thread. It must return quickly.
   public var onDownloadProgress: (@Sendable (TransferProgress) -> Void)?
 
-  /// Hears what becomes of the request on the network.
-  package var witness: (any RequestWitness)?
-  /// Identical GETs share a request only if this is equal too.
-  package var sharingKey: Int = 0
   /// Whether a server, and not the caller, chose the origin.
   private(set) var isForeign: Bool = false
 
@@ -61,13 +57,6 @@ public struct RequestOptions: Sendable {
     options.authentication = nil
     return options
   }
-}
-
-/// For a caller that must know exactly whether, and as what, its request left.
-package protocol RequestWitness: Sendable {
-  /// Called once the request has its place in the queue, before each trip. If it throws, that trip is not made.
-  func willSend() async throws
-  func didRedirect(status: Int, to method: HTTPMethod)
 }
 
 /// The order in which waiting requests start: higher first, and equals as they came.

@@ -11,24 +11,26 @@ struct Attempt: Sendable {
   }
 
   var request: PreparedRequest
-  let call: Call
+  let open: OpenRequest
   let ticket: RequestTicket
   let isListed: Bool
+  /// The request has no part in a cookie jar that has been emptied since this.
+  var cookieSession: Int?
   var isRedirected: Bool = false
 
   var isSafeToRepeat: Bool {
-    guard let isMarkedSafe = call.request.options.isSafeToRepeat else { return request.method.isIdempotent }
+    guard let isMarkedSafe = open.request.options.isSafeToRepeat else { return request.method.isIdempotent }
     // The mark is about the caller's request, and not the GET that a redirect has made of it.
-    return isMarkedSafe || (request.method == .get && call.request.method != .get)
+    return isMarkedSafe || (request.method == .get && open.request.method != .get)
   }
 
   /// Kept within what clocks can add without overflow.
   var timeout: Duration {
-    min(max(call.request.options.timeout ?? call.snapshot.settings.timeout, .zero), .seconds(1_000_000_000))
+    min(max(open.request.options.timeout ?? open.snapshot.settings.timeout, .zero), .seconds(1_000_000_000))
   }
 
   func run() async throws -> Outcome {
-    guard let lifecycle = call.snapshot.settings.lifecycle, call.request.options.background == .requeue else {
+    guard let lifecycle = open.snapshot.settings.lifecycle, open.request.options.background == .requeue else {
       return try await queued()
     }
     return try await whileActive(lifecycle)
@@ -50,14 +52,14 @@ struct Attempt: Sendable {
 
   private func queued() async throws -> Outcome {
     let arrival = ticket.now
-    try await call.client.queue.enter(ticket, listing: !isListed, isUrgent: isRedirected)
+    try await open.client.queue.enter(ticket, listing: !isListed, isUrgent: isRedirected)
     ticket.record(\.queue, since: arrival)
     ticket.enter(.running)
     let start = ticket.now
     let result = await Result(awaiting: transfer)
     ticket.record(\.network, since: start)
     ticket.enter(.waiting)
-    await call.client.queue.leave()
+    await open.client.queue.leave()
     return try outcome(of: result)
   }
 
@@ -69,52 +71,52 @@ struct Attempt: Sendable {
 
   private func transfer() async throws -> Outcome {
     try ticket.checkCancellation()
-    let credential = try credential()
-    var wire = outgoing(with: credential)
-    if let sink = call.sink { wire = try await sink.prepare(wire) }
+    let credentials = try OutgoingCredentials(
+      for: request, askedAt: ticket.request.location, options: open.request.options, open.snapshot, cookieSession)
+    var wire = outgoing(with: credentials)
+    if let sink = open.sink { wire = try await sink.prepare(wire) }
     try wire.validate()
-    try await call.request.options.witness?.willSend()
-    ticket.emit(.sending, request: wire)
+    if let gate = open.gate {
+      // An interceptor that sends a request again has often given it new credentials.
+      let mayBeReissued = ticket.trips > 0 && !open.snapshot.settings.interceptors.isEmpty
+      if mayBeReissued || credentials != open.firstCredentials { try await gate.requireSameAccount() }
+      try await gate.willSend()
+    }
+    let departure = ticket.depart(as: wire)
     let answer: TransportResponse
-    if let channel = call.client.channelTransport?.open(wire, options: transportOptions) {
+    if let channel = open.client.channelTransport?.open(wire, options: transportOptions) {
       ticket.onCancel(channel.cancel)
       answer = try await channel.response()
     } else {
-      answer = try await call.client.transport.send(wire, options: transportOptions)
+      answer = try await open.client.transport.send(wire, options: transportOptions)
     }
     ticket.emit(.answered, request: wire, status: answer.status)
     noteHost(isUnreachable: false)
-    for cookie in answer.headers.values(for: "Set-Cookie") {
-      call.snapshot.settings.cookies?.store(cookie, from: request.location)
-    }
+    try await keepCookies(of: answer)
     var response = RESTResponse(status: answer.status, headers: answer.headers, request: request)
-    if let sink = call.sink, response.isSuccess {
+    response.departure = departure
+    if let sink = open.sink, response.isSuccess {
       response = try await sink.receive(answer, as: response)
     } else {
       response.body = try await collect(answer)
     }
-    return .answered(response, credential?.renew)
+    return .answered(response, credentials.authorization?.renew)
   }
 
-  private func credential() throws(RouteError) -> Credential? {
-    let own = call.request.options.authentication
-    guard let authentication = own ?? call.snapshot.settings.authentication, request.headers["Authorization"] == nil
-    else { return nil }
-    do {
-      return try authentication.credential(
-        for: request.location.origin, home: (own == nil ? call.snapshot.base : ticket.request.location)?.origin)
-    } catch {
-      throw RouteError(error, method: request.method, url: request.location.text)
-    }
+  private func keepCookies(of answer: TransportResponse) async throws {
+    let cookies = answer.headers.values(for: "Set-Cookie")
+    guard let jar = open.snapshot.settings.cookies, !cookies.isEmpty else { return }
+    try await open.gate?.requireSameAccount()
+    for cookie in cookies { jar.store(cookie, from: request.location, in: cookieSession) }
   }
 
-  private func outgoing(with credential: Credential?) -> PreparedRequest {
+  private func outgoing(with credentials: OutgoingCredentials) -> PreparedRequest {
     var wire = request
     // The transport frames the body, and a second opinion would let a server read it differently.
     wire.headers["Content-Length"] = nil
     wire.headers["Transfer-Encoding"] = nil
-    if let value = credential?.value { wire.headers.add(value, for: "Authorization") }
-    if let cookies = call.snapshot.settings.cookies?.header(for: request.location) {
+    if let value = credentials.authorization?.value { wire.headers.add(value, for: "Authorization") }
+    if let cookies = credentials.cookies {
       wire.headers["Cookie"] = (request.headers.values(for: "Cookie") + [cookies]).joined(separator: "; ")
     }
     return wire
@@ -123,13 +125,13 @@ struct Attempt: Sendable {
   private var transportOptions: TransportOptions {
     var options = TransportOptions()
     options.timeout = timeout
-    options.maxBufferedBytes = call.sink == nil ? call.snapshot.settings.maxResponseBytes : nil
+    options.maxBufferedBytes = open.sink == nil ? open.snapshot.settings.maxResponseBytes : nil
     options.isSafeToRepeat = isSafeToRepeat
-    options.trust = call.snapshot.settings.trust
-    options.proxy = call.snapshot.settings.proxy
-    options.onUploadProgress = call.request.options.onUploadProgress
-    if request.location.origin == call.snapshot.home(of: call.request.options, at: ticket.request.location) {
-      options.clientCertificate = call.snapshot.settings.clientCertificate
+    options.trust = open.snapshot.settings.trust
+    options.proxy = open.snapshot.settings.proxy
+    options.onUploadProgress = open.request.options.onUploadProgress
+    if request.location.origin == open.snapshot.home(of: open.request.options, at: ticket.request.location) {
+      options.clientCertificate = open.snapshot.settings.clientCertificate
     }
     return options
   }
@@ -137,7 +139,7 @@ struct Attempt: Sendable {
   private func collect(_ answer: TransportResponse) async throws -> Data {
     let expected = answer.expectedLength(for: request.method)
     try checkSize(expected ?? 0)
-    let report = (200..<300).contains(answer.status) ? call.request.options.onDownloadProgress : nil
+    let report = (200..<300).contains(answer.status) ? open.request.options.onDownloadProgress : nil
     var body = Data()
     while let piece = try await answer.body.next() {
       try checkSize(Int64(body.count + piece.count))
@@ -154,15 +156,15 @@ struct Attempt: Sendable {
   }
 
   private func checkSize(_ length: Int64) throws {
-    let limit = call.snapshot.settings.maxResponseBytes
+    let limit = open.snapshot.settings.maxResponseBytes
     guard length > limit else { return }
     throw TransportError(
       .responseTooLarge, request: request, reason: "The body is past maxResponseBytes, which is \(limit)")
   }
 
   private func noteHost(isUnreachable: Bool) {
-    guard request.location.origin == call.client.snapshot.base?.origin else { return }
-    call.client.reachability.host.update { $0.isUnreachable = isUnreachable }
+    guard request.location.origin == open.client.snapshot.base?.origin else { return }
+    open.client.reachability.host.update { $0.isUnreachable = isUnreachable }
   }
 }
 

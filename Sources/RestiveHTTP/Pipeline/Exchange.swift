@@ -16,12 +16,16 @@ struct Exchange {
   private var hasRenewed: Bool = false
   private var mayHaveReachedServer: Bool = false
 
-  static func run(_ request: PreparedRequest, of call: Call, ticket: RequestTicket, isListed: Bool) async throws
+  static func run(_ request: PreparedRequest, of open: OpenRequest, ticket: RequestTicket, isListed: Bool) async throws
     -> RESTResponse
   {
+    let settings = open.snapshot.settings
+    // An interceptor may have emptied the jar and signed in anew, on this request's behalf.
+    let cookieSession = settings.interceptors.isEmpty ? open.call.cookieSession : settings.cookies?.session
     var exchange = Exchange(
-      original: request, attempt: Attempt(request: request, call: call, ticket: ticket, isListed: isListed),
-      redirects: RedirectChain(limit: call.snapshot.settings.maxRedirects))
+      original: request,
+      attempt: Attempt(request: request, open: open, ticket: ticket, isListed: isListed, cookieSession: cookieSession),
+      redirects: RedirectChain(limit: settings.maxRedirects))
     var next = Next.sendAgain
     while true {
       if case .finish(let response) = next { return response }
@@ -54,7 +58,7 @@ struct Exchange {
       if response.status == 401, !hasRenewed, let renewal { return .renew(renewal, refused: response) }
       mayHaveReachedServer = true
       if let request = try redirects.follow(response) {
-        attempt.call.request.options.witness?.didRedirect(status: response.status, to: request.method)
+        attempt.ticket.noteRedirect(status: response.status, to: request.method)
         (attempt.request, attempt.isRedirected) = (request, true)
         return .sendAgain
       }
@@ -64,7 +68,7 @@ struct Exchange {
     }
   }
 
-  private var policy: RetryPolicy { attempt.call.request.options.retry ?? attempt.call.snapshot.settings.retry }
+  private var policy: RetryPolicy { attempt.open.request.options.retry ?? attempt.open.snapshot.settings.retry }
 
   private mutating func retry(response: RESTResponse?, error: TransportError?) -> Next? {
     failures += 1
@@ -74,8 +78,8 @@ struct Exchange {
   }
 
   private func pause(for delay: Duration) async throws -> Next {
-    try await attempt.ticket.cancellable { [call = attempt.call] in
-      try await call.snapshot.settings.clock.sleep(for: delay)
+    try await attempt.ticket.cancellable { [open = attempt.open] in
+      try await open.snapshot.settings.clock.sleep(for: delay)
     }
     return .sendAgain
   }
@@ -95,6 +99,8 @@ struct Exchange {
         reason: "The server answered 401, and getting new credentials failed with \(type(of: error))",
         mayHaveReachedServer: mayHaveReachedServer, underlying: error)
     }
+    // The renewal may have emptied the jar and signed in anew.
+    attempt.cookieSession = attempt.open.snapshot.settings.cookies?.session
     return isRenewed ? .sendAgain : try next(after: .answered(refused, nil))
   }
 }

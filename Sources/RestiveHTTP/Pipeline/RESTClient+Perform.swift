@@ -1,14 +1,12 @@
 extension RESTClient {
   /// Takes a request through interceptors, queue and network, checks its status, and hands the answer to `process`.
   ///
-  /// The place in the queue is free by then, but the call stays listed and can be cancelled until `process` calls
-  /// `beginCommit()` on the ticket, or returns. The request's own `acceptedStatuses` win over `accepting`.
+  /// The place in the queue is free by then, but the request stays listed and can be cancelled until `process` calls
+  /// `beginCommit()` on the ticket, or returns.
   package func perform<T: Sendable>(
-    _ request: RESTRequest, using snapshot: ClientSnapshot? = nil,
-    accepting: (Int) -> Bool = { (200..<300).contains($0) },
-    then process: (RESTResponse, RequestTicket) async throws -> T
+    _ request: RESTRequest, then process: (RESTResponse, RequestTicket) async throws -> T
   ) async throws -> T {
-    let call = try await Call(request, client: self, snapshot: snapshot ?? self.snapshot)
-    return try await call.ending { try await process(call.response(accepting: accepting), call.ticket) }
+    let open = try await OpenRequest(request, of: CallTicket(client: self))
+    return try await open.ending { try await process(open.response(), open.ticket) }
   }
 }

@@ -7,19 +7,26 @@ final class SharedRequests: Sendable {
     private let headers: HTTPHeaders
     /// Requests made under different settings, such as another user's credentials, are not identical.
     private let snapshot: ObjectIdentifier
+    private let cookieSession: Int?
     private let timeout: Duration?
     private let retry: RetryPolicy?
     private let sharingKey: Int
 
     /// Fails for a request that must not be shared.
-    init?(_ request: PreparedRequest, call: Call) {
-      let options = call.request.options
-      guard call.snapshot.settings.sharesIdenticalRequests, request.method == .get, call.sink == nil,
-        options.authentication == nil, options.witness == nil, options.onDownloadProgress == nil,
-        options.background != .requeue, options.isSafeToRepeat != false, !options.isForeign
+    init?(_ request: PreparedRequest, of open: OpenRequest) {
+      let options = open.request.options
+      guard open.snapshot.settings.sharesIdenticalRequests, request.method == .get, open.sink == nil,
+        options.authentication == nil, options.onDownloadProgress == nil,
+        options.background != .requeue, options.isSafeToRepeat != false, !options.isForeign,
+        let sharingKey = open.gate == nil ? 0 : open.gate?.sharingKey
       else { return nil }
-      (location, headers, snapshot) = (request.location, request.headers, ObjectIdentifier(call.snapshot))
-      (timeout, retry, sharingKey) = (options.timeout, options.retry, options.sharingKey)
+      location = request.location
+      headers = request.headers
+      snapshot = ObjectIdentifier(open.snapshot)
+      cookieSession = open.call.cookieSession
+      timeout = options.timeout
+      retry = options.retry
+      self.sharingKey = sharingKey
     }
   }
 

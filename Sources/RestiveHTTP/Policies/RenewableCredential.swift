@@ -65,7 +65,7 @@ final class RenewableCredential: Sendable {
       }
     }
     let renewal = Self.$renewing.withValue(Self.renewing + [ObjectIdentifier(self)]) {
-      Backlog.$current.withValue(nil) { Task { try await fetch(challenge) } }
+      CallTicket.outsideBatch { Task { try await fetch(challenge) } }
     }
     let timer = Task {
       try await Task.sleep(for: timeout)

@@ -38,9 +38,10 @@ public struct QueueActivity: Sendable, Hashable {
   public var isBusy: Bool { unfinished > 0 }
 }
 
-/// Picks calls by any of their client, method, path and tag.
+/// Picks calls by any of their client, group, method, path and tag.
 struct RequestFilter: Sendable {
-  var owner: ObjectIdentifier?
+  var client: ObjectIdentifier?
+  var group: ObjectIdentifier?
   var method: HTTPMethod?
   var pattern: PathPattern?
   var tag: String?
@@ -48,12 +49,14 @@ struct RequestFilter: Sendable {
   func apply(to tickets: some Sequence<RequestTicket>) -> [RequestTicket] {
     var matchers: [AbsoluteURL?: URLMatcher] = [:]
     return tickets.filter { ticket in
-      guard owner == nil || owner == ticket.owner, method == nil || method == ticket.request.method,
+      guard client == nil || client == ObjectIdentifier(ticket.call.client), group == nil || group == ticket.call.group,
+        method == nil || method == ticket.request.method,
         tag.map(ticket.tags.contains) ?? true
       else { return false }
       guard let pattern else { return true }
-      let matcher = matchers[ticket.base] ?? URLMatcher(pattern, base: ticket.base)
-      matchers[ticket.base] = matcher
+      let base = ticket.call.snapshot.base
+      let matcher = matchers[base] ?? URLMatcher(pattern, base: base)
+      matchers[base] = matcher
       return matcher.match(ticket.request.location) != nil
     }
   }

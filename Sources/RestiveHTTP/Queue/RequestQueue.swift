@@ -15,7 +15,7 @@ public actor RequestQueue {
   private var tickets: [Int: RequestTicket] = [:]
   private var line: WaitingLine<CheckedContinuation<Void, any Error>> = WaitingLine()
   private var running: Int = 0
-  private let backlogs: Locked<[ObjectIdentifier: Backlog]> = Locked([:])
+  private let cancellations: Locked<Cancellation> = Locked(Cancellation())
   private let reachability: Reachability?
   private var onlineWatch: Task<Void, Never>?
 
@@ -70,13 +70,15 @@ public actor RequestQueue {
     cancel(RequestFilter(method: method, pattern: pattern, tag: tag))
   }
 
+  /// Cancels the calls whose tickets name this group.
+  package func cancelAll(in group: ObjectIdentifier) { _ = cancel(RequestFilter(group: group)) }
+
   func cancel(_ filter: RequestFilter) -> Int {
-    for backlog in backlogs.withLock({ $0.values }) { backlog.add(filter) }
+    cancellations.withLock { $0 = $0.appending(filter) }
     return filter.apply(to: tickets.values).count { $0.cancel() }
   }
 
-  nonisolated func add(_ backlog: Backlog) { backlogs.withLock { $0[ObjectIdentifier(backlog)] = backlog } }
-  nonisolated func remove(_ backlog: Backlog) { backlogs.withLock { $0[ObjectIdentifier(backlog)] = nil } }
+  nonisolated var lastCancellation: Cancellation { cancellations.withLock { $0 } }
 
   // MARK: The way of a call
 
@@ -121,9 +123,7 @@ public actor RequestQueue {
   }
 
   private func enroll(_ ticket: RequestTicket) throws {
-    if let current = Backlog.current, backlogs.withLock({ $0[ObjectIdentifier(current)] })?.cancels(ticket) == true {
-      ticket.cancel()
-    }
+    if ticket.call.isCancelled(ticket) { ticket.cancel() }
     try ticket.checkCancellation()
     tickets[ticket.id] = ticket
   }

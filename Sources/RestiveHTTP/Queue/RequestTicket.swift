@@ -1,40 +1,39 @@
 import RestiveMapping
 
-/// One call, from when it is listed until it ends. It settles the race between cancelling and committing.
+/// One request, from when it is listed until it ends. It settles the race between cancelling and committing.
 ///
 /// Every member can be used synchronously from any thread.
 package final class RequestTicket: Sendable {
   private enum Fate { case open, cancelled, committed }
 
+  /// A redirect that the request followed, with the method that it went on with.
+  package typealias Redirect = (status: Int, method: HTTPMethod)
+
   private struct State {
     var fate: Fate = .open
-    var call: QueuedRequest.State = .waiting
+    var progress: QueuedRequest.State = .waiting
     var handlers: [(id: Int, cancel: @Sendable () -> Void)] = []
     var nextHandlerID: Int = 0
     var metrics: RequestMetrics = RequestMetrics()
     var status: Int?
+    var redirects: [Redirect] = []
   }
 
   let id: Int
   let request: PreparedRequest
-  /// The base URL at the time of the call, to which cancel patterns are relative.
-  package let base: AbsoluteURL?
-  let owner: ObjectIdentifier?
+  let call: CallTicket
   let tags: Set<String>
   let priority: RequestPriority
   private let observer: (handle: @Sendable (RequestEvent) -> Void, start: ContinuousClock.Instant)?
   private let state: Locked<State> = Locked(State())
 
-  init(
-    id: Int, request: PreparedRequest, options: RequestOptions, configuration: ClientSnapshot, owner: ObjectIdentifier?
-  ) {
+  init(id: Int, request: PreparedRequest, options: RequestOptions, call: CallTicket) {
     self.id = id
     self.request = request
-    self.owner = owner
-    base = configuration.base
+    self.call = call
     tags = options.tags
     priority = options.priority
-    observer = configuration.settings.onEvent.map { ($0, .now) }
+    observer = call.snapshot.settings.onEvent.map { ($0, .now) }
   }
 
   // MARK: Cancelling and committing
@@ -57,7 +56,7 @@ package final class RequestTicket: Sendable {
 
   /// Returns whether this is what cancelled the call.
   @discardableResult
-  func cancel() -> Bool {
+  package func cancel() -> Bool {
     let handlers = state.withLock { state -> [(id: Int, cancel: @Sendable () -> Void)]? in
       guard state.fate == .open else { return nil }
       state.fate = .cancelled
@@ -99,12 +98,28 @@ package final class RequestTicket: Sendable {
 
   /// How the call appears in its queue's list; `nil` once it can no longer be cancelled.
   var listing: QueuedRequest? {
-    state.withLock { $0.fate == .open ? $0.call : nil }.map {
+    state.withLock { $0.fate == .open ? $0.progress : nil }.map {
       QueuedRequest(id: id, request: request, tags: tags, priority: priority, state: $0)
     }
   }
 
-  func enter(_ next: QueuedRequest.State) { state.withLock { $0.call = next } }
+  func enter(_ next: QueuedRequest.State) { state.withLock { $0.progress = next } }
+
+  /// How many trips to a server the request has made.
+  var trips: Int { state.withLock { $0.metrics.attempts } }
+  package var redirects: [Redirect] { state.withLock { $0.redirects } }
+
+  /// Notes that a trip leaves now.
+  func depart(as request: PreparedRequest) -> Moment {
+    state.withLock {
+      $0.metrics.attempts += 1
+      $0.status = nil
+    }
+    emit(.sending, request: request)
+    return .now
+  }
+
+  func noteRedirect(status: Int, to method: HTTPMethod) { state.withLock { $0.redirects.append((status, method)) } }
 
   /// The present instant if anyone wants timings, so that other calls do not pay for the clock.
   package var now: ContinuousClock.Instant? { observer == nil ? nil : .now }
@@ -124,7 +139,6 @@ package final class RequestTicket: Sendable {
   func emit(_ kind: RequestEvent.Kind, request: PreparedRequest? = nil, status: Int? = nil, error: (any Error)? = nil) {
     guard let observer else { return }
     let (metrics, status) = state.withLock {
-      if kind == .sending { ($0.metrics.attempts, $0.status) = ($0.metrics.attempts + 1, nil) }
       $0.status = status ?? $0.status
       $0.metrics.total = observer.start.duration(to: .now)
       return ($0.metrics, $0.status)

@@ -1,4 +1,5 @@
 import Foundation
+import RestiveMapping
 
 /// The hidden file that a download grows in, locked while this object lives, with a note of what it is a part of.
 ///

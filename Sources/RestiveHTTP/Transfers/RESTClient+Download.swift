@@ -18,14 +18,14 @@ extension RESTClient {
   /// - Returns: The status and headers, with an empty body. A resumed download gives 200 and the whole length.
   @discardableResult
   public func download(_ request: RESTRequest, to file: URL) async throws -> RESTResponse {
-    let snapshot = snapshot
-    let download = FileDownload(to: file, request: try snapshot.prepare(request), options: request.options)
-    let call = try await Call(request, client: self, snapshot: snapshot, sink: download)
-    return try await call.ending {
+    let call = CallTicket(client: self)
+    let download = FileDownload(to: file, request: try call.snapshot.prepare(request), options: request.options)
+    let open = try await OpenRequest(request, of: call, sink: download)
+    return try await open.ending {
       do {
-        var response = try await call.response(accepting: { (200..<300).contains($0) })
+        var response = try await open.response()
         if response.isSuccess {
-          try await download.complete(with: exchange(&response.body, with: Data()), ticket: call.ticket)
+          try await download.complete(with: exchange(&response.body, with: Data()), ticket: open.ticket)
         }
         return response
       } catch {

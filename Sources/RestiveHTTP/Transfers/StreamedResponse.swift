@@ -23,15 +23,15 @@ extension RESTClient {
   /// listed, and `cancelAll` reaches it, until it ends. Failures after the headers are not retried.
   public func stream(_ request: RESTRequest) async throws -> StreamedResponse {
     let sink = StreamSink()
-    let call = try await Call(request, client: self, snapshot: snapshot, sink: sink)
-    var response = try await call.endingOnFailure { try await call.response(accepting: { (200..<300).contains($0) }) }
+    let open = try await OpenRequest(request, of: CallTicket(client: self), sink: sink)
+    var response = try await open.endingOnFailure { try await open.response() }
     let answer =
       sink.answer.withLock { $0.take() }
       ?? TransportResponse(status: response.status, headers: response.headers, body: ResponseStream(response.body))
     response.body = Data()
-    let reading = StreamReading(call: call, answer: answer)
+    let reading = StreamReading(open: open, answer: answer)
     return StreamedResponse(
-      response: response, body: ResponseStream(unfolding: reading.next, onRelease: { call.ticket.cancel() }))
+      response: response, body: ResponseStream(unfolding: reading.next, onRelease: { open.ticket.cancel() }))
   }
 }
 
@@ -48,23 +48,23 @@ private final class StreamSink: BodySink {
 
 /// Reads a body for a call that has already returned, and ends the call with it.
 private final class StreamReading: Sendable {
-  private let call: Call
+  private let open: OpenRequest
   private let answer: TransportResponse
   private let received: Locked<Int64> = Locked(0)
   private let hasEnded: Locked<Bool> = Locked(false)
 
-  init(call: Call, answer: TransportResponse) {
-    self.call = call
+  init(open: OpenRequest, answer: TransportResponse) {
+    self.open = open
     self.answer = answer
-    call.ticket.onCancel { Task { await self.end(error: CancellationError()) } }
+    open.ticket.onCancel { Task { await self.end(error: CancellationError()) } }
   }
 
   @Sendable func next() async throws -> Data? {
     do {
-      try call.ticket.checkCancellation()
+      try open.ticket.checkCancellation()
       try Task.checkCancellation()
-      guard let piece = try await call.ticket.cancellable(answer.body.next) else {
-        try call.ticket.beginCommit()
+      guard let piece = try await open.ticket.cancellable(answer.body.next) else {
+        try open.ticket.beginCommit()
         await end(error: nil)
         return nil
       }
@@ -72,18 +72,18 @@ private final class StreamReading: Sendable {
         $0 += Int64(piece.count)
         return $0
       }
-      call.request.options.onDownloadProgress?(
-        TransferProgress(completedBytes: length, totalBytes: answer.expectedLength(for: call.request.method)))
+      open.request.options.onDownloadProgress?(
+        TransferProgress(completedBytes: length, totalBytes: answer.expectedLength(for: open.request.method)))
       return piece
     } catch {
-      if Task.isCancelled { call.ticket.cancel() }
-      let reported = call.ticket.settle(error)
+      if Task.isCancelled { open.ticket.cancel() }
+      let reported = open.ticket.settle(error)
       await end(error: reported)
       throw reported
     }
   }
 
   private func end(error: (any Error)?) async {
-    if !hasEnded.withLock({ exchange(&$0, with: true) }) { await call.end(error: error) }
+    if !hasEnded.withLock({ exchange(&$0, with: true) }) { await open.end(error: error) }
   }
 }

@@ -50,6 +50,9 @@ package struct EntityPatch<Model>: Sendable {
     try reader(in: pass).read(place, onto: placeholder, isTarget: true, pass)
   }
 
+  /// The properties that the payload sets. Call it after `apply`, with the same pass.
+  package func mentions(in pass: MappingPass) throws -> PropertySet { try reader(in: pass).mentions(at: place, pass) }
+
   /// What the payload gives for one identifying property, whatever else it lacks.
   package func identity<Value: Codable>(_ key: String, _ property: (Model) -> Value, in pass: MappingPass) throws
     -> Value?
@@ -144,6 +147,7 @@ final class EntityReader<Model>: ValueReader<Model> {
   }
 
   override var withoutStore: ValueReader<Model> { inner }
+  override var readsEntity: Bool { true }
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> Model { try resolve(node, nil, isTarget: false, pass) }
 

@@ -5,10 +5,19 @@ package struct Placeholder: Decoder {
   /// 0 or 1: the value of each number and flag, and the length of each text.
   private let filler: Int
   private let depth: Int
+  /// Whether the outermost value does have its optionals set, or one element.
+  private var isFilled: Bool = false
 
   /// Up to two values that differ wherever they can. There is none of a type that refuses such contents.
   package static func values<Value: Decodable>(of type: Value.Type) -> [Value] {
     [0, 1].compactMap { try? Value(from: Placeholder(filler: $0, depth: 0)) }
+  }
+
+  /// Values of which at least two differ, for most types. Here an optional or a collection may hold something.
+  static func variety<Value>(of type: Value.Type) -> [Value] {
+    guard let type = type as? any Decodable.Type else { return [] }
+    let sources = [(0, false), (1, false), (1, true)].map { Placeholder(filler: $0, depth: 0, isFilled: $1) }
+    return sources.compactMap { try? $0.make(type) }.compactMap { $0 as? Value }
   }
 
   package var codingPath: [any CodingKey] { [] }
@@ -35,11 +44,11 @@ package struct Placeholder: Decoder {
     if let known, let value = known as? Value { return value }
     guard depth < 32 else { throw MappingError.tooDeep }
     do {
-      return try Value(from: Placeholder(filler: filler, depth: depth + 1))
+      return try Value(from: Placeholder(filler: filler, depth: depth + 1, isFilled: isFilled))
     } catch  where type is any RawRepresentable.Type && MemoryLayout<Value>.size <= 1 {
-      // An enum does not tell its raw values. Unsafe invariant: a type of one byte at most holds no pointer, and zero
-      // is its first case.
-      return withUnsafeBytes(of: UInt8(0)) { $0.load(as: type) }
+      // An enum does not tell its raw values. Unsafe invariant: a type of one byte at most holds no pointer, and
+      // numbers its cases from zero. One with a single case takes no byte.
+      return withUnsafeBytes(of: UInt8(filler)) { $0.load(as: type) }
     }
   }
 
@@ -47,32 +56,40 @@ package struct Placeholder: Decoder {
     SingleValueDecodingContainer
   {
     let source: Placeholder
+    let elementsRead: Locked<Int> = Locked(0)
 
     var codingPath: [any CodingKey] { [] }
-    var allKeys: [Key] { [] }
-    var count: Int? { 0 }
-    var currentIndex: Int { 0 }
-    var isAtEnd: Bool { true }
+    var allKeys: [Key] { source.isFilled ? [Key(stringValue: "1")].compactMap(\.self) : [] }
+    var count: Int? { source.isFilled ? 1 : 0 }
+    var currentIndex: Int { elementsRead.withLock { $0 } }
+    var isAtEnd: Bool { !source.isFilled || currentIndex > 0 }
 
-    func contains(_ key: Key) -> Bool { false }
-    func decodeNil() -> Bool { true }
-    func decodeNil(forKey key: Key) -> Bool { true }
-    func decode<Value: Decodable>(_ type: Value.Type) throws -> Value { try source.make(type) }
-    func decode<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value { try source.make(type) }
+    func contains(_ key: Key) -> Bool { source.isFilled }
+    func decodeNil() -> Bool { !source.isFilled }
+    func decodeNil(forKey key: Key) -> Bool { !source.isFilled }
+
+    func decode<Value: Decodable>(_ type: Value.Type) throws -> Value { try inner().make(type) }
+    func decode<Value: Decodable>(_ type: Value.Type, forKey key: Key) throws -> Value { try inner().make(type) }
 
     func nestedContainer<Nested: CodingKey>(keyedBy type: Nested.Type) -> KeyedDecodingContainer<Nested> {
-      source.container(keyedBy: type)
+      inner().container(keyedBy: type)
     }
 
     func nestedContainer<Nested: CodingKey>(keyedBy type: Nested.Type, forKey key: Key) -> KeyedDecodingContainer<
       Nested
     > {
-      source.container(keyedBy: type)
+      inner().container(keyedBy: type)
     }
 
-    func nestedUnkeyedContainer() -> any UnkeyedDecodingContainer { self }
-    func nestedUnkeyedContainer(forKey key: Key) -> any UnkeyedDecodingContainer { self }
-    func superDecoder() -> any Decoder { source }
-    func superDecoder(forKey key: Key) -> any Decoder { source }
+    func nestedUnkeyedContainer() -> any UnkeyedDecodingContainer { inner().unkeyedContainer() }
+    func nestedUnkeyedContainer(forKey key: Key) -> any UnkeyedDecodingContainer { inner().unkeyedContainer() }
+    func superDecoder() -> any Decoder { inner() }
+    func superDecoder(forKey key: Key) -> any Decoder { inner() }
+
+    /// Takes one element, which holds nothing itself.
+    private func inner() -> Placeholder {
+      elementsRead.withLock { $0 += 1 }
+      return Placeholder(filler: source.filler, depth: source.depth)
+    }
   }
 }

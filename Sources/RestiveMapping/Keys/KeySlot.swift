@@ -29,6 +29,9 @@ final class KeySlot {
     mark = 1 << index
   }
 
+  /// The reader that read this key's value last, if one did.
+  var latestReader: (any MentionReader)? { coder?.object as? any MentionReader }
+
   var pathText: String { override?.rules.source.text ?? key.text }
 
   @inline(__always)

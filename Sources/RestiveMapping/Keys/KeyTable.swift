@@ -112,6 +112,26 @@ final class KeyTable {
     return rules.isRead ? try rules.source.resolve(from: object, pass) : nil
   }
 
+  func resetsWhenAbsent(_ slot: KeySlot) -> Bool {
+    let rules = slot.override?.rules
+    return rules?.isRead != false && (rules?.resetsAbsent == true || conventions.settings.resetsAbsent)
+  }
+
+  /// The properties that an object sets, of those that the type has asked for so far.
+  func mentions(in object: Int, _ pass: MappingPass) throws -> PropertySet {
+    // A type that has asked for no key reads the object as one value.
+    guard !slots.isEmpty else { return .whole }
+    var properties = PropertySet.empty
+    for slot in slots.values {
+      if let source = try source(for: slot, in: object, pass) {
+        properties[slot.name] = try slot.latestReader?.mentions(of: source, pass) ?? .whole
+      } else if resetsWhenAbsent(slot) {
+        properties[slot.name] = .whole
+      }
+    }
+    return properties
+  }
+
   /// The keys of an object, under names that lead back to them.
   func keys<Key: CodingKey>(of object: Int, _ pass: MappingPass) -> [Key] {
     let style = conventions.settings.keys

@@ -3,6 +3,7 @@ struct CodableShape<Model: Codable>: MappingShape {
   let overrides: [Field<Model>]
 
   var readsProperties: Bool { true }
+  var mayHaveLocalProperties: Bool { overrides.contains { !$0.rules.isRead } }
 
   func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model> {
     try readers.builtInReader(for: Model.self, conventions)

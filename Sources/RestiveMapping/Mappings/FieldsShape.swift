@@ -4,6 +4,7 @@ struct FieldsShape<Model: Sendable>: MappingShape {
   let fields: [Field<Model>]
 
   var readsProperties: Bool { true }
+  var mayHaveLocalProperties: Bool { true }
 
   func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model> {
     guard !(Model.self is AnyClass) else {

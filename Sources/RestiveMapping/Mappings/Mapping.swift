@@ -86,6 +86,9 @@ public struct Mapping<Model: Sendable>: Sendable {
     try recipe.shape.merging(remote, keepingLocalPropertiesOf: local)
   }
 
+  /// Whether the model may have properties that this mapping never reads.
+  package var mayHaveLocalProperties: Bool { recipe.shape.mayHaveLocalProperties }
+
   /// A list of such models.
   public var list: Mapping<[Model]> { Mapping<[Model]>(recipe.list, pool: pool) }
 

@@ -7,6 +7,8 @@ protocol MappingShape<Model>: Sendable {
   /// Whether this shape reads an object's properties itself, rather than handing the object to another shape.
   /// The store steps in at those that do, so that it sees each entity once.
   var readsProperties: Bool { get }
+  /// Whether `merging` may take anything from `local`.
+  var mayHaveLocalProperties: Bool { get }
 
   func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model>
   func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model>
@@ -17,6 +19,7 @@ protocol MappingShape<Model>: Sendable {
 
 extension MappingShape {
   var readsProperties: Bool { false }
+  var mayHaveLocalProperties: Bool { false }
 
   func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model { remote }
 }

@@ -65,6 +65,7 @@ struct HookedShape<Model>: MappingShape {
   let validate: (@Sendable (inout Model) throws -> Void)?
 
   var readsProperties: Bool { inner.readsProperties }
+  var mayHaveLocalProperties: Bool { inner.mayHaveLocalProperties }
 
   func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model> {
     Reader(self, try inner.makeReader(conventions, readers))
@@ -105,6 +106,10 @@ struct HookedShape<Model>: MappingShape {
       _ key: String, _ property: (Model) -> Part, at node: Int, _ pass: MappingPass
     ) throws -> Part? {
       try inner.identity(key, property, at: node, pass)
+    }
+
+    override func mentions(at node: Int, _ pass: MappingPass) throws -> PropertySet {
+      try inner.mentions(at: node, pass)
     }
 
     override func isNative(_ node: JSONNode) -> Bool { inner.isNative(node) }

@@ -66,6 +66,10 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
     }
   }
 
+  override func findMentions(in object: Int, _ pass: MappingPass) throws -> PropertySet {
+    try table.mentions(in: object, pass)
+  }
+
   override func identity<Part: Codable>(
     _ key: String, _ property: (Value) -> Part, at node: Int, _ pass: MappingPass
   ) throws -> Part? {

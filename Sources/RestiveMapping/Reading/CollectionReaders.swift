@@ -13,6 +13,7 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> [Element] {
     let entry = pass.tape[node]
+    if entry.count == 0, element.readsEntity { pass.hasMetEmptyEntityList = true }
     guard entry.kind == container else { return try readLone(node, pass) }
     var elements = empty
     if entry.count == 0 || (container == .array && element.readScalars(in: node, pass, into: &elements)) {
@@ -168,11 +169,11 @@ extension ValueReader {
 
 extension MappingPass {
   /// Drops an element that could not be read if the pass is tolerant, and otherwise throws the error on. An entity
-  /// that the store declines is always dropped, and in silence.
+  /// that the store leaves out is always dropped, and in silence.
   @inline(never)
   fileprivate func skip(_ node: Int, after thrown: any Error) throws {
     guard foreignFailure == nil, let error = thrown as? MappingError else { throw thrown }
-    if error.code == .declined { return }
+    if error.code == .leftOut { return }
     guard options.isTolerant, !isReadingComputed, error.code != .invalidMapping else { throw thrown }
     readers.resolver?.didSkip(node..<Int(tape[node].next))
     // A merge may read an object twice.

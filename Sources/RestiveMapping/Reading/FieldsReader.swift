@@ -62,6 +62,10 @@ final class FieldsReader<Model>: ObjectReader<Model> {
     return model
   }
 
+  override func findMentions(in object: Int, _ pass: MappingPass) throws -> PropertySet {
+    try properties.reduce(.empty) { try $0.union($1.mentions(in: object, blank: start, pass)) }
+  }
+
   /// Key paths do not tell their Codable keys, so the payload is tried on two models that differ in that key:
   /// it gives the property if they come out alike.
   override func identity<Part: Codable>(
@@ -108,6 +112,9 @@ class PropertyReader<Model> {
   func apply(in object: Int, to model: inout Model, blank: Model?, _ pass: MappingPass) throws {}
 
   func applyIfScalar(in object: Int, to model: inout Model, _ pass: MappingPass) throws {}
+
+  /// The properties of the model that this field sets from an object.
+  func mentions(in object: Int, blank: Model, _ pass: MappingPass) throws -> PropertySet { .empty }
 }
 
 final class KeyPathReader<Model, Value>: PropertyReader<Model> {
@@ -118,6 +125,8 @@ final class KeyPathReader<Model, Value>: PropertyReader<Model> {
   private let conventions: Conventions
   private let isOptional: Bool = Value.self is any OptionalValue.Type
   @exclusivity(unchecked) private var known: Unretained<ValueReader<Value>>?
+  /// The property's Codable keys, once they have been looked for. There are none if they cannot be told.
+  private var codableKeys: [String]?
 
   init(_ access: KeyPathAccess<Model, Value>, _ rules: FieldRules, _ conventions: Conventions) {
     keyPath = access.keyPath
@@ -160,6 +169,15 @@ final class KeyPathReader<Model, Value>: PropertyReader<Model> {
     if case .node(let node) = try? rules.source.resolve(from: object, pass), pass.tape[node].isContainer { return }
     // A bad value is reported when the whole object is read; the object's identity is wanted even then.
     _ = try? set(&model, from: object, current: nil, pass)
+  }
+
+  override func mentions(in object: Int, blank: Model, _ pass: MappingPass) throws -> PropertySet {
+    let source = rules.isRead ? try rules.source.resolve(from: object, pass) : nil
+    guard source != nil || rules.resetsAbsent || conventions.settings.resetsAbsent else { return .empty }
+    let keys = codableKeys ?? access.codableKeys(in: blank) ?? []
+    codableKeys = keys
+    guard !keys.isEmpty else { return .empty }
+    return try (source.map { try reader(pass).mentions(of: $0, pass) } ?? .whole).nested(under: keys)
   }
 
   /// Returns whether the payload had a value for the field.

@@ -1,4 +1,7 @@
 extension JSONDocument {
+  /// Whether the whole payload is `{}` or `[]`.
+  package var isEmptyContainer: Bool { tape[0].isContainer && tape[0].count == 0 }
+
   /// The value at a key path, converting nothing else.
   package func value(at keyPath: String) throws -> JSONValue? {
     let pass = MappingPass(self)

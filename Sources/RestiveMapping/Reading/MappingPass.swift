@@ -11,6 +11,8 @@ package final class MappingPass {
   var skippedNodes: Set<Int> = []
   /// Goes up whenever something outside the object being read is looked at: `@parent`, `@metadata` and the like.
   package internal(set) var contextReads: Int = 0
+  /// Whether a list that could hold entities was read, but the payload had none for it.
+  package internal(set) var hasMetEmptyEntityList: Bool = false
   /// Goes up whenever a key is found.
   @exclusivity(unchecked) var keyMatches: Int = 0
   /// The object that a model with no key of its own is being read from.

@@ -105,8 +105,5 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
     (try? payload.table.source(for: slot, in: payload.node, payload.pass)) != nil
   }
 
-  private func resets(_ slot: KeySlot) -> Bool {
-    let rules = slot.override?.rules
-    return rules?.isRead != false && (rules?.resetsAbsent == true || payload.table.conventions.settings.resetsAbsent)
-  }
+  private func resets(_ slot: KeySlot) -> Bool { payload.table.resetsWhenAbsent(slot) }
 }

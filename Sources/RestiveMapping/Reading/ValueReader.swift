@@ -1,7 +1,7 @@
 import Foundation
 
 /// Reads values of one type from the nodes of a pass. This base class stands for a type that cannot be read.
-class ValueReader<Value> {
+class ValueReader<Value>: MentionReader {
   /// What, besides `null`, counts as no value: `nil` for an optional, and nothing in a list of objects.
   let nothing: Nothing
   let isScalar: Bool
@@ -43,6 +43,12 @@ class ValueReader<Value> {
   /// The reader that does the work, if this one only hands entities to the store.
   var withoutStore: ValueReader<Value> { self }
 
+  /// Whether `Value` is an entity.
+  var readsEntity: Bool { false }
+
+  /// All of the value, unless this reader merges it key by key.
+  func mentions(at node: Int, _ pass: MappingPass) throws -> PropertySet { .whole }
+
   /// The value that absent keys leave in place, if there is one.
   var blank: Value? { nil }
 
@@ -63,13 +69,13 @@ class ValueReader<Value> {
     }
   }
 
-  /// Reads the node for an optional. An entity that the store declines is no value either.
+  /// Reads the node for an optional. An entity that the store leaves out is no value either.
   @inline(__always)
   final func readIfPresent(_ node: Int, _ pass: MappingPass) throws -> Value? {
     do {
       if try isNothing(node, pass) { return nil }
       return .some(try read(node, pass))
-    } catch let error where MappingError.isDeclined(error) {
+    } catch let error where MappingError.isLeftOut(error) {
       return nil
     }
   }
@@ -80,13 +86,29 @@ class ValueReader<Value> {
 
 extension MappingError {
   @inline(never)
-  static func isDeclined(_ error: any Error) -> Bool { (error as? MappingError)?.code == .declined }
+  static func isLeftOut(_ error: any Error) -> Bool { (error as? MappingError)?.code == .leftOut }
 }
 
 enum Nothing { case null, nullOrEmptyText, nullOrDeclined }
 
 /// A reader of objects, which merges only onto the same object.
 class ObjectReader<Value>: ValueReader<Value> {
+  private var knownMentions: MentionsByShape = MentionsByShape()
+
+  /// Works out which properties `merge` takes from an object.
+  func findMentions(in object: Int, _ pass: MappingPass) throws -> PropertySet { .whole }
+
+  final override func mentions(at node: Int, _ pass: MappingPass) throws -> PropertySet {
+    guard pass.tape[node].kind == .object else { return .whole }
+    let shape = pass.tape.shape(of: node)
+    if let known = knownMentions[shape] { return known }
+    let contextReads = pass.contextReads
+    let properties = try findMentions(in: node, pass)
+    // What lies outside the object may be missing next time.
+    if pass.contextReads == contextReads { knownMentions.add(properties, for: shape) }
+    return properties
+  }
+
   /// Applies the keys that the node has.
   func merge(_ node: Int, onto base: Value, _ pass: MappingPass) throws -> Value { try read(node, pass) }
 
@@ -159,7 +181,7 @@ final class OptionalReader<Wrapped>: ValueReader<Wrapped?> {
     guard let base, try !wrapped.isNothing(node, pass) else { return try read(node, pass) }
     do {
       return .some(try wrapped.read(node, onto: base, isTarget: isTarget, pass))
-    } catch let error where MappingError.isDeclined(error) {
+    } catch let error where MappingError.isLeftOut(error) {
       return nil
     }
   }
@@ -168,6 +190,11 @@ final class OptionalReader<Wrapped>: ValueReader<Wrapped?> {
     try wrapped.read(elements: elements, pass).map(Optional.some)
   }
 
+  override func mentions(at node: Int, _ pass: MappingPass) throws -> PropertySet {
+    try wrapped.isNothing(node, pass) ? .whole : wrapped.mentions(at: node, pass)
+  }
+
+  override var readsEntity: Bool { wrapped.readsEntity }
   override func readsNull(_ node: Int, _ pass: MappingPass) -> Bool { true }
   override func isNative(_ node: JSONNode) -> Bool { node.kind == .null || wrapped.isNative(node) }
 

@@ -43,7 +43,7 @@ final class EntityCollector: StorableResolver {
   init(catalog: Catalog, transaction: StoreTransaction? = nil) {
     self.catalog = catalog
     stored = transaction.map { ObjectReader($0, for: .merging) }
-    encoder = PayloadEncoder(transaction?.makeEncoder() ?? GraphEncoder(catalog: catalog))
+    encoder = PayloadEncoder(transaction.map { GraphEncoder(in: $0) } ?? GraphEncoder(catalog: catalog))
     encodesAhead = transaction == nil
   }
 
@@ -147,6 +147,6 @@ final class EntityCollector: StorableResolver {
   private func storedObject<Model: Storable>(_ identity: Identity, in reader: ObjectReader) throws -> Model? {
     let table = try reader.cache(for: Model.self).table
     guard let row = try table.row(identity: identity) else { return nil }
-    return try reader.object(reader.transaction.serverVersion(of: row, in: table), key: row.key, as: Model.self)
+    return try reader.object(reader.transaction.rows.serverVersion(of: row, in: table), key: row.key, as: Model.self)
   }
 }

@@ -8,8 +8,8 @@ final class Importer {
   private let payload: PayloadGraph
   private let collected: CollectedEntities
   private let transaction: StoreTransaction
-  private let stamp: StoreStamp?
-  private let later: StampLedger.Marks?
+  private let stamp: StoreStamp
+  private let later: LaterKnowledge
   private let makePass: ((any EntityResolver)?) -> MappingPass
   private var merging: (context: MergeContext, replay: ReplayResolver)?
   private var tombstones: [Int] = []
@@ -17,13 +17,14 @@ final class Importer {
   private var deletedLater: [Int] = []
   /// The nodes that no required link may bring in: invalid or deleted later, or in need of such a one.
   private var refused: Set<Int>
-  /// The positions of the types of which an entity was passed over, because its row was written after the stamp.
-  private var overtaken: Set<Int> = []
+  private var sightings: SightingTally = SightingTally()
+  /// Whether some of the payload gave way to what came after the stamp.
+  private var wasOvertaken: Bool = false
   /// Whether an entity was merged or passed over, and so is not stored as the payload gave it.
   private var departsFromPayload: Bool = false
 
   init(
-    _ payload: PayloadGraph, _ collected: CollectedEntities, transaction: StoreTransaction, stamp: StoreStamp?,
+    _ payload: PayloadGraph, _ collected: CollectedEntities, transaction: StoreTransaction, stamp: StoreStamp,
     invalid: Set<Int>, makePass: @escaping ((any EntityResolver)?) -> MappingPass
   ) throws {
     self.payload = payload
@@ -31,7 +32,7 @@ final class Importer {
     self.transaction = transaction
     self.stamp = stamp
     self.makePass = makePass
-    later = try transaction.stamps.marks(after: stamp)
+    later = try LaterKnowledge(after: stamp, in: transaction)
     refused = invalid
     writer = GraphWriter(payload.graph, transaction: transaction, isLocal: false)
     writer.omitted = invalid
@@ -45,9 +46,8 @@ final class Importer {
 
   func run() throws {
     for type in payload.types.indices where payload.types[type].hasLookup { try lookUp(entitiesOf: type) }
-    let (unmodified, passedOver) = try unmodifiedNodes()
+    let skips = try RevisionSkips(for: payload, writer).byNode
     let invalid = writer.omitted
-    departsFromPayload = !unmodified.isEmpty
     try transaction.connection.heldInserts.allowing {
       for (count, group) in payload.groups.enumerated() {
         if count % 256 == 0 {
@@ -56,10 +56,9 @@ final class Importer {
         }
         if !refused.isEmpty, try invalid.contains(group.node) || needsRefused(group.node) {
           refused.insert(group.node)
-          if !deletedLater.isEmpty { overtaken.insert(group.type) }
           if try !invalid.isEmpty || writer.storedKey(of: group.node) == nil { writer.omitted.insert(group.node) }
-        } else if !passedOver.contains(group.node) {
-          try write(group, onlyLinks: unmodified.contains(group.node))
+        } else {
+          try write(group, skipping: skips.isEmpty ? nil : skips[group.node])
         }
       }
       try writer.finish()
@@ -75,42 +74,49 @@ final class Importer {
     var keys: [String: [Int64]] = [:]
     // A link inside a plain value has brought these back, and may be one that can be dropped.
     let revived = try deletedLater.filter { try writer.storedKey(of: $0) != nil }
-    for node in tombstones + former + revived {
+    // A member that something newer has shown is not this payload's to give up.
+    let givenUp = try former.filter { node in
+      let table = try writer.tally(for: writer.encoder[node].type).table
+      return try writer.storedKey(of: node).map { later.sightings(of: $0, in: table).isEmpty } ?? true
+    }
+    for node in tombstones + givenUp + revived {
       let table = try writer.tally(for: writer.encoder[node].type).table.name
       if let key = try writer.storedKey(of: node) {
         keys[table, default: []].append(key)
       } else {
-        transaction.marks.append(.deleted([writer.encoder[node].identity], table: table))
+        transaction.facts.append(.absence([Fact.Subject(writer.encoder[node].identity, in: table)], at: stamp.end))
       }
     }
-    for (table, keys) in keys { try transaction.deleteIfPossible(keys, in: transaction.table(named: table)) }
+    for (table, keys) in keys {
+      try Deletion(transaction, asOf: stamp.end).deleteIfPossible(keys, in: transaction.table(named: table))
+    }
   }
 
-  /// Sums up the import by type, and marks its rows against responses to earlier requests.
-  func tallies() throws -> [ObjectIdentifier: ImportTally] {
-    var byPosition = Array(repeating: ImportTally(), count: payload.types.count)
+  /// Sums up the import, and guards what it has shown against the answers to earlier requests.
+  func finish() throws -> ImportSummary {
+    transaction.facts += sightings.facts(from: stamp.departure, to: stamp.end)
+    var byPosition = Array(repeating: ImportSummary.Tally(), count: payload.types.count)
     for index in payload.groups.indices {
       if let key = try writer.storedKey(of: payload.groups[index].node) {
         byPosition[payload.groups[index].type].seen.append(key)
       }
     }
-    for type in overtaken { byPosition[type].wasOvertaken = true }
     try forEachOutermost { type, _, key in byPosition[type].outermost.append(key) }
-    var tallies: [ObjectIdentifier: ImportTally] = [:]
-    for (type, tally) in zip(payload.types, byPosition) {
-      tallies[ObjectIdentifier(type.model)] = tally
-      transaction.marks.append(.written(tally.seen, table: try writer.tally(for: type).table.name, stamp: stamp))
-    }
+    var tallies: [ObjectIdentifier: ImportSummary.Tally] = [:]
+    for (type, tally) in zip(payload.types, byPosition) { tallies[ObjectIdentifier(type.model)] = tally }
     for (type, identity) in collected.unconfirmed {
       guard let row = try writer.tally(for: type).table.row(identity: identity) else { continue }
-      tallies[ObjectIdentifier(type.model), default: ImportTally()].seen.append(row.key)
+      tallies[ObjectIdentifier(type.model), default: ImportSummary.Tally()].seen.append(row.key)
     }
     for type in writer.types {
-      tallies[ObjectIdentifier(type.model), default: ImportTally()].inserted = try writer.tally(for: type).inserted
+      tallies[ObjectIdentifier(type.model), default: ImportSummary.Tally()].inserted = try writer.tally(for: type)
+        .inserted
         .count
       tallies[ObjectIdentifier(type.model)]?.updated = try writer.tally(for: type).updated.count
     }
-    return tallies
+    return ImportSummary(
+      hasUnidentifiedSkips: collected.hasUnidentifiedSkips, wasOvertaken: wasOvertaken, shown: sightings.rows,
+      tallies: tallies)
   }
 
   /// The outermost entities as they are stored now, by node.
@@ -137,43 +143,87 @@ final class Importer {
     }
   }
 
-  private func write(_ group: PayloadGraph.Group, onlyLinks: Bool) throws {
+  private func write(_ group: PayloadGraph.Group, skipping skip: RevisionSkips.Skip?) throws {
     let (node, type) = (group.node, payload.types[group.type])
-    let stored = try writer.storedRow(of: node)
-    if let later {
-      let table = try writer.tally(for: type).table.name
-      if let stored, later.wasWritten(stored.key, in: table) {
-        if group.later.isEmpty, stored.state == .synced, try writer.confirm(node, equals: stored.cells) { return }
-        overtaken.insert(group.type)
-        departsFromPayload = true
-        return
-      }
-      if stored == nil, later.wasDeleted(group.first.identity, from: table) {
-        writer.omitted.insert(node)
-        refused.insert(node)
-        deletedLater.append(node)
-        return
-      }
+    let (stored, table) = (try writer.storedRow(of: node), try writer.tally(for: type).table)
+    if later.wasDeleted(group.first.identity, from: table) || (stored == nil && isFormerMember(group, of: table)) {
+      return giveWay(node, isStored: stored != nil)
     }
+    let written = group.isOutermost ? stamp.written(to: type, shown: group.mentions) : .empty
     if type.hasTombstones, group.all.contains(where: \.isTombstone) {
+      // A later answer that shows the object may only have missed the write that deleted it.
+      let others = stored.map { later.sightings(of: $0.key, in: table) } ?? []
+      if others.contains(where: { written.isEmpty || !$0.written.isEmpty }) { return giveWay(node, isStored: true) }
       tombstones.append(node)
       writer.omitted.insert(node)
       return
     }
-    if stored == nil, group.later.isEmpty { return try writer.write(node) }
-
-    let table = try writer.tally(for: type).table
-    var server = stored
-    if let stored, stored.state != .synced { server?.cells = try transaction.serverVersion(of: stored, in: table) }
-    if group.later.isEmpty, try writer.confirm(node, equals: server?.cells) { return }
-
-    departsFromPayload = true
-    var merged = try group.first.merge(then: group.later, onto: server, in: mergeContext())
-    if onlyLinks, let server {
-      let linkSlots = Set(merged.links.map(\.slot) + table.relations.map(\.slot))
-      merged.cells = linkSlots.reduce(into: server.cells) { $0[$1] = merged.cells[$1] }
+    guard let stored else {
+      guard skip == nil else { return }
+      let cells =
+        try group.later.isEmpty ? writer.cells(of: writer.encoder[node].row, type: type) : merged(group, onto: nil)
+      let key = try writer.write(cells, to: node)
+      sightings.add(key, in: table, shown: group.mentions, written: written)
+      guard type.modification != nil, let revision = group.revision else { return }
+      return try RevisionRecord(of: key, in: table, isNew: true, transaction.connection)
+        .note(group.mentions, under: revision, of: cells)
     }
-    try writer.write(writer.cells(of: merged, type: type), to: node)
+    try update(stored, in: table, from: group, written: written, skipping: skip)
+  }
+
+  private func update(
+    _ stored: TableRow, in table: Table, from group: PayloadGraph.Group, written: PropertySet,
+    skipping skip: RevisionSkips.Skip?
+  ) throws {
+    let type = payload.types[group.type]
+    var server = stored
+    if stored.state != .synced { server.cells = try transaction.rows.serverVersion(of: stored, in: table) }
+    var (shown, held, cells) = (group.mentions, PropertySet.empty, server.cells)
+    let skipped = skip?.properties ?? .empty
+
+    if skip != nil, skipped.isSuperset(of: shown) {
+      departsFromPayload = true
+    } else if try !group.later.isEmpty || !writer.confirm(group.node, equals: server.cells) {
+      cells = try merged(group, onto: server)
+      // A hand-written initializer may set a property from a key of another name.
+      for slot in cells.changes(from: server.cells).keys where shown[table.slots.name(of: slot)].isEmpty {
+        shown[table.slots.name(of: slot)] = .whole
+      }
+      (cells, held) = try writer.cells(
+        cells, of: Sighting(shown: shown, written: written, start: stamp.departure, end: stamp.departure),
+        givingWayTo: later.sightings(of: stored.key, in: table), alsoKeeping: skipped, of: server.cells, as: type)
+      wasOvertaken = wasOvertaken || !held.isEmpty
+      try writer.write(cells, to: group.node)
+    }
+
+    if skip?.isOutOfDate == true { shown = shown.subtracting(skipped) }
+    sightings.add(stored.key, in: table, shown: shown, written: written.intersection(shown))
+    guard type.modification != nil, let revision = group.revision else { return }
+    if skip != nil, skipped.isSuperset(of: group.mentions) { return }
+    let known = skip?.isOutOfDate == false ? skipped : .empty
+    try RevisionRecord(of: stored.key, in: table, transaction.connection)
+      .note(shown.subtracting(held).union(known), under: revision, of: cells)
+  }
+
+  private func merged(_ group: PayloadGraph.Group, onto stored: TableRow?) throws -> Cells {
+    departsFromPayload = true
+    let row = try group.first.merge(then: group.later, onto: stored, in: mergeContext())
+    return try writer.cells(of: row, type: payload.types[group.type])
+  }
+
+  /// Whether the payload lists an object that a later listing of the same collection lacked.
+  private func isFormerMember(_ group: PayloadGraph.Group, of table: Table) -> Bool {
+    stamp.collection != nil && group.isOutermost && later.wasListedAgain(table)
+  }
+
+  /// Leaves an object as the store has it, or lacks it.
+  private func giveWay(_ node: Int, isStored: Bool) {
+    wasOvertaken = true
+    departsFromPayload = true
+    guard !isStored else { return }
+    writer.omitted.insert(node)
+    refused.insert(node)
+    deletedLater.append(node)
   }
 
   /// Whether a node has a required link to one that is refused and has no row.
@@ -198,47 +248,14 @@ final class Importer {
     let table = try transaction.table(for: payload.types[type])
     let entities = payload.groups.filter { $0.type == type }.map(\.first)
     let named = Set(entities.map(\.identity))
-    for entity in entities where later?.wasDeleted(entity.identity, from: table.name) != true {
+    for entity in entities where !later.wasDeleted(entity.identity, from: table) {
       guard try table.row(identity: entity.identity) == nil,
         let row = try entity.lookUp(in: transaction).first(where: {
           !$0.isDraft && !named.contains(table.identity(of: $0.cells))
         })
       else { continue }
-      try transaction.adopt(payload.graph.nodes[entity.node].identityCells, key: row.key, in: table)
+      try transaction.staging.adopt(
+        payload.graph.nodes[entity.node].identityCells, key: row.key, in: table, after: later)
     }
-  }
-
-  /// The nodes whose modification key has not moved, and all that are not imported at all for that reason: those of
-  /// them that do not import links, and what the payload shows only inside these.
-  private func unmodifiedNodes() throws -> (unmodified: Set<Int>, passedOver: Set<Int>) {
-    guard payload.types.contains(where: { $0.modification != nil }) else { return ([], []) }
-    var unmodified: Set<Int> = []
-    var closed: Set<Int> = []
-    for group in payload.groups {
-      let type = payload.types[group.type]
-      guard let (slot, importsLinks) = type.modification, let row = try writer.storedRow(of: group.node) else {
-        continue
-      }
-      let stored = try transaction.serverVersion(of: row, in: writer.tally(for: type).table)[slot]
-      let isUnmodified = group.all.allSatisfy { entity in
-        guard let given = entity.modification, !given.isNull, !entity.isTombstone else { return false }
-        return given.text != nil ? given == stored : given <= stored
-      }
-      guard isUnmodified else { continue }
-      unmodified.insert(group.node)
-      if !importsLinks { closed.insert(group.node) }
-    }
-    let inside = reachable(from: Array(closed), stoppingAt: [])
-    let open =
-      payload.outermost.map { payload.groups[$0].node } + payload.groups.map(\.node).filter { !inside.contains($0) }
-    return (unmodified, inside.subtracting(reachable(from: open, stoppingAt: closed)))
-  }
-
-  private func reachable(from start: [Int], stoppingAt barriers: Set<Int>) -> Set<Int> {
-    var (found, pending) = (Set<Int>(), start)
-    while let node = pending.popLast() {
-      if !barriers.contains(node), found.insert(node).inserted { pending += payload.graph.nodes[node].row.linkedNodes }
-    }
-    return found
   }
 }

@@ -48,7 +48,7 @@ final class PartialEntities: StorableResolver {
       let trial = startPass(of: job)
       do {
         _ = try job.run(in: trial)
-      } catch let error as MappingError where error.code == .declined && !showsTombstones {
+      } catch let error as MappingError where error.code == .leftOut && !showsTombstones {
         showsTombstones = true
         continue
       }
@@ -60,10 +60,11 @@ final class PartialEntities: StorableResolver {
 
       bases = whole.filter { partial.contains($0.key) }
       let pass = startPass(of: job)
-      let plan = try ImportPlan(job, value: job.run(in: pass), pass, collector, failures: findings.failures)
+      let plan = try ImportPlan(
+        job, value: job.run(in: pass), pass, collector, failures: findings.failures,
+        partialTombstones: tombstones.values.map { Fact.Subject($0.name.identity, in: $0.name.table) })
       // A base may hold made-up objects. Only if the same elements were kept does a real one replace each of them.
       guard plan.skipped.map(\.path) == trial.skipped.map(\.path) else { return nil }
-      transaction.marks += tombstones.values.map { .deleted([$0.name.identity], table: $0.name.table) }
       return plan
     }
     return nil
@@ -107,7 +108,7 @@ final class PartialEntities: StorableResolver {
     if let tombstone = tombstones[place] {
       if showsTombstones, depth == 0, let model = tombstone.model as? Model { return model }
       // Lists and optionals go without it.
-      throw MappingError(.declined, "This \(Model.self) is deleted.", underlying: tombstone.error)
+      throw MappingError(.leftOut, "This \(Model.self) is deleted.", underlying: tombstone.error)
     }
     let tableName = try transaction.table(for: table.type).name
     let name = collector.identity(in: patch, table: table, pass: pass).map { Name(table: tableName, identity: $0) }
@@ -119,7 +120,7 @@ final class PartialEntities: StorableResolver {
       return object
     } catch let error as MappingError {
       // An object that requires a tombstone fails as it would for any other missing key.
-      if error.code == .declined, let cause = error.underlying { throw cause }
+      if error.code == .leftOut, let cause = error.underlying { throw cause }
       guard error.code == .missingKey, bases == nil, let name,
         let (model, isTombstone) = try fill(patch, table: table, pass), isTombstone || !hopeless.contains(name)
       else { throw error }

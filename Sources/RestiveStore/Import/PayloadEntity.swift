@@ -11,6 +11,8 @@ class EntityOccurrence: @unchecked Sendable {
   final let isTombstone: Bool
   /// What the payload gives for the table's modification key.
   final let modification: SQLValue?
+  /// The properties that the payload sets.
+  final let mentions: PropertySet
   /// Its position in the graph, once it is encoded.
   @exclusivity(unchecked) final var node: Int = 0
 
@@ -25,6 +27,7 @@ class EntityOccurrence: @unchecked Sendable {
     }
     type = table.type
     modification = type.modification == nil ? nil : try table.declaration.modification?.key.payload?.given(patch, pass)
+    mentions = try patch.mentions(in: pass)
     isTombstone = table.declaration.isTombstone?(model) ?? false
     place = patch.place
     self.isOutermost = isOutermost

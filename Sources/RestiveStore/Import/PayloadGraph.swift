@@ -2,7 +2,7 @@ import Foundation
 import RestiveMapping
 
 /// The entities of a payload, and their rows.
-struct PayloadGraph: Sendable {
+package struct PayloadGraph: Sendable {
   /// The occurrences of one entity.
   struct Group: Sendable {
     let node: Int
@@ -12,6 +12,16 @@ struct PayloadGraph: Sendable {
     var later: [any AnyPayloadEntity] = []
 
     var all: [any AnyPayloadEntity] { [first] + later }
+    var mentions: PropertySet { later.reduce(first.mentions) { $0.union($1.mentions) } }
+    var isOutermost: Bool { first.isOutermost || later.contains(where: \.isOutermost) }
+
+    /// The newest value of the modification key, if every occurrence has one and none is a tombstone.
+    var revision: SQLValue? {
+      let given = all.map { $0.isTombstone ? .null : $0.modification ?? .null }
+      // Texts have no order, so two different ones say nothing.
+      guard !given.contains(.null), given.allSatisfy({ $0.text == nil || $0 == given[0] }) else { return nil }
+      return given.max()
+    }
   }
 
   fileprivate(set) var graph: EntityGraph = EntityGraph()

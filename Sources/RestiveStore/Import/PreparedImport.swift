@@ -5,12 +5,15 @@ package struct PreparedImport<Value: Sendable>: Sendable {
   private let job: MappingJob<Value>
   /// `nil` if the payload is partial, and can be read only onto stored rows.
   private let plan: ImportPlan<Value>?
+  /// Whether the payload has a list that would hold entities if it were not empty.
+  package let hasEmptyEntityList: Bool
 
   init(_ job: MappingJob<Value>, catalog: Catalog) throws {
     self.job = job
     let collector = EntityCollector(catalog: catalog)
     let pass = job.makePass(resolver: collector)
     let value = Result { try job.run(in: pass) }
+    hasEmptyEntityList = pass.hasMetEmptyEntityList
     plan = collector.needsStoredRows ? nil : try ImportPlan(job, value: value.get(), pass, collector)
   }
 
@@ -22,7 +25,8 @@ package struct PreparedImport<Value: Sendable>: Sendable {
   package var value: Value? { plan?.value }
   package var skipped: [MappingError] { plan?.skipped ?? [] }
 
-  func plan(in transaction: StoreTransaction) throws -> ImportPlan<Value> {
+  /// Completes the reading, onto the stored rows if the payload is partial.
+  package func plan(in transaction: StoreTransaction) throws -> ImportPlan<Value> {
     if let plan { return plan }
     let collector = EntityCollector(catalog: transaction.catalog, transaction: transaction)
     let pass = job.makePass(resolver: collector)
@@ -37,17 +41,20 @@ package struct PreparedImport<Value: Sendable>: Sendable {
 }
 
 /// A payload that has been read in full.
-final class ImportPlan<Value: Sendable>: Sendable {
+package final class ImportPlan<Value: Sendable>: Sendable {
   let job: MappingJob<Value>
   let value: Value
   let skipped: [MappingError]
   let collected: CollectedEntities
-  let payload: PayloadGraph
+  package let payload: PayloadGraph
+  /// The objects that the payload flags as deleted, and has too little of to read.
+  let partialTombstones: [Fact.Subject]
 
   init(
     _ job: MappingJob<Value>, value: Value, _ pass: MappingPass, _ collector: EntityCollector,
-    failures: [PayloadPlace: any Error] = [:]
+    failures: [PayloadPlace: any Error] = [:], partialTombstones: [Fact.Subject] = []
   ) throws {
+    self.partialTombstones = partialTombstones
     self.job = job
     self.value = value
     skipped = pass.skipped

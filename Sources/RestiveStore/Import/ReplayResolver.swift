@@ -34,7 +34,7 @@ final class ReplayResolver: StorableResolver {
       }
       guard let storedObjects else { return entity.model }
       guard let stored = storedObjects[entity.node] as? Model else {
-        throw MappingError(.declined, "This \(model) is not stored.")
+        throw MappingError(.leftOut, "This \(model) is not stored.")
       }
       return stored
     }

@@ -70,7 +70,7 @@ public struct StoreMigration {
     let linkSlots = Set(table.relations.filter { $0.kind != .reference }.map(\.slot))
     try table.forEachBatch { rows in
       for row in rows {
-        try transaction.rewriteVersions(of: row, in: table) { cells in
+        try transaction.rows.rewriteVersions(of: row, in: table) { cells in
           var row = Row(cells: cells, type: type, catalog: transaction.catalog, linkSlots: linkSlots)
           try change(&row)
           try table.addColumns(row.cells.slots.filter { !row.cells[$0].isNull })

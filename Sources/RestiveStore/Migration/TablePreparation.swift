@@ -40,7 +40,11 @@ struct TablePreparation {
         (type.identityColumns + type.indexedColumns + type.searchedColumns).map(type.slots.slot(named:)))
       database.prepared.add(table, for: type.model)
       let model = type.model
-      if known != nil { try table.forEachBatch { try transaction.recomputeIndexedCells(of: $0, as: model) } }
+      if known != nil {
+        try table.forEachBatch {
+          try ComputedColumns(transaction: transaction).recomputeIndexedCells(of: $0, as: model)
+        }
+      }
       try createIndexes(on: table)
       return table
     } catch {
@@ -61,7 +65,8 @@ struct TablePreparation {
     if version < type.version {
       transaction.written.insertAll(in: type.name)
       // What a server sent before may lack what the new version needs, so it is asked again in full.
-      try connection.run("DELETE FROM restive_validators")
+      try StoreFormat.forgetShortcuts(in: connection)
+      try connection.run("DELETE FROM restive_revisions WHERE owner = ? COLLATE NOCASE", [.text(type.name)])
     }
   }
 

@@ -1,6 +1,9 @@
 import RestiveMapping
 
-extension StoreTransaction {
+/// Tells whether an observed result has changed.
+struct Fingerprints: TransactionFace {
+  let transaction: StoreTransaction
+
   /// Texts that are equal for equal results. Models need not be `Equatable`, so their encodings stand for them.
   func fingerprint(of result: some Encodable, _ model: (some Storable).Type) throws -> [SQLValue] {
     let links = try database.relations.filter { !$0.isReference }

@@ -67,9 +67,13 @@ extension ObjectStore {
   /// Observes the objects that `query` selects, each with a lasting identity and whether it has unsent writes.
   public nonisolated func observeRows<Model>(_ query: StoreQuery<Model>) -> StoreObservation<[StoredRow<Model>]> {
     StoreObservation(store: self) { transaction in
-      let objects = try transaction.fetchRows(query)
+      let objects = try transaction.finder.fetchRows(query)
       let states = objects.map { "\($0.id) \($0.hasUnsentWrites) \($0.reference.id == nil)" }
-      return (objects, try states.map(SQLValue.text) + transaction.fingerprint(of: objects.map(\.value), Model.self))
+      return (
+        objects,
+        try states.map(SQLValue.text)
+          + Fingerprints(transaction: transaction).fingerprint(of: objects.map(\.value), Model.self)
+      )
     }
   }
 
@@ -88,7 +92,7 @@ extension ObjectStore {
   ) -> StoreObservation<Value> {
     StoreObservation(store: self) { transaction in
       let value = try body(transaction)
-      return (value, try transaction.fingerprint(of: value, Model.self))
+      return (value, try Fingerprints(transaction: transaction).fingerprint(of: value, Model.self))
     }
   }
 }

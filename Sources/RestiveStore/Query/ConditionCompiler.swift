@@ -98,7 +98,7 @@ struct ConditionCompiler<Model: Storable> {
     guard let referenced else { return cell }
     let target = try transaction.table(for: referenced)
     if cell.draftKey != nil { transaction.reads?.insertAll(in: target.name) }
-    return try transaction.resolve(reference: cell, to: target, readsPlaceholders: true)
+    return try transaction.finder.resolve(reference: cell, to: target, readsPlaceholders: true)
   }
 
   private func membership(of slot: Int, in values: Set<SQLValue>) throws -> SQLFragment? {

@@ -16,7 +16,7 @@ struct QueryRunner<Model: Storable> {
     let cache = try reader.cache(for: Model.self)
     let table = cache.table
     bounds = try query.bounds
-    try transaction.refreshComputedColumns()
+    try ComputedColumns(transaction: transaction).refresh()
     transaction.reads?.insertAll(in: table.name)
 
     var fragments = [SQLFragment(text: StoreFormat.isVisible)]

@@ -113,7 +113,7 @@ final class ModelCache<Model: Storable> {
           .undecodableRow, "Required links of \(table.name.quoted) form a cycle. Use a Reference for one.")
       }
       return try Model(from: decoder)
-    } catch let error where !(error is StoreError || error is CancellationError || error is WriterNeeded) {
+    } catch let error where !(error is StoreError || error is CancellationError) {
       let reason = (error as? CellMismatch)?.description ?? "it does not decode"
       throw StoreError(
         .undecodableRow,

@@ -65,6 +65,15 @@ final class ObjectReader {
     try objects([TableRow(key: key, cells: cells)], as: model)[0]
   }
 
+  /// `nil` if the cells no longer fit the type.
+  func objectIfDecodable<Model: Storable>(_ cells: Cells, key: Int64, as model: Model.Type) throws -> Model? {
+    do {
+      return try object(cells, key: key, as: model)
+    } catch let error as StoreError where error.code == .undecodableRow {
+      return nil
+    }
+  }
+
   /// The rows with these keys that are not hidden, in the order of the keys, with their objects.
   func objects<Model: Storable>(keys: [Int64], as model: Model.Type) throws -> (rows: [TableRow], models: [Model]) {
     let table = try cache(for: model).table
@@ -77,7 +86,7 @@ final class ObjectReader {
   /// Whether reads leave out the links to a row.
   func hides(_ key: Int64, in table: String) throws -> Bool {
     guard purpose != .merging else { return false }
-    let keys = try hiddenKeys[table] ?? KeySet(transaction.stagedKeys(in: table, kind: .delete))
+    let keys = try hiddenKeys[table] ?? KeySet(transaction.staging.keys(in: table, kind: .delete))
     hiddenKeys[table] = keys
     transaction.reads?.insert([key], in: table)
     return keys.contains(key)

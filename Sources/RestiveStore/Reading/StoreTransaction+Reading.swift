@@ -6,7 +6,7 @@ extension StoreTransaction {
 
   /// Returns the object that `reference` points to, or `nil` if it is not stored.
   public func find<Model>(_ reference: Reference<Model>) throws -> Model? {
-    guard let row = try row(for: reference), row.state != .hidden else { return nil }
+    guard let row = try finder.row(for: reference), row.state != .hidden else { return nil }
     return try ObjectReader(self).objects([row], as: Model.self).first
   }
 
@@ -25,75 +25,7 @@ extension StoreTransaction {
   /// - Throws: ``StoreError`` if there is none, or if it could be any of several drafts.
   public func reference<Model: Storable>(to object: Model) throws -> Reference<Model> {
     let table = try table(for: Model.self)
-    guard let row = try row(for: object) else { throw StoreError.notFound(in: table.name) }
+    guard let row = try finder.row(for: object) else { throw StoreError.notFound(in: table.name) }
     return try Reference(cell: table.referenceCell(to: row))
-  }
-
-  /// The objects with these local keys, in this order, without those that are missing or hidden.
-  package func fetch<Model: Storable>(_ type: Model.Type, keys: [Int64]) throws -> [Model] {
-    try ObjectReader(self).objects(keys: keys, as: type).models
-  }
-
-  /// The local key of the row that a reference means, hidden or not.
-  package func key<Model>(of reference: Reference<Model>) throws -> Int64? { try row(for: reference)?.key }
-
-  /// A reference to the row with this local key, hidden or not.
-  package func reference<Model: Storable>(_ type: Model.Type, key: Int64) throws -> Reference<Model>? {
-    let table = try table(for: type)
-    reads?.insert(key, in: table.name)
-    return try table.row(key: key).map { try Reference(cell: table.referenceCell(to: $0)) }
-  }
-
-  func fetchRows<Model>(_ query: StoreQuery<Model>) throws -> [StoredRow<Model>] {
-    let (rows, models) = try QueryRunner(query, reader: ObjectReader(self)).objects()
-    return zip(rows, models).map { row, model in
-      let reference = row.isDraft ? Reference<Model>(target: .draft(key: row.key)) : Reference(model)
-      return StoredRow(id: row.key, value: model, reference: reference, hasUnsentWrites: row.state != .synced)
-    }
-  }
-
-  /// The row that a reference means, hidden or not.
-  func row<Model>(for reference: Reference<Model>) throws -> TableRow? {
-    let model = try catalog.table(for: Model.self)
-    let table = try table(for: model.type)
-    let row = try row(referredToBy: reference.cell(ids: model.ids), in: table)
-    if let row, !row.isDraft { reads?.insert([row.key], in: table.name) } else { reads?.insertAll(in: table.name) }
-    return row
-  }
-
-  /// An id means the server's object if that is stored, and else the one draft that has it as a placeholder.
-  func row(referredToBy cell: SQLValue, in table: Table) throws -> TableRow? {
-    if let key = cell.draftKey { return try table.row(key: key) }
-    let rows = try table.rows("WHERE \(table.column(table.idSlot)) IS ? ORDER BY restive_draft LIMIT 2", [cell])
-    guard rows.count < 2 || !rows[0].isDraft else { throw StoreError.ambiguousDraft(in: table.name) }
-    return rows.first
-  }
-
-  /// The row that an object means, hidden or not.
-  func row<Model: Storable>(for object: Model) throws -> TableRow? {
-    let encoder = GraphEncoder(catalog: catalog)
-    let coding = try encoder.coding(for: Model.self)
-    let (table, identity) = (try table(for: coding.type), try coding.table.identity(object))
-    reads?.insertAll(in: table.name)
-    return try table.row(identity: identity) ?? draft(identity, in: table, resembling: encoder.row(for: object, coding))
-  }
-
-  /// The draft with this placeholder identity. Of several, the one whose plain values are those of `object`.
-  func draft(_ identity: Identity, in table: Table, resembling object: @autoclosure () throws -> EncodedRow) throws
-    -> TableRow?
-  {
-    let drafts = try table.drafts(identity: identity)
-    guard drafts.count > 1 else { return drafts.first }
-    let object = try object()
-    let plain = Set(object.slots).subtracting(object.links.map(\.slot))
-    let matches = drafts.filter { draft in plain.allSatisfy { draft.cells[$0] == object.cells[$0] } }
-    guard matches.count == 1 else { throw StoreError.ambiguousDraft(in: table.name) }
-    return matches.first
-  }
-
-  /// A reference's cell as it stands now: a draft that was sent has its id, and a placeholder means its draft.
-  func resolve(reference cell: SQLValue, to table: Table, readsPlaceholders: Bool) throws -> SQLValue {
-    guard try cell.draftKey != nil || (readsPlaceholders && !cell.isNull && hasDrafts) else { return cell }
-    return try row(referredToBy: cell, in: table).map(table.referenceCell(to:)) ?? cell
   }
 }

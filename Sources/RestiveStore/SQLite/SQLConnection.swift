@@ -7,6 +7,8 @@ import Foundation
 final class SQLConnection {
   final class Counter {
     @exclusivity(unchecked) var statementsRun: Int = 0
+    /// How many of the rows written were the journal's.
+    var journalRows: Int = 0
     /// The length of the write-ahead log at the last commit.
     var logPages: Int = 0
   }
@@ -92,14 +94,52 @@ final class SQLConnection {
   /// Copies what it can of the write-ahead log into the file, and waits for no one. What is left stays in the log.
   func checkpoint() { sqlite3_wal_checkpoint_v2(handle, nil, SQLITE_CHECKPOINT_PASSIVE, nil, nil) }
 
+  func enableLog(within timeout: Duration) throws {
+    try retrying(within: timeout) { try runScript("PRAGMA journal_mode = WAL") }
+  }
+
+  /// Copies all of the write-ahead log into the file, and cuts the log to nothing. It waits for readers.
+  func emptyLog(within timeout: Duration) throws {
+    try retrying(within: timeout) {
+      try check(sqlite3_wal_checkpoint_v2(handle, "main", SQLITE_CHECKPOINT_TRUNCATE, nil, nil))
+    }
+  }
+
+  /// Throws if the file's path no longer leads to it. What is written to such a file is lost when it is closed.
+  func requireFile() throws {
+    var hasMoved: Int32 = 0
+    guard sqlite3_file_control(handle, "main", SQLITE_FCNTL_HAS_MOVED, &hasMoved) == SQLITE_OK, hasMoved != 0 else {
+      return
+    }
+    let path = sqlite3_db_filename(handle, "main").map { String(cString: $0) } ?? ""
+    throw StoreError(.fileRemoved, "\(path) was removed or moved while its store was open. Open a new store.")
+  }
+
   /// Replaces the whole database with that of `source`, in one transaction.
-  func replaceContents(with source: SQLConnection) throws {
+  ///
+  /// `prepare` runs once that transaction has its lock. It may change `source`, but must not use this connection.
+  func replaceContents(with source: SQLConnection, preparing prepare: () throws -> Void = {}) throws {
     guard let backup = sqlite3_backup_init(handle, "main", source.handle, "main") else {
       throw StoreError(status: sqlite3_errcode(handle), of: handle)
     }
-    let status = sqlite3_backup_step(backup, -1)
+    var status = sqlite3_backup_step(backup, 0)
+    let prepared = Result { if status == SQLITE_OK { try prepare() } }
+    if status == SQLITE_OK, case .success = prepared { status = sqlite3_backup_step(backup, -1) }
     sqlite3_backup_finish(backup)
+    try prepared.get()
     if status != SQLITE_DONE { try check(status) }
+  }
+
+  /// SQLite does not wait for its turn when two connections switch to a log or empty it at once, so we do.
+  private func retrying(within timeout: Duration, _ body: () throws -> Void) throws {
+    let start = ContinuousClock.now
+    while true {
+      do {
+        return try body()
+      } catch let error as StoreError where error.code == .busy && start.duration(to: .now) < timeout {
+        Thread.sleep(forTimeInterval: 0.002)
+      }
+    }
   }
 
   private func check(_ status: Int32) throws {

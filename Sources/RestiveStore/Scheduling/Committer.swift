@@ -1,7 +1,7 @@
+import RestiveMapping
+
 /// Runs write jobs on the writing connection. Jobs that wait together share one commit, each in its own savepoint.
 final class Committer {
-  private struct RollbackRequest: Error {}
-
   /// How long a commit is put off for the sake of further jobs.
   private static let patience: Duration = .milliseconds(10)
   /// The growth of the log, in pages, that starts a checkpoint in the background.
@@ -10,15 +10,18 @@ final class Committer {
   private static let maxLogPages: Int = 8000
 
   let database: Database
-  private let stamps: StampLedger
+  private let ledger: Ledger
+  /// `nil` in memory, where there is no other store to tell.
+  private let journal: Journal?
   private let observers: ObserverHub
   private let readers: ReadConnections?
   private var isDurable: Bool = false
   private var checkpointedPages: Int = 0
 
-  init(_ database: Database, stamps: StampLedger, observers: ObserverHub, readers: ReadConnections?) {
+  init(_ database: Database, ledger: Ledger, journal: Journal?, observers: ObserverHub, readers: ReadConnections?) {
     self.database = database
-    self.stamps = stamps
+    self.ledger = ledger
+    self.journal = journal
     self.observers = observers
     self.readers = readers
   }
@@ -39,21 +42,39 @@ final class Committer {
     }
   }
 
+  /// Drops all that is known about the file, whose contents are being replaced.
+  func forget() {
+    database.forget()
+    journal?.forget()
+  }
+
   private func begin(durable: Bool) throws {
     if durable != isDurable { try database.connection.runScript("PRAGMA synchronous = \(durable ? "FULL" : "NORMAL")") }
     isDurable = durable
     try database.begin(writing: true)
+    try journal?.catchUp(to: database.seenVersion)
   }
 
   private func commitGroup(from waiting: inout ArraySlice<StoreJob>) {
     let start = ContinuousClock.now
     var group: [StoreJob] = []
     var written = RowSelection()
+    var facts: [Fact] = []
+    // The jobs that follow must know the facts of those before them, so the ledger gets these ahead of the commit.
+    var recordedFacts = 0
+    func recordFacts() {
+      ledger.record(Array(facts[recordedFacts...]))
+      recordedFacts = facts.count
+    }
     do {
       while group.isEmpty || start.duration(to: .now) < Self.patience, let job = waiting.popFirst() {
         guard job.start() else { continue }
+        recordFacts()
         do {
-          written.formUnion(try run(job, isAlone: group.isEmpty && waiting.isEmpty))
+          if let transaction = try run(job, isAlone: group.isEmpty && waiting.isEmpty) {
+            written.formUnion(transaction.written)
+            facts += transaction.facts
+          }
           group.append(job)
         } catch {
           job.finish(error)
@@ -61,38 +82,36 @@ final class Committer {
           guard database.connection.isInTransaction else { throw error }
         }
       }
+      try journal?.append(facts)
+      if journal != nil { try database.connection.requireFile() }
       try database.connection.run("COMMIT")
+      journal?.didCommit()
+      recordFacts()
       observers.notify(written)
       for job in group { job.finish(nil) }
     } catch {
       database.rollBack()
+      // The ledger now holds what never happened, and would make older answers give way to it.
+      if recordedFacts > 0 { ledger.loseFacts(before: .now) }
       for job in group { job.finish(error) }
     }
   }
 
-  /// Returns the rows that the job wrote.
-  private func run(_ job: StoreJob, isAlone: Bool) throws -> RowSelection {
-    let transaction = StoreTransaction(database, stamps: stamps, isWritable: true) { job.isCancelled }
-    func run() throws {
-      try job.run(in: transaction)
-      if job.options.contains(.rollsBack) { throw RollbackRequest() }
+  /// Returns the job's transaction, unless its writes were only a trial.
+  private func run(_ job: StoreJob, isAlone: Bool) throws -> StoreTransaction? {
+    let transaction = StoreTransaction(database, ledger: ledger, isWritable: true) { job.isCancelled }
+    let isTrial = job.options.contains(.rollsBack)
+    guard isAlone, !isTrial else {
+      try database.withSavepoint(isTrial: isTrial) { try job.run(in: transaction) }
+      return isTrial ? nil : transaction
     }
     do {
-      if isAlone, !job.options.contains(.rollsBack) {
-        do {
-          try run()
-        } catch {
-          database.rollBack()
-          throw error
-        }
-      } else {
-        try database.withSavepoint(run)
-      }
-    } catch is RollbackRequest {
-      return RowSelection()
+      try job.run(in: transaction)
+      return transaction
+    } catch {
+      database.rollBack()
+      throw error
     }
-    stamps.record(transaction.marks)
-    return transaction.written
   }
 
   private func checkpointIfDue() {

@@ -2,37 +2,77 @@ import RestiveMapping
 
 /// The connections that read. Each read sees the last commit, and no write holds it up.
 final class ReadConnections: Sendable {
+  private struct Pool {
+    var idle: [Database] = []
+    var inUse: Int = 0
+    var isClosed: Bool = false
+    /// Those who wait for the last connection to close.
+    var closers: [CheckedContinuation<Void, Never>] = []
+  }
+
   private let path: String
   private let busyTimeout: Duration
   private let catalog: Catalog
-  private let stamps: StampLedger
+  private let ledger: Ledger
   private let workers: WorkerPool = WorkerPool(name: "Restive.reader", width: 4)
-  private let idle: Locked<[Database]> = Locked([])
+  private let pool: Locked<Pool> = Locked(Pool())
+  private let briefJobs: Locked<[StoreJob]> = Locked([])
   private let isCheckpointing: Locked<Bool> = Locked(false)
 
-  init(path: String, busyTimeout: Duration, catalog: Catalog, stamps: StampLedger) {
+  init(path: String, busyTimeout: Duration, catalog: Catalog, ledger: Ledger) {
     self.path = path
     self.busyTimeout = busyTimeout
     self.catalog = catalog
-    self.stamps = stamps
+    self.ledger = ledger
   }
 
   deinit { workers.close() }
 
-  func submit(_ job: StoreJob) {
-    workers.submit { [self] in
-      guard job.start() else { return }
-      do {
-        try withDatabase { database in
-          try database.begin(writing: false)
-          try job.run(in: StoreTransaction(database, stamps: stamps, isWritable: false) { job.isCancelled })
-          try database.connection.run("COMMIT")
-        }
-        job.finish(nil)
-      } catch {
-        job.finish(error)
-      }
+  func submit(_ job: StoreJob) { workers.submit { self.run([job]) } }
+
+  /// Brief reads that wait together share a thread and a snapshot, which are most of what each would cost alone.
+  func submitBrief(_ job: StoreJob) {
+    let isFirst = briefJobs.withLock { jobs in
+      jobs.append(job)
+      return jobs.count == 1
     }
+    if isFirst { workers.submit { self.run(self.briefJobs.withLock { exchange(&$0, with: []) }) } }
+  }
+
+  /// Refuses further reads, and returns when those under way have ended and every connection is closed.
+  func close() async {
+    await withCheckedContinuation { closer in
+      let isDone = pool.withLock { pool in
+        pool.isClosed = true
+        pool.idle = []
+        if pool.inUse > 0 { pool.closers.append(closer) }
+        return pool.inUse == 0
+      }
+      if isDone { closer.resume() }
+    }
+  }
+
+  private func run(_ jobs: [StoreJob]) {
+    let jobs = jobs.filter { $0.start() }
+    guard !jobs.isEmpty else { return }
+    var errors: [(any Error)?] = []
+    do {
+      try withDatabase { database in
+        try database.begin(writing: false)
+        errors = jobs.map { job in
+          do {
+            try job.run(in: StoreTransaction(database, ledger: ledger, isWritable: false) { job.isCancelled })
+            return nil
+          } catch {
+            return error
+          }
+        }
+        if database.connection.isInTransaction { try database.connection.run("COMMIT") }
+      }
+    } catch {
+      errors = jobs.map { _ in error }
+    }
+    for (job, error) in zip(jobs, errors) { job.finish(error) }
   }
 
   /// Moves the write-ahead log into the file in the background, so that no write waits for the disk.
@@ -56,12 +96,24 @@ final class ReadConnections: Sendable {
   }
 
   private func withDatabase(_ body: (Database) throws -> Void) throws {
-    let database = try idle.withLock { $0.popLast() } ?? open()
-    defer {
-      if database.connection.isInTransaction { database.rollBack() }
-      idle.withLock { $0.append(database) }
+    var database = try pool.withLock { pool throws(StoreError) in
+      guard !pool.isClosed else { throw .closed }
+      pool.inUse += 1
+      return pool.idle.popLast()
     }
-    try body(database)
+    defer { putBack(&database) }
+    database = try database ?? open()
+    try database.map(body)
+  }
+
+  private func putBack(_ database: inout Database?) {
+    if database?.connection.isInTransaction == true { database?.rollBack() }
+    let closers = pool.withLock { pool in
+      if let database = database.take(), !pool.isClosed { pool.idle.append(database) }
+      pool.inUse -= 1
+      return pool.inUse == 0 ? exchange(&pool.closers, with: []) : []
+    }
+    for closer in closers { closer.resume() }
   }
 
   private func open() throws -> Database {

@@ -35,14 +35,19 @@ final class StoreJob: Sendable {
   }
 
   /// Hands a job for `body` to `submit`, and waits for its end. Cancellation ends a waiting job at once.
+  ///
+  /// Returns `nil` if the job was a read that needs the writing connection.
   static func value<Value: Sendable>(
     of body: @escaping @Sendable (StoreTransaction) throws -> Value, options: WriteOptions = [],
     submit: (StoreJob) -> Void
-  ) async throws -> Value {
+  ) async throws -> Value? {
     let outcome = Outcome<Value>()
-    try await StoreJob(options: options) { outcome.value = try body($0) }.wait(submit: submit)
-    guard let value = outcome.value else { throw CancellationError() }
-    return value
+    let job = StoreJob(options: options) { transaction in
+      let value = try body(transaction)
+      if !transaction.needsWriter { outcome.value = value }
+    }
+    try await job.wait(submit: submit)
+    return outcome.value
   }
 
   var isCancelled: Bool { state.withLock { $0.isCancelled } }
@@ -55,7 +60,13 @@ final class StoreJob: Sendable {
     }
   }
 
-  func run(in transaction: StoreTransaction) throws { try transaction.perform(body) }
+  func run(in transaction: StoreTransaction) throws {
+    do {
+      try transaction.perform(body)
+    } catch {
+      if !transaction.needsWriter { throw error }
+    }
+  }
 
   /// Resumes the caller, with the result of `run` unless there is an error.
   func finish(_ error: (any Error)?) {

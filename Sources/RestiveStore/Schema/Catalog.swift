@@ -140,6 +140,7 @@ final class EntityType: Sendable {
   let hasConnections: Bool
   let hasLookup: Bool
   let hasTombstones: Bool
+  var mayHaveLocalProperties: Bool { Self.mayHaveLocalProperties(model) }
   let encodingPlan: Locked<ColumnCursor.Plan> = Locked(ColumnCursor.Plan())
   let decodingPlan: Locked<ColumnCursor.Plan> = Locked(ColumnCursor.Plan())
   let validation: Validation
@@ -175,6 +176,10 @@ final class EntityType: Sendable {
     namedSlots = named
     validation = table.validation.map { $0.discards ? .discarding : .failing } ?? .none
     modification = table.modification.map { (slots.slot(named: $0.key.column), $0.importsLinks) }
+  }
+
+  private static func mayHaveLocalProperties<Model: Storable>(_: Model.Type) -> Bool {
+    Model.mapping.mayHaveLocalProperties
   }
 
   var version: Int { migrations.last?.version ?? 0 }

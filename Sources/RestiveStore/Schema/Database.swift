@@ -1,5 +1,14 @@
+import RestiveMapping
+
 /// A connection, with what it has learnt about the file's tables and their relations.
 final class Database {
+  /// What most calls ask before they leave.
+  struct Summary {
+    let hasValidators: Bool
+    let hasDrafts: Bool
+    let lastReset: Moment
+  }
+
   let connection: SQLConnection
   let catalog: Catalog
   let links: LinkTable
@@ -11,7 +20,9 @@ final class Database {
   private var tables: [String: Table] = [:]
   private var knownRelations: [Relation]?
   private var knownDerivation: Derivation?
-  private var seenVersion: Int64?
+  private var knownSummary: Summary?
+  /// SQLite's count of other connections' commits or, for a reader, of changes to the schema.
+  private(set) var seenVersion: Int64?
 
   init(_ connection: SQLConnection, catalog: Catalog) {
     self.connection = connection
@@ -26,8 +37,29 @@ final class Database {
     if version != seenVersion { forget() }
     seenVersion = version
     // A new relation is no change of the schema.
-    if !writing { knownRelations = nil }
+    guard !writing else { return }
+    knownRelations = nil
+    knownSummary = nil
   }
+
+  var summary: Summary {
+    get throws {
+      if let knownSummary { return knownSummary }
+      let sql = """
+        SELECT EXISTS (SELECT 1 FROM restive_validators), EXISTS (SELECT 1 FROM restive_changes WHERE kind = 'create'),
+          (SELECT CAST(value AS INTEGER) FROM restive_values WHERE name = '\(StoreFormat.lastReset)')
+        """
+      let row = try connection.rows(sql).first ?? [.null, .null, .null]
+      let summary = Summary(
+        hasValidators: row[0].isTrue, hasDrafts: row[1].isTrue,
+        lastReset: row[2].integer.map(Moment.init(nanoseconds:)) ?? .distantPast)
+      knownSummary = summary
+      return summary
+    }
+  }
+
+  /// Call it after adding a validator, or adding or removing a draft.
+  func forgetSummary() { knownSummary = nil }
 
   /// Ends the transaction, if SQLite has not done so on an error.
   func rollBack() {
@@ -35,19 +67,21 @@ final class Database {
     forget()
   }
 
-  /// Runs `body` so that an error undoes only its own writes.
-  func withSavepoint<Value>(_ body: () throws -> Value) throws -> Value {
+  /// Runs `body` so that an error undoes only its own writes. With `isTrial` they are undone in any case.
+  func withSavepoint<Value>(isTrial: Bool = false, _ body: () throws -> Value) throws -> Value {
     try links.flush()
     try connection.run("SAVEPOINT step")
-    do {
-      let value = try body()
-      try connection.run("RELEASE step")
-      return value
-    } catch {
-      forget()
-      if (try? connection.runScript("ROLLBACK TO step; RELEASE step")) == nil { rollBack() }
-      throw error
+    var isKept = false
+    defer {
+      if !isKept {
+        forget()
+        if (try? connection.runScript("ROLLBACK TO step; RELEASE step")) == nil { rollBack() }
+      }
     }
+    let value = try body()
+    if !isTrial { try connection.run("RELEASE step") }
+    isKept = !isTrial
+    return value
   }
 
   func forget() {
@@ -56,6 +90,7 @@ final class Database {
     prepared = TypeMap()
     ensured = []
     knownRelations = nil
+    knownSummary = nil
     knownDerivation = nil
   }
 

@@ -2,7 +2,7 @@ import Foundation
 
 /// The layout of the file, which the manual describes, and the opening of one.
 enum StoreFormat {
-  static let version: Int64 = 1
+  static let version: Int64 = 2
   /// "RSTV".
   static let applicationID: Int64 = 0x5253_5456
   /// Starts every name that the store keeps for itself.
@@ -11,6 +11,10 @@ enum StoreFormat {
   static let idColumn: String = "restive_id"
   /// Names the value above which local keys start after a reset.
   static let keyFloor: String = "restive_key_floor"
+  /// Names the moment of the latest reset.
+  static let lastReset: String = "restive_last_reset"
+  /// Starts the names of the marks of incremental syncs.
+  static let markPrefix: String = "sync mark "
   /// The condition that leaves out rows hidden by a staged deletion.
   static let isVisible: String = "restive_state < 2"
 
@@ -33,13 +37,29 @@ enum StoreFormat {
       owner TEXT NOT NULL, key INTEGER NOT NULL, change INTEGER NOT NULL, name TEXT NOT NULL COLLATE NOCASE, value,
       PRIMARY KEY (owner, key, change, name)) WITHOUT ROWID;
     CREATE INDEX restive_cells_by_name ON restive_cells (owner, name);
-    CREATE TABLE restive_validators (
-      id INTEGER PRIMARY KEY, url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT,
-      keys TEXT NOT NULL, UNIQUE (url, owner));
     CREATE TABLE restive_values (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     PRAGMA application_id = \(applicationID);
-    PRAGMA user_version = \(version);
     """
+
+  /// Takes a new file, or one of format 1, to format 2. A validator of format 1 does not say what its answer stored,
+  /// so it cannot be trusted, and its URL is fetched in full once.
+  private static let secondFormat: String = """
+    DROP TABLE IF EXISTS restive_validators;
+    CREATE TABLE restive_validators (
+      id INTEGER PRIMARY KEY, url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT,
+      keys TEXT NOT NULL, shown TEXT NOT NULL, digest INTEGER NOT NULL, UNIQUE (url, owner));
+    CREATE TABLE restive_revisions (
+      owner TEXT NOT NULL, key INTEGER NOT NULL, revision NOT NULL, properties TEXT NOT NULL, digest INTEGER NOT NULL,
+      PRIMARY KEY (owner, key, revision)) WITHOUT ROWID;
+    CREATE TABLE restive_journal (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, facts TEXT NOT NULL);
+    PRAGMA user_version = 2;
+    """
+
+  /// Drops the validators and marks, so that each URL is fetched in full again.
+  static func forgetShortcuts(in connection: SQLConnection) throws {
+    try connection.run("DELETE FROM restive_validators")
+    try connection.run("DELETE FROM restive_values WHERE name GLOB '\(markPrefix)*'")
+  }
 
   /// Opens the writing connection. A file that is not a store of ours is not written to.
   static func openWriter(path: String, configuration: ObjectStore.Configuration) throws -> SQLConnection {
@@ -47,7 +67,7 @@ enum StoreFormat {
     let isEmpty = try isEmpty(connection, path: path)
     guard !connection.isReadOnly else { throw StoreError.readOnly(path) }
     if isEmpty, configuration.seed != nil { try plant(makeScratch(from: configuration), in: connection, path: path) }
-    try enableLog(connection, timeout: configuration.busyTimeout)
+    try connection.enableLog(within: configuration.busyTimeout)
     // Not `temp_store = MEMORY`: SQLite walks a savepoint's journal in memory from its start after each statement that
     // fires a trigger, which makes writes to a searched table quadratic.
     try connection.runScript(
@@ -55,7 +75,7 @@ enum StoreFormat {
       PRAGMA synchronous = NORMAL; PRAGMA fullfsync = ON; PRAGMA cache_size = -16384;
       PRAGMA journal_size_limit = 67108864
       """)
-    if isEmpty { try create(in: connection, path: path) }
+    try bringUpToDate(connection, path: path)
     if let bytes = configuration.maxBytes {
       let pages = Int64(bytes) / (try connection.integer("PRAGMA page_size"))
       try connection.runScript("PRAGMA max_page_count = \(min(max(pages, 1), Int64(Int32.max)))")
@@ -70,9 +90,8 @@ enum StoreFormat {
       let source = try SQLConnection(path: seed.path, access: .readOnly, busyTimeout: configuration.busyTimeout)
       guard try !isEmpty(source, path: seed.path) else { throw StoreError.notAStore(seed.path) }
       try scratch.replaceContents(with: source)
-    } else {
-      try create(in: scratch, path: "")
     }
+    try bringUpToDate(scratch, path: "")
     return scratch
   }
 
@@ -94,10 +113,13 @@ enum StoreFormat {
     return false
   }
 
-  private static func create(in connection: SQLConnection, path: String) throws {
+  /// Creates the store's tables or upgrades them, in one transaction.
+  private static func bringUpToDate(_ connection: SQLConnection, path: String) throws {
+    guard try connection.integer("PRAGMA user_version") < version else { return }
     try connection.runScript("BEGIN IMMEDIATE")
     // Another process may have come first.
     if try isEmpty(connection, path: path) { try connection.runScript(schema) }
+    if try connection.integer("PRAGMA user_version") < 2 { try connection.runScript(secondFormat) }
     try connection.runScript("COMMIT")
   }
 
@@ -110,15 +132,4 @@ enum StoreFormat {
     try connection.runScript("PRAGMA locking_mode = NORMAL; SELECT count(*) FROM sqlite_master")
   }
 
-  /// SQLite does not wait for its turn when two connections switch to a write-ahead log at once, so we do.
-  private static func enableLog(_ connection: SQLConnection, timeout: Duration) throws {
-    let start = ContinuousClock.now
-    while true {
-      do {
-        return try connection.runScript("PRAGMA journal_mode = WAL")
-      } catch let error as StoreError where error.code == .busy && start.duration(to: .now) < timeout {
-        Thread.sleep(forTimeInterval: 0.002)
-      }
-    }
-  }
 }

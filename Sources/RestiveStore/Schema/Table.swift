@@ -69,8 +69,8 @@ final class Table: InsertHolder {
       // No declared type, so that SQLite keeps each value as it is given.
       try connection.runScript("ALTER TABLE \(name.quoted) ADD COLUMN \(column(slot))")
       note(slot)
-      // A 304 would keep the new column empty for good, also where the rows came nested in another table's.
-      if try !isEmpty { try connection.run("DELETE FROM restive_validators") }
+      // A 304 or a mark would keep the new column empty for good, also where the rows came nested in another table's.
+      if try !isEmpty { try StoreFormat.forgetShortcuts(in: connection) }
     }
   }
 

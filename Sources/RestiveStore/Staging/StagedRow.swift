@@ -39,7 +39,7 @@ struct StagedRow {
     savedCells = saved
     server = row.cells.applying(saved[0] ?? [:])
     isDraft = row.isDraft
-    edits = try transaction.changes(table: table.name, key: key).map { ($0, saved[$0.id] ?? [:]) }
+    edits = try transaction.staging.changes(table: table.name, key: key).map { ($0, saved[$0.id] ?? [:]) }
   }
 
   /// The server's version, and then the row after each edit.
@@ -59,6 +59,7 @@ struct StagedRow {
       [.text(table.name), .integer(row.key), .text(kind.rawValue)])
     let change = StagedChange(id: id, table: table.name, key: row.key, kind: kind)
     edits.append((change, cells))
+    transaction.database.forgetSummary()
     try save()
     return change
   }
@@ -66,6 +67,7 @@ struct StagedRow {
   /// Takes out an edit. Call `save` afterwards.
   mutating func remove(at position: Int) throws -> Edit {
     try transaction.connection.run("DELETE FROM restive_changes WHERE id = ?", [.integer(edits[position].change.id)])
+    transaction.database.forgetSummary()
     return edits.remove(at: position)
   }
 
@@ -87,49 +89,8 @@ struct StagedRow {
     let state: TableRow.State =
       edits.isEmpty ? .synced : edits.contains { $0.change.kind == .delete } ? .hidden : .staged
     let updated = TableRow(key: row.key, isDraft: isDraft, state: state, cells: version(before: edits.count))
-    try transaction.update(row, to: updated, in: table)
-    transaction.written.insertAll(in: StoreTransaction.changesTable)
+    try transaction.rows.update(row, to: updated, in: table)
+    transaction.written.insertAll(in: Staging.changesTable)
     (row, savedCells) = (updated, cells)
-  }
-}
-
-extension StoreTransaction {
-  func versions(of row: TableRow, in table: Table) throws -> [Cells] {
-    row.state == .synced ? [row.cells] : try StagedRow(key: row.key, in: table, transaction: self).versions
-  }
-
-  func serverVersion(of row: TableRow, in table: Table) throws -> Cells {
-    row.state == .synced ? row.cells : try StagedRow(key: row.key, in: table, transaction: self).server
-  }
-
-  /// Puts `cells` under the row's staged changes, and returns whether they differ from what was there.
-  func setServerVersion(_ cells: Cells, of row: TableRow, in table: Table) throws -> Bool {
-    guard row.state != .synced else {
-      guard cells != row.cells else { return false }
-      try update(row, to: TableRow(key: row.key, isDraft: row.isDraft, cells: cells), in: table)
-      return true
-    }
-    var staged = try StagedRow(key: row.key, in: table, transaction: self)
-    guard cells != staged.server else { return false }
-    staged.server = cells
-    try staged.save()
-    return true
-  }
-
-  /// Passes every version of a row through `transform`.
-  func rewriteVersions(of row: TableRow, in table: Table, _ transform: (Cells) throws -> Cells) throws {
-    guard row.state != .synced else {
-      _ = try setServerVersion(transform(row.cells), of: row, in: table)
-      return
-    }
-    var staged = try StagedRow(key: row.key, in: table, transaction: self)
-    let versions = try staged.versions.map(transform)
-    staged.server = versions[0]
-    for position in staged.edits.indices where staged.edits[position].change.kind == .update {
-      let after = versions[position + 1]
-      let slots = Set(staged.edits[position].cells.keys).union(after.changes(from: versions[position]).keys)
-      staged.edits[position].cells = Dictionary(uniqueKeysWithValues: slots.map { ($0, after[$0]) })
-    }
-    try staged.save()
   }
 }

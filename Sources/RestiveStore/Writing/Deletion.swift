@@ -1,3 +1,5 @@
+import RestiveMapping
+
 /// Works out all that goes with some rows, checks that nothing forbids it, and only then deletes.
 final class Deletion {
   enum Cause {
@@ -9,37 +11,49 @@ final class Deletion {
     case rehearsal
   }
 
-  private struct Address: Hashable {
-    let table: String
-    let key: Int64
-  }
-
   private enum Outcome {
     case marked([String: KeySet])
     case hasUnsentWrites(table: String)
     /// These rows stay, and need one that would go.
-    case needed(by: Set<Address>, through: Relation)
+    case needed(by: Set<RowAddress>, through: Relation)
   }
 
   private let transaction: StoreTransaction
+  /// The answers to requests that left before this do not bring the rows back.
+  private let moment: Moment
   private let holders: LinkHolders
   private var doomed: [String: KeySet] = [:]
   /// Rows whose owners are doomed.
-  private var orphaned: Set<Address> = []
+  private var orphaned: Set<RowAddress> = []
   private var incoming: [String: [Relation]] = [:]
   /// By relation and holder, the links to drop. Each holder is rewritten once, however many of its targets go.
   private var severed: [Int64: (relation: Relation, targets: [Int64: Set<SQLValue>])] = [:]
   /// By relation and holder, whether a plain value with many links can do without any of them.
   private var dropsAny: [[Int64]: Bool] = [:]
 
-  init(_ transaction: StoreTransaction) {
+  init(_ transaction: StoreTransaction, asOf moment: Moment = .now) {
     self.transaction = transaction
+    self.moment = moment
     holders = LinkHolders(transaction)
+  }
+
+  /// Deletes rows for the app: all of them, or none if one cannot go.
+  func delete(_ keys: [Int64], in table: Table) throws {
+    if let refusal = try mark(keys, in: table.name, cause: .app) { throw refusal }
+    try finish()
+  }
+
+  /// Follows a deletion on the server, and returns how many of the rows could go.
+  @discardableResult
+  func deleteIfPossible(_ keys: [Int64], in table: Table) throws -> Int {
+    let staying = try markIfPossible(keys.map { RowAddress(table: table.name, key: $0) })
+    try finish()
+    return keys.count - staying
   }
 
   /// Marks rows for deletion together, so that they may need each other. Returns why not, if they cannot go.
   func mark(_ keys: [Int64], in table: String, cause: Cause) throws -> StoreError? {
-    switch try mark(keys.map { Address(table: table, key: $0) }, cause: cause) {
+    switch try mark(keys.map { RowAddress(table: table, key: $0) }, cause: cause) {
     case .marked: nil
     case .needed(_, let relation): denial(by: relation)
     case .hasUnsentWrites(let table):
@@ -50,17 +64,14 @@ final class Deletion {
   }
 
   /// Marks those of the rows that can go, and returns how many stay.
-  func markIfPossible(_ keys: [Int64], in table: String) throws -> Int {
-    try markIfPossible(keys.map { Address(table: table, key: $0) })
-  }
-
+  ///
   /// A row that others need is tried again when the last of those goes, so their order plays no part.
-  private func markIfPossible(_ addresses: [Address]) throws -> Int {
+  private func markIfPossible(_ addresses: [RowAddress]) throws -> Int {
     if case .marked = try mark(addresses, cause: .server) { return 0 }
     var pending = Array(Set(addresses))
-    var staying = Set<Address>()
-    var needs: [Address: [Address]] = [:]
-    var holderCounts: [Address: Int] = [:]
+    var staying = Set<RowAddress>()
+    var needs: [RowAddress: [RowAddress]] = [:]
+    var holderCounts: [RowAddress: Int] = [:]
     while let address = pending.popLast() {
       staying.insert(address)
       switch try mark([address], cause: .server) {
@@ -71,7 +82,7 @@ final class Deletion {
       case .marked(let marked):
         staying.remove(address)
         for (table, keys) in marked {
-          for freed in keys.sorted.flatMap({ needs.removeValue(forKey: Address(table: table, key: $0)) ?? [] }) {
+          for freed in keys.sorted.flatMap({ needs.removeValue(forKey: RowAddress(table: table, key: $0)) ?? [] }) {
             holderCounts[freed, default: 1] -= 1
             if holderCounts[freed] == 0 { pending.append(freed) }
           }
@@ -81,13 +92,13 @@ final class Deletion {
     return staying.count { doomed[$0.table]?.contains($0.key) != true }
   }
 
-  private func mark(_ addresses: [Address], cause: Cause) throws -> Outcome {
+  private func mark(_ addresses: [RowAddress], cause: Cause) throws -> Outcome {
     var pending = addresses
     var marked: [String: KeySet] = [:]
-    var objections: [(holder: Address, relation: Relation)] = []
+    var objections: [(holder: RowAddress, relation: Relation)] = []
     var drops: [(relation: Relation, holder: Int64, target: SQLValue)] = []
-    var owned: [Address] = []
-    func isGoing(_ address: Address) -> Bool {
+    var owned: [RowAddress] = []
+    func isGoing(_ address: RowAddress) -> Bool {
       doomed[address.table]?.contains(address.key) == true || marked[address.table]?.contains(address.key) == true
     }
 
@@ -100,7 +111,7 @@ final class Deletion {
         guard let rule = rule(of: relation, towards: row) else { continue }
         let target = table.target(row, for: relation)
         for key in try holders.keys(holding: target, through: relation) {
-          let holder = Address(table: relation.owner, key: key)
+          let holder = RowAddress(table: relation.owner, key: key)
           if rule == .cascade {
             if try !(cause == .server && relation.isReference && state(of: holder) != .synced) {
               pending.append(holder)
@@ -126,34 +137,25 @@ final class Deletion {
   }
 
   /// Deletes what is marked, and with it the owned rows that nothing else needs.
-  func finish() throws {
+  private func finish() throws {
     while !orphaned.isEmpty {
       let owned = Array(orphaned)
       orphaned = []
       _ = try markIfPossible(owned)
     }
-    let isAwaited = transaction.stamps.hasLiveStamps
     for (name, keys) in doomed {
-      let table = try transaction.table(named: name)
-      var identities: [Identity] = []
-      for (count, key) in keys.sorted.enumerated() {
-        if count % 256 == 255 { try transaction.checkCancellation() }
-        guard let row = try table.row(key: key) else { continue }
-        try transaction.remove(row, from: table)
-        if isAwaited, !row.isDraft { identities.append(table.identity(of: row.cells)) }
-      }
-      transaction.marks.append(.deleted(identities, table: name))
+      try transaction.rows.remove(keys.sorted, from: transaction.table(named: name), asOf: moment)
     }
     for (relation, targets) in severed.values {
       for (count, (holder, gone)) in targets.sorted(by: { $0.key < $1.key }).enumerated() {
         if count % 256 == 255 { try transaction.checkCancellation() }
-        try transaction.rewriteLinks(of: holder, through: relation) { gone.contains($0) ? nil : $0 }
+        try transaction.rows.rewriteLinks(of: holder, through: relation) { gone.contains($0) ? nil : $0 }
       }
     }
   }
 
   private func relations(to table: Table) throws -> [Relation] {
-    let relations = try incoming[table.name] ?? transaction.relations(to: table)
+    let relations = try incoming[table.name] ?? holders.relations(to: table)
     incoming[table.name] = relations
     return relations
   }
@@ -163,16 +165,17 @@ final class Deletion {
     relation.rule ?? (relation.isReference && !row.isDraft ? nil : .nullify)
   }
 
-  private func state(of address: Address) throws -> TableRow.State? {
+  private func state(of address: RowAddress) throws -> TableRow.State? {
     try transaction.table(named: address.table).row(key: address.key)?.state
   }
 
-  private func ownedRows(of row: TableRow, in table: Table) throws -> [Address] {
+  private func ownedRows(of row: TableRow, in table: Table) throws -> [RowAddress] {
     try table.relations.filter(\.isOwning).flatMap { relation in
       try relation.targets(in: row.cells[relation.slot]).compactMap { target in
         let table = try transaction.table(named: relation.target)
-        let key = relation.isReference ? try transaction.row(referredToBy: target, in: table)?.key : target.integer
-        return key.map { Address(table: table.name, key: $0) }
+        let key =
+          relation.isReference ? try transaction.finder.row(referredToBy: target, in: table)?.key : target.integer
+        return key.map { RowAddress(table: table.name, key: $0) }
       }
     }
   }
@@ -191,7 +194,7 @@ final class Deletion {
   private func canDrop(from key: Int64, through relation: Relation, where goes: (SQLValue) -> Bool) throws -> Bool {
     let table = try transaction.table(named: relation.owner)
     guard let row = try table.row(key: key) else { return true }
-    return try transaction.versions(of: row, in: table).allSatisfy { cells in
+    return try transaction.rows.versions(of: row, in: table).allSatisfy { cells in
       let rest = LinkMarker.rewrite(cells[relation.slot]) { relation.covers($0) && goes($0.target) ? nil : $0 }
       guard let type = transaction.catalog.type(named: table.name) else { return rest.removedOnlyElements }
       return try decodes(cells.applying([relation.slot: rest.cell]), key: key, as: type.model)
@@ -199,12 +202,7 @@ final class Deletion {
   }
 
   private func decodes(_ cells: Cells, key: Int64, as model: (some Storable).Type) throws -> Bool {
-    do {
-      _ = try ObjectReader(transaction, for: .merging).object(cells, key: key, as: model)
-      return true
-    } catch let error as StoreError where error.code == .undecodableRow {
-      return false
-    }
+    try ObjectReader(transaction, for: .merging).objectIfDecodable(cells, key: key, as: model) != nil
   }
 
   private func denial(by relation: Relation) -> StoreError {

@@ -16,18 +16,21 @@ struct Derivation {
   }
 }
 
-extension StoreTransaction {
+/// Keeps the columns of indexes on nested and computed values up to date.
+struct ComputedColumns: TransactionFace {
+  let transaction: StoreTransaction
+
   /// Computes indexed values anew for the changed rows and for all that hold them, so that an index on
   /// `\.author.name` follows the author.
-  func refreshComputedColumns() throws {
-    guard !outdated.isEmpty else { return }
+  func refresh() throws {
+    guard !transaction.outdated.isEmpty else { return }
     do {
-      let changed = outdated
-      outdated = [:]
+      let changed = transaction.outdated
+      transaction.outdated = [:]
       try refresh(changed)
     } catch {
       // A query may have started this, and its caller may catch the error and go on to commit.
-      fault = error
+      transaction.fault = error
       throw error
     }
   }
@@ -40,7 +43,7 @@ extension StoreTransaction {
     while let (name, keys) = frontier.popFirst() {
       for relation in relations where relation.target == name {
         for key in keys {
-          for holder in try visibleHolders(of: .integer(key), through: relation)
+          for holder in try LinkHolders(transaction).visibleKeys(holding: .integer(key), through: relation)
           where affected[relation.owner, default: KeySet()].insert(holder) {
             frontier[relation.owner, default: []].append(holder)
           }
@@ -70,8 +73,8 @@ extension StoreTransaction {
 
   /// Sets each indexed column from the decoded object. A row that does not decode is left to fail when it is read.
   func recomputeIndexedCells<Model: Storable>(of rows: [TableRow], as model: Model.Type) throws {
-    try checkCancellation()
-    let (reader, encoder) = (ObjectReader(self, for: .indexing), GraphEncoder(catalog: catalog))
+    try transaction.checkCancellation()
+    let (reader, encoder) = (ObjectReader(transaction, for: .indexing), GraphEncoder(catalog: catalog))
     let (table, coding) = (try table(for: model), try encoder.coding(for: model))
     for row in rows {
       let encoded: EncodedRow
@@ -88,7 +91,7 @@ extension StoreTransaction {
       }
       guard updated != row else { continue }
       try table.update(row, to: updated)
-      written.insert(row.key, in: table.name)
+      transaction.written.insert(row.key, in: table.name)
     }
   }
 }

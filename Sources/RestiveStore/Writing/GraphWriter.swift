@@ -44,7 +44,7 @@ final class GraphWriter {
   /// The types met, in order.
   @exclusivity(unchecked) private(set) var types: [EntityType] = []
 
-  private let transaction: StoreTransaction
+  let transaction: StoreTransaction
   /// Whether the objects are the app's, where an id can be a draft's placeholder, and not a server's.
   private let isLocal: Bool
   @exclusivity(unchecked) private var places: [Place]
@@ -54,7 +54,7 @@ final class GraphWriter {
   init(_ graph: EntityGraph = EntityGraph(), transaction: StoreTransaction, isLocal: Bool) {
     self.transaction = transaction
     self.isLocal = isLocal
-    encoder = transaction.makeEncoder(graph)
+    encoder = GraphEncoder(graph, in: transaction)
     places = Array(repeating: .unknown, count: graph.nodes.count)
   }
 
@@ -121,6 +121,11 @@ final class GraphWriter {
     return cells
   }
 
+  func cells<Model: Storable>(of object: Model) throws -> Cells {
+    let coding = try encoder.coding(for: Model.self)
+    return try cells(of: encoder.row(for: object, coding), type: coding.type)
+  }
+
   /// Whether a stored node, as it was encoded, equals `cells`. If not, nothing is inserted on its account.
   func confirm(_ node: Int, equals cells: Cells?) throws -> Bool {
     let (encoded, promiseCount) = (encoder[node], promises.count)
@@ -132,13 +137,14 @@ final class GraphWriter {
     return false
   }
 
-  /// Makes `cells` the server's version of a node's row.
-  func write(_ cells: Cells, to node: Int) throws {
+  /// Makes `cells` the server's version of a node's row, and returns the row's key.
+  @discardableResult
+  func write(_ cells: Cells, to node: Int) throws -> Int64 {
     let tally = try tally(for: encoder[node].type)
     if let row = try storedRow(of: node) {
-      if try transaction.setServerVersion(cells, of: row, in: tally.table) { tally.updated.append(row.key) }
+      if try transaction.rows.setServerVersion(cells, of: row, in: tally.table) { tally.updated.append(row.key) }
       places[node] = .done(key: row.key)
-      return
+      return row.key
     }
     guard encoder[node].identity.isComplete else {
       throw StoreError(
@@ -147,22 +153,24 @@ final class GraphWriter {
           + "create it through the outbox.")
     }
     let key = if case .promised(let key) = places[node] { key } else { try tally.table.makeKey() }
-    try transaction.insert(TableRow(key: key, cells: cells), in: tally.table)
+    try transaction.rows.insert(TableRow(key: key, cells: cells), in: tally.table)
     places[node] = .done(key: key)
     tally.inserted.append(key)
-  }
-
-  /// Writes a node as it was encoded.
-  func write(_ node: Int) throws {
-    let encoded = encoder[node]
-    try write(cells(of: encoded.row, type: encoded.type), to: node)
+    return key
   }
 
   /// Inserts the objects that written rows link to and that are still missing.
   func finish() throws {
     while let node = promises.popLast() {
-      if case .promised = places[node] { try write(node) }
+      guard case .promised = places[node] else { continue }
+      try write(cells(of: encoder[node].row, type: encoder[node].type), to: node)
     }
+  }
+
+  /// Ends a write of the app's own: inserts what is missing, and validates all that was written.
+  func finishAndValidate() throws {
+    try finish()
+    if let failure = try Validation(transaction: transaction).invalidRows(writtenBy: self).first { throw failure.error }
   }
 
   private func place(of node: Int) throws -> Place {
@@ -176,7 +184,7 @@ final class GraphWriter {
     guard !tally.wasEmpty else { return nil }
     var row = try tally.table.row(identity: node.identity)
     if row == nil, isLocal || node.isCarried {
-      row = try transaction.draft(node.identity, in: tally.table, resembling: node.row)
+      row = try transaction.finder.draft(node.identity, in: tally.table, resembling: node.row)
     }
     if let row, node.isCarried || row.state != .synced { divergesFromGraph = true }
     return row
@@ -196,7 +204,8 @@ final class GraphWriter {
   }
 
   private func resolve(reference cell: SQLValue, to type: EntityType) throws -> SQLValue {
-    let resolved = try transaction.resolve(reference: cell, to: tally(for: type).table, readsPlaceholders: isLocal)
+    let resolved = try transaction.finder.resolve(
+      reference: cell, to: tally(for: type).table, readsPlaceholders: isLocal)
     if resolved != cell { divergesFromGraph = true }
     return resolved
   }
@@ -221,6 +230,19 @@ final class GraphWriter {
     return try withoutActuallyEscaping(json) { json in
       let links = EmbeddedLinkWriter(json)
       return try withExtendedLifetime(links) { SQLValue(json: try StoredJSON(links: links).encode(value)) }
+    }
+  }
+}
+
+extension GraphEncoder {
+  /// An encoder that knows which identities are the placeholders of drafts.
+  convenience init(_ graph: EntityGraph = EntityGraph(), in transaction: StoreTransaction) {
+    var anyDrafts: Bool?
+    self.init(graph, catalog: transaction.catalog) { type, identity in
+      anyDrafts = try anyDrafts ?? transaction.staging.hasDrafts
+      guard anyDrafts == true else { return false }
+      let table = try transaction.table(for: type)
+      return try !table.drafts(identity: identity).isEmpty && table.row(identity: identity) == nil
     }
   }
 }

@@ -1,19 +1,19 @@
 /// Finds the rows that link to a row, also through the server's version of an edited row or an unsent edit.
-final class LinkHolders {
-  private let transaction: StoreTransaction
+final class LinkHolders: TransactionFace {
+  let transaction: StoreTransaction
   private var staged: [Int64: [SQLValue: Set<Int64>]] = [:]
 
   init(_ transaction: StoreTransaction) { self.transaction = transaction }
 
   func keys(holding target: SQLValue, through relation: Relation) throws -> [Int64] {
-    let visible = try transaction.visibleHolders(of: target, through: relation)
+    let visible = try visibleKeys(holding: target, through: relation)
     return try stagedHolders(through: relation)[target].map { $0.union(visible).sorted() } ?? visible
   }
 
   /// Points every link to `old` at `new`.
   func redirect(_ old: SQLValue, to new: SQLValue, through relation: Relation) throws {
     for key in try keys(holding: old, through: relation) {
-      try transaction.rewriteLinks(of: key, through: relation) { $0 == old ? new : $0 }
+      try transaction.rows.rewriteLinks(of: key, through: relation) { $0 == old ? new : $0 }
     }
   }
 
@@ -27,10 +27,8 @@ final class LinkHolders {
     staged[relation.id] = holders
     return holders
   }
-}
 
-extension StoreTransaction {
-  func visibleHolders(of target: SQLValue, through relation: Relation) throws -> [Int64] {
+  func visibleKeys(holding target: SQLValue, through relation: Relation) throws -> [Int64] {
     guard !relation.isListed else {
       try database.links.flush()
       let sql = "SELECT DISTINCT owner FROM restive_links WHERE relation = ? AND target = ?"
@@ -66,7 +64,7 @@ extension StoreTransaction {
     let rows = try owner.rows("WHERE \(relation.column.quoted) IS NOT NULL LIMIT 1", [])
     let encoder = GraphEncoder(catalog: catalog)
     do {
-      guard let object = try ObjectReader(self, for: .merging).objects(rows, as: model).first else { return nil }
+      guard let object = try ObjectReader(transaction, for: .merging).objects(rows, as: model).first else { return nil }
       switch try encoder.row(for: object, encoder.coding(for: model)).links.first(where: { $0.slot == relation.slot })?
         .link
       {
@@ -75,15 +73,6 @@ extension StoreTransaction {
       }
     } catch let error as StoreError where error.code == .undecodableRow {
       return nil
-    }
-  }
-
-  /// Replaces or, for `nil`, drops the targets of one link column, in every version of a row.
-  func rewriteLinks(of key: Int64, through relation: Relation, _ replace: (SQLValue) -> SQLValue?) throws {
-    let table = try table(named: relation.owner)
-    guard let row = try table.row(key: key) else { return }
-    try rewriteVersions(of: row, in: table) {
-      $0.applying([relation.slot: relation.rewriting($0[relation.slot], replace)])
     }
   }
 }

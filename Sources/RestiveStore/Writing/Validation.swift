@@ -6,7 +6,10 @@ struct InvalidRow {
   let error: StoreError
 }
 
-extension StoreTransaction {
+/// Runs the checks that tables declare.
+struct Validation: TransactionFace {
+  let transaction: StoreTransaction
+
   func invalidRows(writtenBy writer: GraphWriter) throws -> [InvalidRow] {
     try writer.types.filter { $0.validation != .none }.flatMap { type in
       let tally = try writer.tally(for: type)
@@ -18,7 +21,7 @@ extension StoreTransaction {
   func invalidRows<Model: Storable>(among keys: [Int64], as model: Model.Type) throws -> [InvalidRow] {
     guard let validation = try catalog.table(for: model).declaration.validation else { return [] }
     let table = try table(for: model)
-    let (rows, objects) = try ObjectReader(self).objects(keys: keys, as: model)
+    let (rows, objects) = try ObjectReader(transaction).objects(keys: keys, as: model)
     return zip(rows, objects).compactMap { row, object in
       do {
         try validation.check(object)

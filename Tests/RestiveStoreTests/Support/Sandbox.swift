@@ -55,7 +55,20 @@ extension ObjectStore {
     _ type: Value.Type, _ json: String, onto target: Value? = nil, tolerant: Bool = false, stamp: StoreStamp? = nil
   ) async throws -> ImportResult<Value> {
     let prepared = try prepare(type, json, onto: target, tolerant: tolerant)
-    return try await write { try $0.apply(prepared, stamp: stamp) }
+    let stamp = stamp ?? self.stamp()
+    return try await write { try $0.imports.apply(prepared.plan(in: $0), stamp: stamp) }
+  }
+
+  /// The stamp of a GET that leaves now.
+  nonisolated func stamp() -> StoreStamp { StoreStamp(in: beginEpoch()) }
+
+  /// Keeps the validator "e" for what an import gave.
+  nonisolated func keepValidator(for url: String, of type: any Storable.Type, _ imported: ImportSummary?) async throws {
+    try await write { try $0.validators.keep(etag: "e", lastModified: nil, for: url, of: type, imported) }
+  }
+
+  nonisolated func validator(for url: String, of type: any Storable.Type) async throws -> StoredValidator? {
+    try await read { try $0.validators.validator(for: url, of: type) }
   }
 
   nonisolated func ids<Model>(_ query: StoreQuery<Model>) async throws -> [Model.ID] {

@@ -62,13 +62,13 @@ import Testing
     #expect(try await fixture.manager.load([Ticket].self, from: "tickets").map(\.id) == [id])
   }
 
-  @Test func aReplyWithTheSameETagIsNotImportedAgain() async throws {
+  @Test func aFullReplyIsImportedEvenIfItsETagIsKnown() async throws {
     let fixture = try Fixture()
     fixture.server.on(
       .get, "/tickets/1", reply: .json(#"{"id":1,"title":"a"}"#, headers: ["ETag": "1"]),
-      .json("not read", headers: ["ETag": "1"]))
+      .json(#"{"id":1,"title":"b"}"#, headers: ["ETag": "1"]))
     try await fixture.manager.get(Ticket(id: 1))
-    #expect(try await fixture.manager.get(Ticket(id: 1)).title == "a")
+    #expect(try await fixture.manager.get(Ticket(id: 1)).title == "b")
   }
 
   @Test func aValidatorIsUsedOnlyWhileAllItsObjectsAreStored() async throws {

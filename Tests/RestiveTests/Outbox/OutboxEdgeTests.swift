@@ -153,7 +153,9 @@ import Testing
       INSERT INTO restive_outbox (outbox, kind, request, state, idempotency_key, attempts, date, may_have_arrived)
       VALUES ('default', 'request', ?, 'waiting', 'k', 0, 1700000000.5, 0)
       """
-    try await fixture.store.write { for request in requests { try $0.execute(insert, [.text(request)], on: table) } }
+    try await fixture.store.write {
+      for request in requests { try $0.records.execute(insert, [.text(request)], on: table) }
+    }
 
     try await fixture.outbox.flush()
 

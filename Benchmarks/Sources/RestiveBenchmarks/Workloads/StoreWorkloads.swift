@@ -45,7 +45,9 @@ extension Workload {
         if again { try await store.importJSON([Ticket].self, from: payload) }
         let log = again ? try writeAheadLog(in: folder) : nil
         _ = try await stopwatch.time { try await store.importJSON([Ticket].self, from: payload) }
-        try check(log == nil || log == writeAheadLog(in: folder), "no row to be written")
+        // One page takes the journal's note that the answer came. A row of an object would take another.
+        let pages = try log.map { try pagesWritten(from: $0, to: writeAheadLog(in: folder)) }
+        try check(pages ?? 1 == 1, "no object's row to be written")
         return try await store.tickets()
       },
       baseline: { stopwatch in
@@ -60,6 +62,13 @@ extension Workload {
         }
         return try await store.tickets()
       }, agree: agree)
+  }
+
+  /// A log is a header of 32 bytes and then pages, each with a header of 24.
+  private static func pagesWritten(from before: Data, to after: Data) -> Int {
+    stride(from: 32, to: after.count, by: 24 + 4096).count {
+      before.dropFirst($0).prefix(24) != after.dropFirst($0).prefix(24)
+    }
   }
 
   /// Every write goes to the log first.

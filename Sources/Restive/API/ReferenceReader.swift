@@ -1,0 +1,37 @@
+/// Finds the objects that the references in a route's path lead to.
+final class ReferenceReader {
+  private let transaction: StoreTransaction?
+  /// Whether a reference was met that there is no transaction to follow in.
+  private(set) var needsStore: Bool = false
+
+  init(_ transaction: StoreTransaction?) { self.transaction = transaction }
+
+  /// Returns what `make` gives without a store, or `nil` if it came to a reference.
+  static func withoutStore<Value>(_ make: (ReferenceReader) throws -> Value) throws -> Value? {
+    let references = ReferenceReader(nil)
+    let result = Result { try make(references) }
+    return references.needsStore ? nil : try result.get()
+  }
+
+  /// The stored object; `nil` if it is missing or still a draft, whose values the server would not know.
+  func object<Model>(_ reference: Reference<Model>) throws -> Model? {
+    guard let transaction else {
+      needsStore = true
+      return nil
+    }
+    guard let change = try transaction.staging.changes(of: reference).first else {
+      return try transaction.find(reference)
+    }
+    // The server's version, which is there also when a queued delete has hidden the object.
+    return change.kind == .create ? nil : try transaction.staging.versions(of: change.id, as: Model.self).before
+  }
+}
+
+/// A reference, seen without its type.
+protocol FollowableReference {
+  func object(in references: ReferenceReader) throws -> Any?
+}
+
+extension Reference: FollowableReference {
+  func object(in references: ReferenceReader) throws -> Any? { try references.object(self) }
+}

@@ -1,0 +1,75 @@
+/// Makes requests from objects and routes. It does no I/O, and reads the store only through `references`.
+struct RequestBuilder {
+  let api: APISnapshot
+  let base: AbsoluteURL?
+  let references: ReferenceReader
+
+  /// A request with no body or parameters yet, for `path` if one is given and otherwise for the route.
+  func request(
+    _ method: HTTPMethod?, for subject: RouteSubject, object: (any Sendable)?, at path: RequestPath? = nil,
+    options: RequestOptions
+  ) throws -> RESTRequest {
+    if let path { return RESTRequest(method ?? .get, path, options: options) }
+    let route: APIRoute
+    do {
+      route = try api.route(for: subject, method)
+    } catch {
+      throw error.naming(method ?? .get, base?.text ?? "")
+    }
+    let method = method ?? route.methods?.first ?? .get
+    do {
+      let (path, values) = try route.template.fill(from: object, following: references)
+      var request = RESTRequest(method, path, options: options)
+      request.options.objects.routing = RoutingRecord(route: route, values: values, object: object)
+      return request
+    } catch let error as RouteError {
+      let pattern = route.pattern.description
+      throw error.naming(method, (try? AbsoluteURL("./" + pattern, relativeTo: base))?.text ?? pattern)
+    }
+  }
+
+  /// A request for an object. An array without a route of its own takes that of its elements' type.
+  func request(_ method: HTTPMethod, object: any Mappable, at path: RequestPath?, options: RequestOptions) throws
+    -> RESTRequest
+  {
+    let subject = RouteSubject.model(type(of: object), relationship: nil)
+    guard path == nil, (try? api.route(for: subject, method)) == nil, let list = object as? any ModelList else {
+      return try request(method, for: subject, object: object, at: path, options: options)
+    }
+    return try request(
+      method, for: .model(type(of: list).elementType, relationship: nil), object: nil, options: options)
+  }
+
+  /// Puts in what a request carries. POST, PUT and PATCH send `body` with the parameters laid over it; other
+  /// methods put the parameters in the query.
+  func fill(
+    _ request: inout RESTRequest, parameters: Parameters, parts: [MultipartPart] = [],
+    body: (BodyComposer) throws -> JSONValue?
+  ) throws {
+    let method = request.method
+    guard method.sendsParametersInBody || !parts.isEmpty else {
+      request.query = parameters
+      return
+    }
+    do {
+      var value = try body(BodyComposer(api: api, method: method))
+      guard value == nil || value?.members != nil || (parameters.isEmpty && parts.isEmpty) else {
+        throw RouteError(
+          code: .invalidRequest,
+          description: "Parameters and parts cannot join a body that is not an object. Give the type a root key path.")
+      }
+      if !parameters.isEmpty { value = try (value ?? [:]).merging(parameters.json()) }
+      request.body =
+        parts.isEmpty ? value.map { .encoded($0) } : .multipart([.fields(Parameters(value ?? [:]))] + parts)
+    } catch let error as RouteError {
+      throw error.naming(method, url(of: request))
+    } catch var error as MappingError {
+      error.exchange = (Redaction.summary(method, url(of: request)), nil)
+      throw error
+    }
+  }
+
+  private func url(of request: RESTRequest) -> String {
+    (try? AbsoluteURL(request.path.text, relativeTo: base))?.text ?? request.path.text
+  }
+}

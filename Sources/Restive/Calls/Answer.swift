@@ -1,0 +1,63 @@
+/// A response that has been parsed and converted, and has yet to be stored. It is made on the mapping executor.
+final class Answer<Value: Sendable>: Sendable {
+  let arrival: Arrival
+  let plan: ReadingPlan<Value>
+  /// The entities to store, if there are any and there is a store.
+  let entities: PreparedImport<Reading<Value>>?
+  /// The body on its own, without what the store would add.
+  let reading: Reading<Value>?
+  let skipped: [MappingError]
+  private let hasEmptyEntityList: Bool
+
+  init(_ arrival: Arrival, target: Value?, purpose: ReadingPurpose) throws {
+    let (context, response) = (arrival.context, arrival.response)
+    let plan = try ReadingPlan(response, context, target: target, purpose: purpose)
+    self.arrival = arrival
+    self.plan = plan
+    let job = plan.document.map { MappingJob($0, options: context.mappingOptions(for: response), read: plan.read) }
+    let prepared = try job.flatMap { try context.store?.prepare($0) }
+    entities = prepared?.holdsEntities == true ? prepared : nil
+    hasEmptyEntityList = prepared?.hasEmptyEntityList == true
+    if let prepared {
+      reading = prepared.value
+      skipped = prepared.skipped
+    } else if let job {
+      let pass = job.makePass(resolver: nil)
+      reading = try job.run(in: pass)
+      skipped = pass.skipped
+    } else {
+      reading = Reading()
+      skipped = []
+    }
+  }
+
+  var context: ReadingContext { arrival.context }
+  var response: RESTResponse { arrival.response }
+  var document: JSONDocument? { plan.document }
+
+  /// Whether the answer has entities, or says that a list of them is empty.
+  var isAboutEntities: Bool {
+    entities != nil || hasEmptyEntityList
+      || (response.isSuccess && plan.target == nil
+        && (Value.self as? any ModelList.Type)?.elementType is any Storable.Type)
+  }
+
+  /// The number of records that the body lists, whether or not they could be read.
+  var recordCount: Int { max((reading?.value as? any ListValue)?.count ?? 0, plan.recordCount) }
+
+  var showsSignsOfPaging: Bool { plan.showsSignsOfPaging(after: recordCount) }
+
+  /// What the caller gets, given what the store made of the entities.
+  func outcome(_ imported: ImportResult<Reading<Value>>? = nil) throws -> MappedResponse<Value> {
+    let reading = imported?.value ?? reading
+    guard let value = reading?.value ?? plan.target ?? vacantValue(of: Value.self) else {
+      throw MappingError(
+        .emptyBody,
+        "The body is empty (status \(response.status)), but a \(Value.self) is required. Ask for an optional, or for no value."
+      )
+    }
+    return MappedResponse(
+      value: value, response: response, result: reading?.result ?? MappingResult(),
+      skipped: imported?.skipped ?? skipped)
+  }
+}

@@ -1,0 +1,27 @@
+/// Something that belongs in the transaction of an answer, beside the import of its entities.
+protocol CommitStep: Sendable {
+  var phase: Commit.Phase { get }
+  func run(in commit: Commit) throws
+}
+
+extension CommitStep {
+  var phase: Commit.Phase { .afterImport }
+}
+
+/// The transaction of one answer, as its steps see it.
+struct Commit {
+  enum Phase { case beforeImport, afterImport, afterHooks }
+
+  let transaction: StoreTransaction
+  let stamp: StoreStamp
+  /// The answer's entities, if it has any.
+  let payload: PayloadGraph?
+  /// What their import did, once it has run.
+  var imported: ImportSummary?
+  /// What the caller will get, once the import has run.
+  var outcome: MappedResponse<any Sendable>?
+
+  func run(_ steps: [any CommitStep], in phase: Phase) throws {
+    for step in steps where step.phase == phase { try step.run(in: self) }
+  }
+}

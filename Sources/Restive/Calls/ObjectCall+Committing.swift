@@ -1,0 +1,71 @@
+extension ObjectCall {
+  /// Stores an answer as a whole: its entities, what the steps add, and what the hooks add.
+  ///
+  /// This is the point of no return. The request can be cancelled until all of that is done, and not after.
+  func commit<Value>(_ answer: Answer<Value>, _ steps: [any CommitStep] = [], returnsValue: Bool = true) async throws
+    -> MappedResponse<Value>
+  {
+    let (arrival, context) = (answer.arrival, answer.context)
+    let hooks = context.hooks.compactMap(\.willSave)
+    guard context.store != nil, let stamp = arrival.stamp,
+      answer.entities != nil || !steps.isEmpty || (!hooks.isEmpty && answer.isAboutEntities)
+    else { return try arrival.namingItsErrors { try answer.outcome() } }
+
+    let start = arrival.ticket?.now
+    defer { if let start { arrival.ticket?.record(commit: start.duration(to: .now)) } }
+    return try await writeStore(context.options.storage == .preview ? .rollsBack : []) { transaction in
+      try arrival.ticket?.checkCancellation()
+      let outcome = try arrival.namingItsErrors {
+        let plan = try answer.entities?.plan(in: transaction)
+        var commit = Commit(transaction: transaction, stamp: stamp, payload: plan?.payload)
+        try commit.run(steps, in: .beforeImport)
+
+        let imported = try plan.map {
+          try transaction.imports.apply($0, stamp: stamp, returnsValue: returnsValue || !hooks.isEmpty)
+        }
+        let outcome = try answer.outcome(imported)
+        commit.imported = imported?.summary
+        commit.outcome = outcome.with(outcome.value)
+        try commit.run(steps, in: .afterImport)
+
+        for hook in hooks { try hook(outcome.with(()), transaction) }
+        try commit.run(steps, in: .afterHooks)
+        return outcome
+      }
+      try arrival.ticket?.beginCommit()
+      return outcome
+    }
+  }
+
+  /// Commits the answer to a write that is done whatever the body says, such as a DELETE.
+  ///
+  /// If the body cannot be read or stored, the steps commit without it, and ``MappedResponse/skipped`` says why.
+  func commit<Value>(
+    ifReadable arrival: Arrival, onto target: Value?, for purpose: ReadingPurpose,
+    _ steps: (Answer<Value>) -> [any CommitStep]
+  ) async throws -> MappedResponse<Value> {
+    let failure: MappingError
+    do {
+      let answer = try await read(arrival, onto: target, for: purpose)
+      return try await commit(answer, steps(answer))
+    } catch let error as MappingError {
+      failure = error
+    } catch let error as StoreError where error.code == .invalidObject {
+      failure = MappingError(.invalidValue, error.description, underlying: error)
+    }
+    let blank = try Answer(arrival, target: target, purpose: .nothing)
+    var outcome = try await commit(blank, steps(blank))
+    outcome.skipped = [failure]
+    return outcome
+  }
+
+  /// Commits what follows from all the answers of a walk together, as of when the first one's request left.
+  func commit(_ steps: [any CommitStep], asOf first: Arrival) async throws {
+    guard let stamp = first.stamp else { return }
+    try await writeStore { [ticket] transaction in
+      try Commit(transaction: transaction, stamp: stamp, payload: nil).run(steps, in: .afterImport)
+      // No request is listed by now, so a `cancelAll` has only left its word with the call.
+      if first.ticket.map(ticket.isCancelled) == true { throw CancellationError() }
+    }
+  }
+}

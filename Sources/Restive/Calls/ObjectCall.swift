@@ -1,0 +1,187 @@
+/// One call of the app's: a verb, a batch, a walk of pages, a sync, or an attempt of a queued write.
+///
+/// From its first line to its last it has the same settings, the same epoch of the store, which a reset ends, and the
+/// same ticket, which `cancelAll` reaches. It may make many requests, and each goes the same way:
+///
+///     try await call.track(request) { request in
+///       let arrival = try await call.send(request)
+///       let answer = try await call.read(arrival, onto: target)
+///       return try await call.commit(answer, steps)
+///     }
+final class ObjectCall: Sendable {
+  /// What the items of a batch take over from it, beside the client's settings.
+  private struct Start: Sendable {
+    let pipeline: Pipeline
+    let api: APISnapshot
+    let epoch: StoreEpoch?
+  }
+
+  let pipeline: Pipeline
+  let api: APISnapshot
+  let ticket: CallTicket
+  /// `nil` if the manager has no store.
+  let epoch: StoreEpoch?
+  /// Whether the next request is one that the app did not ask for just now: a later page, or an item of a batch.
+  private let isContinuing: Locked<Bool>
+
+  /// Begins a call. Inside an item of a batch it counts as begun with the batch.
+  ///
+  /// - Parameters:
+  ///   - pipeline: The manager's parts.
+  ///   - epoch: That of an earlier call which this one continues, as a paginator's next page does.
+  init(_ pipeline: Pipeline, continuing epoch: StoreEpoch? = nil) {
+    let batch = (CallTicket.runningBatch?.attachment as? Start).flatMap { $0.pipeline === pipeline ? $0 : nil }
+    // The epoch comes before the credentials, so that an old account's are never paired with the next epoch.
+    let start =
+      batch ?? Start(pipeline: pipeline, api: pipeline.router.snapshot, epoch: pipeline.store?.beginEpoch())
+    self.pipeline = pipeline
+    self.epoch = epoch ?? start.epoch
+    api = start.api
+    ticket = CallTicket(client: pipeline.client, group: ObjectIdentifier(pipeline), attachment: start)
+    isContinuing = Locked(batch != nil || epoch != nil)
+  }
+
+  func context(for options: RequestOptions) -> ReadingContext {
+    let options = options.objects
+    return ReadingContext(
+      api: api, client: ticket.snapshot, store: options.storage == .skip ? nil : pipeline.store, options: options)
+  }
+
+  /// Throws if the manager has been closed, or its store is known to be closed or reset. It does no I/O.
+  func requireCurrent() throws {
+    try pipeline.requireOpen()
+    try epoch?.check()
+  }
+
+  // MARK: Requests
+
+  /// Builds a request. That goes to the store only if the route follows a reference.
+  func build(encodesBody: Bool, _ make: @escaping @Sendable (RequestBuilder) throws -> RESTRequest) async throws
+    -> RESTRequest
+  {
+    @Sendable func makeWithoutStore() throws -> RESTRequest? {
+      try ReferenceReader.withoutStore { try make(builder(following: $0)) }
+    }
+    if let request = encodesBody ? try await MappingExecutor.run(makeWithoutStore) : try makeWithoutStore() {
+      return request
+    }
+    guard pipeline.store != nil else { throw RouteError.followsReference }
+    return try await readStore { try make(self.builder(following: ReferenceReader($0))) }
+  }
+
+  func builder(following references: ReferenceReader) -> RequestBuilder {
+    RequestBuilder(api: api, base: ticket.snapshot.base, references: references)
+  }
+
+  /// Runs the life of one request, during which `cancelAll` reaches it, and tells the hooks how it ended.
+  ///
+  /// - Parameters:
+  ///   - request: What `body` will send.
+  ///   - lastWord: Asked once the request has its place in the queue. If it says no, the request is cancelled.
+  ///   - body: Sends the request and commits its answer.
+  /// - Returns: What `body` returned.
+  func track<Value>(
+    _ request: RESTRequest, leavingIf lastWord: CallGate.LastWord? = nil,
+    _ body: (TrackedRequest) async throws -> MappedResponse<Value>
+  ) async throws -> MappedResponse<Value> {
+    let context = context(for: request.options)
+    do {
+      try pipeline.requireOpen()
+      let stamp = makeStamp()
+      let gate = CallGate(of: self, generation: stamp?.generation, lastWord: lastWord)
+      let open = try await OpenRequest(request, of: ticket, gate: gate)
+      let isContinuing = isContinuing.withLock { exchange(&$0, with: true) }
+      let tracked = TrackedRequest(open: open, gate: gate, context: context, stamp: stamp, isContinuing: isContinuing)
+      let outcome = try await open.ending { try await body(tracked) }
+      for hook in context.hooks { hook.didFinish?(request, .success(outcome.with(()))) }
+      return outcome
+    } catch {
+      for hook in context.hooks { hook.didFinish?(request, .failure(error)) }
+      throw error
+    }
+  }
+
+  /// Asks the store something briefly, before a request leaves. From then on a reset keeps the request from leaving.
+  func consultStore<Value: Sendable>(
+    before request: TrackedRequest, _ body: @escaping @Sendable (StoreTransaction) throws -> Value
+  ) async throws -> Value {
+    try await request.open.list()
+    let isShared = ticket.snapshot.settings.sharesIdenticalRequests
+    let (value, version) = try await readStore(isBrief: true) { (try body($0), isShared ? try $0.records.version : 0) }
+    request.gate.bind(toVersion: version)
+    return value
+  }
+
+  /// Sends a request, and returns its answer if the status is accepted.
+  func send(
+    _ request: TrackedRequest, effect: StoreStamp.Effect = .unknown, adding headers: HTTPHeaders = [:],
+    alsoAccepting statuses: Set<Int> = []
+  ) async throws -> Arrival {
+    let (context, method) = (request.context, request.open.request.method)
+    let mayBeShared = method == .get && ticket.snapshot.settings.sharesIdenticalRequests
+    if let epoch, let store = pipeline.store, !request.gate.isBound, request.isContinuing || mayBeShared {
+      try await request.open.list()
+      request.gate.bind(toVersion: try await store.require(epoch))
+    }
+    do {
+      let response = try await request.open.response(adding: headers, alsoAccepting: statuses)
+      var stamp = request.stamp
+      if let departure = response.departure { stamp?.departure = departure }
+      stamp?.effect = method == .get || method == .head ? .none : effect
+      return Arrival(response: response, context: context, ticket: request.open.ticket, stamp: stamp)
+    } catch var error as ResponseError {
+      if error.status == 405, let route = context.options.routing?.route, route.methods == nil {
+        error.hint = "It went by the route for any method. If \(method) has another path, declare a route for it."
+      }
+      throw try await context.decoding(error)
+    }
+  }
+
+  /// Takes a response that came another way. Nobody knows how old it is, so it counts as new.
+  func receive(_ response: RESTResponse, options: RequestOptions) async throws -> Arrival {
+    try pipeline.requireOpen()
+    let context = context(for: options)
+    guard options.acceptedStatuses?.contains(response.status) ?? response.isSuccess else {
+      throw try await context.decoding(ResponseError(response: response))
+    }
+    return Arrival(response: response, context: context, ticket: nil, stamp: makeStamp())
+  }
+
+  /// Maps an answer onto `target`, or into a new value, on the mapping executor.
+  func read<Value>(_ arrival: Arrival, onto target: Value?, for purpose: ReadingPurpose = .value) async throws
+    -> Answer<Value>
+  {
+    try await MappingExecutor.run {
+      let ticket = arrival.ticket
+      try ticket?.checkCancellation()
+      let start = ticket?.now
+      defer { if let start { ticket?.record(mapping: start.duration(to: .now)) } }
+      return try arrival.namingItsErrors { try Answer(arrival, target: target, purpose: purpose) }
+    }
+  }
+
+  // MARK: The store
+
+  /// Reads one snapshot, unless the store has been reset since the call began.
+  func readStore<Value: Sendable>(
+    isBrief: Bool = false, _ body: @escaping @Sendable (StoreTransaction) throws -> Value
+  ) async throws -> Value {
+    try await pipeline.requireStore(for: "This call").read(isBrief: isBrief) { [epoch] transaction in
+      try epoch.map(transaction.require)
+      return try body(transaction)
+    }
+  }
+
+  /// Runs a write transaction, unless the store has been reset since the call began. An answer goes by ``commit``.
+  func writeStore<Value: Sendable>(
+    _ options: WriteOptions = [], _ body: @escaping @Sendable (StoreTransaction) throws -> Value
+  ) async throws -> Value {
+    try await pipeline.requireStore(for: "This call").write(options) { [epoch] transaction in
+      try epoch.map(transaction.require)
+      return try body(transaction)
+    }
+  }
+
+  /// A stamp for this moment. Sending moves it on to when the request leaves.
+  func makeStamp() -> StoreStamp? { epoch.map(StoreStamp.init(in:)) }
+}

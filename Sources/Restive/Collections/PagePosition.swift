@@ -1,0 +1,90 @@
+/// The request for one page, and what is known of the way there.
+struct PagePosition: Sendable {
+  var request: RESTRequest
+  var number: Int = 1
+  /// The number of records before this page.
+  var offset: Int = 0
+  /// The size of a full page, as far as pages have shown it.
+  var fullSize: Int?
+  /// A digest of the records of the page before, to notice a server that ignores the paging parameter.
+  var previousDigest: Int?
+}
+
+/// What a page says about the collection.
+struct PageFacts: Sendable {
+  var number: Int
+  var recordCount: Int
+  var total: Int?
+  var pageCount: Int?
+  var fullSize: Int?
+  var next: PagePosition?
+}
+
+extension Pagination {
+  /// The position of a page that can be reached without those before it.
+  func position(of number: Int, from request: RESTRequest, fullSize: Int? = nil) throws -> PagePosition {
+    let size = fullSize ?? pageSize
+    let (offset, overflows) = (number - 1).multipliedReportingOverflow(by: size ?? 0)
+    guard number == 1 || (jump != nil && size != nil && !overflows) else {
+      throw PagingError(
+        .noSuchPage,
+        "Page \(number) cannot be reached yet. Load the pages before it, or use a numbered style with a size.")
+    }
+    var position = PagePosition(request: request, number: number, offset: offset, fullSize: fullSize)
+    try jump?(&position.request, number, offset)
+    return position
+  }
+
+  func facts<Value>(of answer: Answer<Value>, at position: PagePosition) throws -> PageFacts {
+    let (response, records) = (answer.response, answer.recordCount)
+    let page = PageContext(
+      request: position.request, response: response, recordCount: records, document: answer.document)
+    func count(_ text: String?) -> Int? { text.flatMap { Int32($0) }.flatMap { $0 < 0 ? nil : Int($0) } }
+    func count(at keyPath: String?) throws -> Int? { count(try keyPath.flatMap(page.value(at:))?.scalarText) }
+
+    var facts = PageFacts(
+      number: try count(at: counts.page).map { max($0, position.number) } ?? position.number, recordCount: records)
+    facts.total = try count(at: counts.total) ?? count(response.headers[counts.totalHeader])
+    // Servers cap the size without saying, so the first page's own length counts for more than what was asked.
+    facts.fullSize =
+      try count(at: counts.pageSize) ?? position.fullSize ?? (position.number == 1 && records > 0 ? records : nil)
+    let size = (facts.fullSize ?? pageSize).flatMap { $0 > 0 ? $0 : nil }
+    let statedPageCount = try count(at: counts.pageCount)
+    facts.pageCount =
+      statedPageCount ?? facts.total.flatMap { total in size.map { total / $0 + (total % $0 == 0 ? 0 : 1) } }
+
+    var next = PagePosition(
+      request: position.request, number: position.number &+ 1, offset: position.offset &+ records,
+      fullSize: facts.fullSize)
+    if let jump {
+      next.previousDigest = try answer.digestOfRecords()
+      guard records == 0 || next.previousDigest != position.previousDigest else {
+        throw PagingError(
+          .repeated,
+          "\(response.request): This page is the same as the one before. Check the name of the paging parameter.")
+      }
+      guard records > 0, next.offset < facts.total ?? .max, position.number < statedPageCount ?? .max else {
+        return facts
+      }
+      try jump(&next.request, next.number, next.offset)
+    } else {
+      guard let request = try follow?(page) else { return facts }
+      next.request = request
+    }
+    facts.next = next
+    return facts
+  }
+}
+
+extension Answer {
+  /// Of the first and last records, and not of the envelope, which may differ each time by a request id.
+  fileprivate func digestOfRecords() throws -> Int? {
+    guard let document else { return nil }
+    return try plan.valuePaths.flatMap { path in
+      guard try document.outline(at: path) == .list else { return [try document.value(at: path)] }
+      return try [0, document.count(at: path) - 1].map {
+        try document.value(at: path.isEmpty ? "\($0)" : "\(path).\($0)")
+      }
+    }.hashValue
+  }
+}

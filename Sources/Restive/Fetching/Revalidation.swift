@@ -1,0 +1,126 @@
+/// Makes a GET conditional on the `ETag` or `Last-Modified` that the store has for its URL, and keeps the next one.
+struct Revalidation<Value: Sendable>: Sendable {
+  enum Outcome {
+    /// The server has nothing new, and this is the value from the store.
+    case unchanged(MappedResponse<Value>)
+    case changed(Arrival)
+  }
+
+  private let shape: StoredShape<Value>
+  private let location: AbsoluteURL
+
+  /// `nil` if the caller has opted out, sets its own conditions, or has the body read in a way of its own.
+  init?(_ request: TrackedRequest, shape: StoredShape<Value>) {
+    let (options, headers) = (request.context.options, request.open.request.headers)
+    guard options.revalidates, options.storage == .save, options.descriptors.isEmpty, options.mapping.metadata == [:],
+      options.hooks.allSatisfy({ $0.willMap == nil }), headers["If-None-Match"] == nil,
+      headers["If-Modified-Since"] == nil
+    else { return nil }
+    self.shape = shape
+    location = request.open.location
+  }
+
+  /// This spelling is part of the file format.
+  private var key: String { (shape.isList ? "list " : "one ") + location.storageKey }
+
+  func validator(in transaction: StoreTransaction) throws -> StoredValidator? {
+    try transaction.validators.isEmpty ? nil : transaction.validators.validator(for: key, of: shape.type)
+  }
+
+  /// Sends the request on condition that it has changed. If its 304 is of no use, it is sent again without.
+  func send(_ request: TrackedRequest, on validator: StoredValidator, in call: ObjectCall) async throws -> Outcome {
+    var condition = HTTPHeaders()
+    condition["If-None-Match"] = validator.etag
+    condition["If-Modified-Since"] = validator.etag == nil ? validator.lastModified : nil
+    let arrival = try await call.send(request, adding: condition, alsoAccepting: [304])
+    guard arrival.response.status == 304 else { return .changed(arrival) }
+    guard let value = try await storedValue(confirmedBy: arrival, for: validator, in: call) else {
+      return .changed(try await call.send(request))
+    }
+    let result = MappingResult(entries: [MappingResult.Entry(descriptor: nil, value: value)])
+    return .unchanged(MappedResponse(value: value, response: arrival.response, result: result))
+  }
+
+  /// The step that keeps the response's validator, or forgets the one that it outdates.
+  func step(for answer: Answer<Value>) -> (any CommitStep)? {
+    let headers = answer.response.headers
+    guard answer.document != nil, headers["ETag"] ?? headers["Last-Modified"] != nil || answer.wasConditional else {
+      return nil
+    }
+    return ValidatorKeeping(key: key, type: shape.type, response: answer.response)
+  }
+
+  /// `nil` if the 304 is about something else, or the rows have changed while the request was on its way.
+  private func storedValue(confirmedBy arrival: Arrival, for sent: StoredValidator, in call: ObjectCall) async throws
+    -> Value?
+  {
+    guard let stamp = arrival.stamp, arrival.response.confirms(sent) else { return nil }
+    return try await call.writeStore { transaction in
+      guard let current = try validator(in: transaction), current.etag == sent.etag,
+        current.lastModified == sent.lastModified, let value = try shape.fetch(current.keys, transaction)
+      else { return nil }
+      try transaction.imports.confirm(current, stamp: stamp)
+      return value
+    }
+  }
+}
+
+/// Keeps a response's validator if the stored rows are all that it gave, and otherwise forgets the old one.
+private struct ValidatorKeeping: CommitStep {
+  let key: String
+  let type: any Storable.Type
+  let response: RESTResponse
+
+  /// What a hook makes of the rows, it would make of the same answer again.
+  var phase: Commit.Phase { .afterHooks }
+
+  func run(in commit: Commit) throws {
+    let validators = commit.transaction.validators
+    guard let (etag, lastModified) = response.validator, let outcome = commit.outcome, outcome.skipped.isEmpty,
+      outcome.result.entries.count == 1, commit.imported?.wasOvertaken != true,
+      commit.imported?.keys(type).count ?? 0 == (outcome.value as? any ListValue)?.count ?? 1
+    else { return try validators.forget(key, of: type) }
+    try validators.keep(etag: etag, lastModified: lastModified, for: key, of: type, commit.imported)
+  }
+}
+
+extension Answer {
+  fileprivate var wasConditional: Bool {
+    response.request.headers["If-None-Match"] ?? response.request.headers["If-Modified-Since"] != nil
+  }
+}
+
+extension RESTResponse {
+  /// Whether another URL than the request's answered, whose validators say nothing of this one.
+  private var wasRedirected: Bool { location != request.location }
+
+  /// Whether this 304 is about `validator`. Compression makes a tag weak, so that is ignored.
+  fileprivate func confirms(_ validator: StoredValidator) -> Bool {
+    guard !wasRedirected else { return false }
+    guard let tag = headers["ETag"], let known = validator.etag else { return true }
+    return tag.trimmingPrefix("W/") == known.trimmingPrefix("W/")
+  }
+
+  /// What a later request for the URL can be made conditional on (RFC 9111), if anything.
+  fileprivate var validator: (etag: String?, lastModified: String?)? {
+    let varying = headers.members(of: "Vary")
+    let directives = headers.members(of: "Cache-Control") + request.headers.members(of: "Cache-Control")
+    guard status == 200, !wasRedirected, !varying.contains("*"), !directives.contains("no-store") else { return nil }
+    // A date cannot tell variants apart, nor two changes within the second of the answer.
+    let date =
+      !varying.allSatisfy { $0 == "accept-encoding" }
+      ? nil : headers["Date"] == nil ? headers["Last-Modified"] : headers.strongLastModified
+    let tag = headers["ETag"]
+    return (tag ?? date) == nil ? nil : (tag, date)
+  }
+}
+
+extension AbsoluteURL {
+  /// The URL as it is written to disk: without its secrets, but with an FNV-1a digest that keeps apart URLs which
+  /// differ only in those. This spelling is part of the file format.
+  var storageKey: String {
+    let redacted = Redaction.url(text)
+    guard redacted != text else { return text }
+    return "\(redacted) \(text.stableDigest)"
+  }
+}

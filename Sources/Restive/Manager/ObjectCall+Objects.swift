@@ -1,0 +1,125 @@
+// The calls of one request, each made of the steps that it needs.
+extension ObjectCall {
+  /// Sends a request, maps the response onto `target` or into a new value, and stores its entities.
+  ///
+  /// `original` is what a PATCH of differences was made from.
+  func perform<Value: Sendable>(_ request: RESTRequest, onto target: Value?, changedFrom original: Value? = nil)
+    async throws -> MappedResponse<Value>
+  {
+    try await track(request) { tracked in
+      let draftGuard = DraftGuard(request, tracked.context)
+      switch (request.method, target) {
+      case (.get, _): return try await get(tracked, onto: target, draftGuard)
+      case (.delete, let target?): return try await delete(target, by: tracked, draftGuard)
+      default: return try await write(tracked, onto: target, changedFrom: original, draftGuard)
+      }
+    }
+  }
+
+  private func get<Value>(_ request: TrackedRequest, onto target: Value?, _ draftGuard: DraftGuard?) async throws
+    -> MappedResponse<Value>
+  {
+    let shape = request.context.store == nil ? nil : StoredShape<Value>()
+    let revalidation = shape.flatMap { Revalidation(request, shape: $0) }
+    var validator: StoredValidator?
+    if revalidation != nil || draftGuard != nil {
+      validator = try await consultStore(before: request) { transaction in
+        try draftGuard?.check(in: transaction)
+        return try revalidation?.validator(in: transaction)
+      }
+    }
+
+    var arrival: Arrival
+    if let revalidation, let validator {
+      switch try await revalidation.send(request, on: validator, in: self) {
+      case .unchanged(let stored): return stored
+      case .changed(let fresh): arrival = fresh
+      }
+    } else {
+      arrival = try await send(request, alsoAccepting: target == nil ? [] : [304])
+    }
+    if shape?.isList == true { arrival.stamp?.collection = arrival.response.request.location.storageKey }
+    let answer = try await read(arrival, onto: target)
+    return try await commit(
+      answer, [shape?.orphanSweep(for: answer), revalidation?.step(for: answer)].compactMap(\.self))
+  }
+
+  private func delete<Value>(_ target: Value, by request: TrackedRequest, _ draftGuard: DraftGuard?) async throws
+    -> MappedResponse<Value>
+  {
+    if let draftGuard { try await consultStore(before: request, draftGuard.check) }
+    let arrival = try await send(
+      request, alsoAccepting: request.context.options.treatsNotFoundAsDeleted ? [404, 410] : [410])
+    let models = (target as? any ModelList)?.models ?? [target as? any Mappable].compactMap(\.self)
+    let objects = models.compactMap { $0 as? any Storable }
+    var outcome = try await commit(ifReadable: arrival, onto: target, for: .descriptorsOnly) { _ in
+      objects.isEmpty ? [] : [TargetDeletion(objects: objects, outbox: api.outboxPolicy.name)]
+    }
+    outcome.value = target
+    return outcome
+  }
+
+  private func write<Value>(
+    _ request: TrackedRequest, onto target: Value?, changedFrom original: Value?, _ draftGuard: DraftGuard?
+  ) async throws -> MappedResponse<Value> {
+    let method = request.open.request.method
+    let edit = request.context.store == nil ? nil : (target as? any Storable).map { $0.edit(from: original) }
+    var effect = StoreStamp.Effect.unknown
+    if edit != nil || draftGuard != nil {
+      effect = try await consultStore(before: request) { transaction in
+        try draftGuard?.check(in: transaction)
+        return try edit?.effect(creates: method == .post, in: transaction) ?? .unknown
+      }
+    }
+    let arrival = try await send(request, effect: effect, alsoAccepting: target == nil ? [] : [304])
+    let answer = try await read(arrival, onto: target)
+    guard let edit, answer.document == nil, arrival.response.isSuccess, method == .put || method == .patch else {
+      return try await commit(answer)
+    }
+    return try await commit(answer, [edit.adoption(isNew: arrival.response.status == 201)])
+  }
+}
+
+/// Removes the objects that the server has deleted.
+private struct TargetDeletion: CommitStep {
+  let objects: [any Storable]
+  let outbox: String
+
+  func run(in commit: Commit) throws {
+    let imports = commit.transaction.imports
+    for object in objects where try !imports.delete(object, stamp: commit.stamp) {
+      // Writes that are queued for the object keep its row, and there is nothing left for them to change.
+      try WriteLog(transaction: commit.transaction, outbox: outbox).discardWrites(to: object)
+      try imports.delete(object, stamp: commit.stamp)
+    }
+  }
+}
+
+/// An object that is being sent, seen without its type.
+private protocol AnyEdit: Sendable {
+  func effect(creates: Bool, in transaction: StoreTransaction) throws -> StoreStamp.Effect
+  /// Stores the edit itself, for a server that takes it and answers nothing.
+  func adoption(isNew: Bool) -> any CommitStep
+}
+
+private struct Edit<Model: Storable>: AnyEdit, CommitStep {
+  let edited: Model
+  let original: Model?
+  var isNew: Bool = false
+
+  func effect(creates: Bool, in transaction: StoreTransaction) throws -> StoreStamp.Effect {
+    try transaction.imports.effect(ofSending: edited, changedFrom: original, creates: creates)
+  }
+
+  func adoption(isNew: Bool) -> any CommitStep { Edit(edited: edited, original: original, isNew: isNew) }
+
+  func run(in commit: Commit) throws {
+    try commit.transaction.imports.accept(edited, changedFrom: original, isNew: isNew, stamp: commit.stamp)
+  }
+}
+
+extension Storable {
+  fileprivate func edit(from original: Any?) -> any AnyEdit {
+    Edit(edited: self, original: original.flatMap { $0 as? Self })
+  }
+}

@@ -1,0 +1,48 @@
+extension ObjectManager {
+  /// Returns the pages of a collection. Each is fetched and stored when it is asked for, and none deletes anything.
+  ///
+  ///     for try await page in manager.pages(of: Issue.self, from: "issues") { show(page.objects) }
+  ///
+  /// A link or cursor that comes again throws ``PagingError``.
+  public func pages<Model: Mappable>(
+    of type: Model.Type, from path: RequestPath, parameters: Parameters = [:], using style: Pagination = .linkHeader,
+    options: RequestOptions = .init()
+  ) -> some AsyncSequence<ResultPage<Model>, any Error> & Sendable {
+    PageSequence(
+      pipeline: pipeline, request: RESTRequest(.get, path, query: parameters, options: options), style: style)
+  }
+
+  /// Returns a paginator, for a screen that moves back and forth through a collection.
+  public func paginator<Model: Mappable>(
+    of type: Model.Type, from path: RequestPath, parameters: Parameters = [:], using style: Pagination = .linkHeader,
+    options: RequestOptions = .init()
+  ) -> Paginator<Model> {
+    Paginator(pipeline, request: RESTRequest(.get, path, query: parameters, options: options), style: style)
+  }
+
+  /// Returns a paginator for a pattern with the keys `:currentPage`, `:perPage` or `:offset`.
+  ///
+  /// - Throws: ``RouteError`` if the pattern has other keys or no position, or `counts` names no place to read.
+  public func paginator<Model: Mappable>(
+    of type: Model.Type, pattern: PathPattern, pageSize: Int, counts: PageCounts, options: RequestOptions = .init()
+  ) throws -> Paginator<Model> {
+    let keys = Set(pattern.keys)
+    guard keys.isSubset(of: ["currentPage", "perPage", "offset"]), keys != ["perPage"], !keys.isEmpty, pageSize > 0
+    else {
+      throw RouteError.misconfigured(
+        "A paging pattern takes :currentPage or :offset, may take :perPage, and needs a size above 0.")
+    }
+    guard counts != PageCounts() else {
+      throw RouteError.misconfigured(
+        "A paging pattern needs to know where the counts are. Name the total or the page count.")
+    }
+    let style = Pagination(
+      positionParameters: [],
+      jump: { request, number, offset in
+        request.path = try pattern.path {
+          ["currentPage": number, "perPage": pageSize, "offset": offset][$0].map(String.init)
+        }
+      }, pageSize: pageSize, counts: counts)
+    return Paginator(pipeline, request: RESTRequest(.get, "", options: options), style: style)
+  }
+}

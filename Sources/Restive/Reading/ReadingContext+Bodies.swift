@@ -1,0 +1,52 @@
+import Foundation
+
+extension ReadingContext {
+  /// The body, parsed and passed through the hooks; `nil` if there is none.
+  func document(of response: RESTResponse) throws -> JSONDocument? {
+    guard response.request.method != .head, response.status != 304 else { return nil }
+    let start = Self.start(of: response.body)
+    guard !start.isEmpty || options.parsesEmptyBody else { return nil }
+    // Servers send these two as they are, whatever type they name.
+    let isBare = start == "{}" || start == "[]"
+    let document = try client.settings.formats.document(
+      from: response.body, as: isBare ? .json : response.mediaType ?? .json)
+    let edits = hooks.compactMap(\.willMap)
+    guard !edits.isEmpty else { return document }
+    return try JSONDocument(
+      edits.reduce(document.value()) { body, edit in
+        guard let edited = try edit(body, response) else {
+          throw MappingError(.declined, "A willMap hook declined the body. Have it return a body to go on.")
+        }
+        return edited
+      })
+  }
+
+  /// The error with what the error descriptors make of its body. A body that fits none is left as bytes.
+  func decoding(_ error: ResponseError) async throws -> ResponseError {
+    let descriptors = descriptors(for: error.response, errors: true)
+    guard !descriptors.isEmpty else { return error }
+    return try await MappingExecutor.run { [self] in
+      let response = error.response
+      guard let document = try? client.settings.formats.document(from: response.body, as: response.mediaType ?? .json)
+      else { return error }
+      var options = mappingOptions(for: response)
+      // These readers are for answers that go to the store, as an error's body never does.
+      options.readerPool = nil
+      var error = error
+      error.decodedBodies = descriptors.compactMap { descriptor in
+        let job = MappingJob(document, options: options, read: descriptor.value(in:))
+        return try? job.run(in: job.makePass(resolver: nil))
+      }
+      return error
+    }
+  }
+
+  /// The first three bytes that are neither white space nor a byte order mark.
+  private static func start(of body: Data) -> String {
+    // Pointer invariant: the bytes are read only inside the closure.
+    body.withUnsafeBytes { (bytes: UnsafeRawBufferPointer) in
+      let content = bytes.dropFirst(bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0).lazy.filter { !$0.isJSONSpace }
+      return String(decoding: Array(content.prefix(3)), as: UTF8.self)
+    }
+  }
+}

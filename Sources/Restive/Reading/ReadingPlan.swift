@@ -1,0 +1,144 @@
+/// What a body is read for.
+enum ReadingPurpose: Sendable {
+  /// The value that was asked for, and whatever else descriptors find.
+  case value
+  /// Only what descriptors find, as in the answer to a DELETE, whose object is gone.
+  case descriptorsOnly
+  case nothing
+}
+
+/// What a body gave: the value that was asked for, if it had one, and all that was mapped.
+struct Reading<Value: Sendable>: Sendable {
+  var value: Value?
+  var result: MappingResult = MappingResult()
+}
+
+/// Decides which descriptors read a response, and reads it with them. `Void` asks for no type in particular.
+final class ReadingPlan<Value: Sendable>: Sendable {
+  /// `nil` if the body is empty, or nothing wants it.
+  let document: JSONDocument?
+  let response: RESTResponse
+  let context: ReadingContext
+  let target: Value?
+  private let purpose: ReadingPurpose
+  private let descriptors: [ResponseDescriptor]
+  /// The descriptors that find something in the body.
+  private let applicable: [ResponseDescriptor]
+  /// Whether the type has descriptors anywhere, so that its own mapping does not stand in.
+  private let isDescribed: Bool
+
+  init(_ response: RESTResponse, _ context: ReadingContext, target: Value?, purpose: ReadingPurpose) throws {
+    self.response = response
+    self.context = context
+    self.purpose = purpose
+    self.target = target
+    isDescribed =
+      context.api.describedTypes.contains(ObjectIdentifier(Value.self))
+      || context.options.descriptors.contains { $0.serves(Value.self) }
+    let matching = context.descriptors(for: response, errors: false)
+    // A descriptor of another type that names no path may be meant for other responses. It joins in only at a key
+    // path that no third type claims, and so never reads one type's objects as another's.
+    descriptors = matching.filter { descriptor in
+      descriptor.serves(Value.self) || descriptor.path != nil
+        || ((descriptor.keyPath != nil || Value.self == Void.self)
+          && !matching.contains { $0.type != descriptor.type && $0.keyPath == descriptor.keyPath })
+    }
+    let isWanted = purpose != .nothing && (!descriptors.isEmpty || (purpose == .value && Value.self != Void.self))
+    let body = isWanted ? try context.document(of: response) : nil
+    document = try body.flatMap { try Self.saysNothing($0, hasTarget: target != nil) ? nil : $0 }
+    applicable = Self.applicable(descriptors, in: document)
+  }
+
+  /// The key paths where the value asked for is found; "" is the whole body.
+  var valuePaths: [String] { isDescribed ? applicable.filter { $0.serves(Value.self) }.map { $0.keyPath ?? "" } : [""] }
+
+  /// The number of values at those paths.
+  var recordCount: Int { document.map { document in valuePaths.reduce(0) { $0 + document.count(at: $1) } } ?? 0 }
+
+  /// Whether the value was read from lists, so that what they lack can be told.
+  var isListing: Bool {
+    guard let document, response.status == 200 else { return false }
+    return valuePaths.allSatisfy { (try? document.outline(at: $0)) == .list }
+  }
+
+  @Sendable func read(in pass: MappingPass) throws -> Reading<Value> {
+    var reading = Reading<Value>()
+    for descriptor in descriptors {
+      guard applicable.contains(where: { $0.type == descriptor.type && $0.keyPath == descriptor.keyPath }) else {
+        // Only so that an observer hears of the miss.
+        if descriptor.keyPath != nil, try pass.outline(at: descriptor.keyPath) == .absent {
+          _ = try? descriptor.value(in: pass)
+        }
+        continue
+      }
+      guard
+        !reading.result.entries.contains(where: {
+          $0.descriptor?.type == descriptor.type && $0.descriptor?.keyPath == descriptor.keyPath
+        })
+      else { continue }
+      let value: (any Sendable)?
+      if descriptor.serves(Value.self), reading.value == nil || Value.self is any ListValue.Type {
+        let part = try descriptor.value(as: Value.self, onto: target, in: pass)
+        reading.value = (reading.value as? any ListValue)?.joined(with: part) ?? part
+        value = part
+      } else {
+        value = try descriptor.value(in: pass)
+      }
+      if let value { reading.result.entries.append(MappingResult.Entry(descriptor: descriptor, value: value)) }
+    }
+    guard reading.value == nil, Value.self != Void.self, purpose == .value else { return reading }
+
+    // A reply that is wholly of another type leaves the target alone.
+    if target != nil, reading.result.entries.contains(where: { $0.keyPath.isEmpty }) { return reading }
+    guard !isDescribed else { throw noMatch }
+    reading.value = try pass.read(Value.self, onto: target)
+    if let value = reading.value { reading.result.entries.append(MappingResult.Entry(descriptor: nil, value: value)) }
+    return reading
+  }
+
+  /// Whether the body is an empty container where that cannot be the value.
+  private static func saysNothing(_ document: JSONDocument, hasTarget: Bool) throws -> Bool {
+    guard document.isEmptyContainer else { return false }
+    let isList = Value.self is any ListValue.Type
+    return try document.outline(at: "") == .list ? hasTarget && !isList : hasTarget || isList || Value.self == Void.self
+  }
+
+  /// A type is read from the whole body or from key paths, never from both.
+  private static func applicable(_ descriptors: [ResponseDescriptor], in document: JSONDocument?)
+    -> [ResponseDescriptor]
+  {
+    guard let document else { return [] }
+    return descriptors.reduce(into: []) { chosen, descriptor in
+      let overlaps = chosen.contains {
+        $0.type == descriptor.type
+          && ($0.keyPath == nil || descriptor.keyPath == nil || $0.keyPath == descriptor.keyPath)
+      }
+      if !overlaps, descriptor.keyPath.map(document.has) ?? true { chosen.append(descriptor) }
+    }
+  }
+
+  private var noMatch: MappingError {
+    let own = context.options.descriptors.filter { $0.serves(Value.self) }
+    let candidates = own.isEmpty ? context.api.responseDescriptors.filter { $0.serves(Value.self) } : own
+    let reasons = candidates.map { descriptor in
+      let reason =
+        if let method = descriptor.method, method != response.request.method {
+          "the method is \(response.request.method), not \(method)"
+        } else if let path = descriptor.path,
+          URLMatcher(path, base: context.client.base).match(response.request.location) == nil
+        {
+          "the path does not match"
+        } else if !descriptor.statuses.contains(response.status) {
+          "the status \(response.status) is not one of its own"
+        } else {
+          "the body has no key path \"\(descriptor.keyPath ?? "")\""
+        }
+      return "\n- \(descriptor): \(reason)"
+    }
+    let type = candidates.first.map { "\($0.type)" } ?? "\(Value.self)"
+    return MappingError(
+      .noMatch,
+      "No response descriptor for \(type) matches. Correct one, or add ResponseDescriptor(\(type).self) to read "
+        + "the whole body.\(reasons.joined())")
+  }
+}

@@ -1,0 +1,120 @@
+/// One request of a call, from its first event to its last. Once made, it must be ended exactly once.
+package final class OpenRequest: Sendable {
+  package let request: RESTRequest
+  package let ticket: RequestTicket
+  let call: CallTicket
+  /// Where the body of a successful answer goes, if not into memory.
+  let sink: (any BodySink)?
+  let gate: (any RequestGate)?
+  /// What the request would have carried had it left at once. Only a request with a gate looks.
+  let firstCredentials: OutgoingCredentials?
+  private let endBackgroundWatch: (@Sendable () async -> Void)?
+
+  package convenience init(_ request: RESTRequest, of call: CallTicket, gate: (any RequestGate)? = nil) async throws {
+    try await self.init(request, of: call, gate: gate, sink: nil)
+  }
+
+  init(_ request: RESTRequest, of call: CallTicket, gate: (any RequestGate)? = nil, sink: (any BodySink)?)
+    async throws
+  {
+    self.request = request
+    self.call = call
+    self.gate = gate
+    self.sink = sink
+    let prepared = try call.snapshot.prepare(request)
+    ticket = RequestTicket(id: call.client.queue.makeID(), request: prepared, options: request.options, call: call)
+    firstCredentials =
+      gate == nil
+      ? nil
+      : try? OutgoingCredentials(
+        for: prepared, askedAt: prepared.location, options: request.options, call.snapshot, call.cookieSession)
+    ticket.emit(.started)
+    endBackgroundWatch = await call.snapshot.settings.lifecycle?.watch(ticket, policy: request.options.background)
+  }
+
+  package var location: AbsoluteURL { ticket.request.location }
+  var client: RESTClient { call.client }
+  var snapshot: ClientSnapshot { call.snapshot }
+
+  /// Lists the request ahead of sending it, so that `cancelAll` reaches it while its caller waits for something else.
+  package func list() async throws { try await client.queue.list(ticket) }
+
+  /// Runs `body`, and ends the request with its outcome.
+  package func ending<T>(with body: () async throws -> T) async throws -> T {
+    let value = try await endingOnFailure {
+      let value = try await body()
+      try ticket.beginCommit()
+      return value
+    }
+    await end(error: nil)
+    return value
+  }
+
+  /// Runs `body`, and ends the request only if it throws. A cancelled one throws `CancellationError`, whatever else
+  /// went wrong.
+  func endingOnFailure<T>(_ body: () async throws -> T) async throws -> T {
+    do {
+      return try await withTaskCancellationHandler(operation: body) { ticket.cancel() }
+    } catch {
+      let reported = ticket.settle(error)
+      await end(error: reported)
+      throw reported
+    }
+  }
+
+  func end(error: (any Error)?) async {
+    await client.queue.unlist(ticket)
+    ticket.emit(.finished, error: error)
+    await endBackgroundWatch?()
+  }
+
+  /// Sends the request, with any further headers. It may be sent again, as after a 304 that is of no use.
+  package func response(adding headers: HTTPHeaders = [:], alsoAccepting statuses: Set<Int> = []) async throws
+    -> RESTResponse
+  {
+    try ticket.checkCancellation()
+    var prepared = ticket.request
+    for field in headers { prepared.headers[field.name] = field.value }
+    let response = try await intercepted(prepared)
+    ticket.enter(.processing)
+    try ticket.checkCancellation()
+    let isAccepted = request.options.acceptedStatuses?.contains(response.status) ?? response.isSuccess
+    guard isAccepted || statuses.contains(response.status) else {
+      var error = ResponseError(response: response)
+      error.hint = snapshot.hint(for: request, answeredBy: response)
+      error.formats = snapshot.settings.formats
+      throw error
+    }
+    return response
+  }
+
+  private func intercepted(_ prepared: PreparedRequest) async throws -> RESTResponse {
+    // A plain request is listed by its first visit to the queue, and runs on the caller's own task.
+    if snapshot.isPlain, client.channelTransport != nil {
+      return try await Exchange.run(prepared, of: self, ticket: ticket, isListed: false)
+    }
+    try await list()
+    let chain = snapshot.settings.interceptors.reversed().reduce(network) { $1.wrapping($0, base: snapshot.base) }
+    return try await ticket.cancellable { try await chain(prepared) }
+  }
+
+  @Sendable private func network(_ prepared: PreparedRequest) async throws -> RESTResponse {
+    guard let key = SharedRequests.Key(prepared, of: self) else {
+      return try await Exchange.run(prepared, of: self, ticket: ticket, isListed: true)
+    }
+    // The shared request has a ticket of its own, so that cancelling one caller leaves it to the others.
+    let shared = RequestTicket(id: ticket.id, request: prepared, options: request.options, call: call)
+    return try await client.sharedRequests.response(for: key, caller: ticket) {
+      defer { try? shared.beginCommit() }
+      return try await Exchange.run(prepared, of: self, ticket: shared, isListed: true)
+    }
+  }
+}
+
+/// Takes the body of a successful answer in place of memory.
+protocol BodySink: Sendable {
+  /// Adds what the next attempt must ask for, such as the rest of a partial file.
+  func prepare(_ request: PreparedRequest) async throws -> PreparedRequest
+  /// Reads the body, and returns the answer that the caller gets.
+  func receive(_ answer: TransportResponse, as response: RESTResponse) async throws -> RESTResponse
+}

@@ -1,0 +1,80 @@
+import RestiveMapping
+
+/// One call of the app's, from its first line to its last. It may make many requests, as a batch or a sync does.
+///
+/// It keeps the settings that the call began with, and hears of each `cancelAll` since then. A request that the call
+/// makes later is cancelled as if it had been waiting all along.
+package final class CallTicket: Sendable {
+  @TaskLocal private static var batch: CallTicket?
+
+  package let client: RESTClient
+  package let snapshot: ClientSnapshot
+  /// Names the calls that are cancelled together when their manager closes.
+  let group: ObjectIdentifier?
+  /// Whatever else the call began with, which the module above this one keeps for the items of a batch.
+  package let attachment: (any Sendable)?
+  /// How often the cookie jar had been emptied.
+  let cookieSession: Int?
+
+  private let lastCancellation: Cancellation
+  private let hasEnded: Locked<Bool> = Locked(false)
+
+  /// Begins a call. Inside an item of a batch, it counts as begun with the batch.
+  package init(client: RESTClient, group: ObjectIdentifier? = nil, attachment: (any Sendable)? = nil) {
+    let batch = Self.runningBatch
+    self.client = client
+    self.group = group
+    self.attachment = attachment
+    if let batch, batch.client === client {
+      snapshot = batch.snapshot
+      cookieSession = batch.cookieSession
+    } else {
+      snapshot = client.snapshot
+      cookieSession = snapshot.settings.cookies?.session
+    }
+    lastCancellation =
+      batch.flatMap { $0.client.queue === client.queue ? $0.lastCancellation : nil } ?? client.queue.lastCancellation
+  }
+
+  /// The batch that the present task works on. A task that an item started and that outlives the batch has none.
+  package static var runningBatch: CallTicket? { batch.flatMap { $0.hasEnded.withLock { $0 } ? nil : $0 } }
+
+  /// Runs the items of a batch as parts of this call.
+  func runBatch<Value>(_ body: () async -> Value) async -> Value {
+    defer { hasEnded.withLock { $0 = true } }
+    return await Self.$batch.withValue(self, operation: body)
+  }
+
+  /// Starts work that belongs to no batch, whichever task starts it.
+  static func outsideBatch<Value>(_ body: () -> Value) -> Value { $batch.withValue(nil, operation: body) }
+
+  /// Whether a `cancelAll` since the call began matches this request of it.
+  package func isCancelled(_ ticket: RequestTicket) -> Bool {
+    sequence(first: lastCancellation, next: \.next).dropFirst().contains {
+      !$0.filter.apply(to: CollectionOfOne(ticket)).isEmpty
+    }
+  }
+}
+
+/// One `cancelAll` of a queue. Each leads to the next, so those that no call can still meet are freed by themselves.
+final class Cancellation: Sendable {
+  let filter: RequestFilter
+  private let successor: Locked<Cancellation?> = Locked(nil)
+
+  init(_ filter: RequestFilter = RequestFilter()) { self.filter = filter }
+
+  deinit {
+    // In a loop, since freeing a long chain by recursion would overflow the stack.
+    var rest = successor.withLock { $0.take() }
+    while isKnownUniquelyReferenced(&rest) { rest = rest?.successor.withLock { $0.take() } }
+  }
+
+  var next: Cancellation? { successor.withLock { $0 } }
+
+  /// Returns the new end of the chain.
+  func appending(_ filter: RequestFilter) -> Cancellation {
+    let next = Cancellation(filter)
+    successor.withLock { $0 = next }
+    return next
+  }
+}

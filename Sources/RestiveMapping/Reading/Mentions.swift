@@ -1,0 +1,75 @@
+/// A reader that can tell which properties of its type an object of a payload sets.
+protocol MentionReader: AnyObject {
+  /// Call it after the node has been read, since only then are a Codable type's keys known.
+  func mentions(at node: Int, _ pass: MappingPass) throws -> PropertySet
+}
+
+extension MentionReader {
+  /// What the source of a property sets of it.
+  func mentions(of source: Source, _ pass: MappingPass) throws -> PropertySet {
+    guard case .node(let node) = source, pass.tape[node].kind == .object else { return .whole }
+    return try mentions(at: node, pass)
+  }
+}
+
+/// What a reader has found objects to mention. The objects of one API come in few shapes, so it works each out once.
+struct MentionsByShape {
+  private static let limit: Int = 32
+
+  private var known: [(shape: UInt64, properties: PropertySet)] = []
+
+  subscript(shape: UInt64) -> PropertySet? { known.first { $0.shape == shape }?.properties }
+
+  mutating func add(_ properties: PropertySet, for shape: UInt64) {
+    if known.count == Self.limit { known.removeFirst() }
+    known.append((shape, properties))
+  }
+}
+
+extension JSONTape {
+  /// A digest of an object's keys, and of those of the objects nested in it outside lists.
+  func shape(of object: Int) -> UInt64 {
+    var digest = StableDigest()
+    var (key, end) = (object + 1, Int(self[object].next))
+    while key < end {
+      let value = self[key + 1]
+      digest.combine(span(key))
+      // These bytes occur in no key, so they also mark its end.
+      if value.kind == .object {
+        digest.combine(UInt8(0xFE))
+        digest.combine(UInt8(truncatingIfNeeded: value.count))
+        key += 2
+      } else {
+        digest.combine(UInt8(0xFF))
+        key = Int(value.next)
+      }
+    }
+    return digest.value
+  }
+}
+
+extension KeyPathAccess {
+  /// The Codable keys under which the model encodes this property.
+  ///
+  /// A key path does not tell them, so other values are tried on a copy of `blank`, to see where its encoding changes.
+  /// It is `nil` for a property that is not encoded, or of which no other value can be made up.
+  func codableKeys(in blank: Model) -> [String]? {
+    let writer = WritingPass(storage: StoredJSON.Rules(links: nil))
+    guard let before = try? writer.write(blank) else { return nil }
+    for value in Placeholder.variety(of: Value.self) {
+      var model = blank
+      model[keyPath: keyPath] = value
+      guard let after = try? writer.write(model), let spelling = try? writer.write(value) else { continue }
+      var (keys, place): ([String], JSONValue?) = ([], after)
+      var changed = PropertySet(differencesBetween: before, and: after)
+      // An object with another id differs as a whole.
+      if changed.isWhole { return ["id"] }
+      while keys.isEmpty || place != spelling, changed.parts?.count == 1, let (key, part) = changed.parts?.first {
+        keys.append(key)
+        (place, changed) = (place?[key], part)
+      }
+      if !keys.isEmpty { return keys }
+    }
+    return nil
+  }
+}

@@ -1,0 +1,76 @@
+import RestiveMapping
+
+/// What an import leaves alone, because the payload's modification keys have not moved.
+struct RevisionSkips {
+  struct Skip {
+    var properties: PropertySet
+    /// Whether the payload is older than the row, and so tells nothing about what it skips.
+    var isOutOfDate: Bool
+  }
+
+  private(set) var byNode: [Int: Skip] = [:]
+
+  init(for payload: PayloadGraph, _ writer: GraphWriter) throws {
+    guard payload.types.contains(where: { $0.modification != nil }) else { return }
+    var closed: Set<Int> = []
+    for group in payload.groups {
+      guard let skip = try Self.skip(of: group, as: payload.types[group.type], writer) else { continue }
+      byNode[group.node] = skip
+      let table = try writer.tally(for: payload.types[group.type]).table
+      let links = PropertySet(payload.graph.nodes[group.node].row.links.map { table.slots.name(of: $0.slot) })
+      if skip.properties.isSuperset(of: group.mentions.intersection(links)) { closed.insert(group.node) }
+    }
+
+    // An object that the payload shows only inside skipped links is skipped too. It has no revision to say which of
+    // its properties are stored, so those that are empty are still filled.
+    let outOfDate = payload.nodes(onlyInside: closed.filter { byNode[$0]?.isOutOfDate == true })
+    for node in payload.nodes(onlyInside: closed) where byNode[node] == nil {
+      let table = try writer.tally(for: payload.graph.nodes[node].type).table
+      if let row = try writer.storedRow(of: node), !outOfDate.contains(node) {
+        byNode[node] = Skip(properties: table.properties(setIn: row.cells), isOutOfDate: true)
+      } else {
+        byNode[node] = Skip(properties: .whole, isOutOfDate: true)
+      }
+    }
+  }
+
+  /// `nil` if the object is new, or its revision has moved.
+  private static func skip(of group: PayloadGraph.Group, as type: EntityType, _ writer: GraphWriter) throws -> Skip? {
+    guard let (slot, importsLinks) = type.modification, let given = group.revision,
+      let row = try writer.storedRow(of: group.node)
+    else { return nil }
+    let table = try writer.tally(for: type).table
+    let stored = try writer.transaction.rows.serverVersion(of: row, in: table)
+    guard given == stored[slot] || (given.text == nil && given < stored[slot]) else { return nil }
+
+    let record = try RevisionRecord(of: row.key, in: table, writer.transaction.connection)
+    let isOutOfDate = given != stored[slot]
+    var properties =
+      isOutOfDate ? record.properties(notOlderThan: given, of: stored) : record.properties(under: given, of: stored)
+    if isOutOfDate { properties[table.slots.name(of: slot)] = .whole }
+    if importsLinks {
+      let linkSlots = writer.encoder[group.node].row.links.map(\.slot) + table.relations.map(\.slot)
+      properties = properties.intersection(PropertySet(table.columnNames))
+        .subtracting(PropertySet(linkSlots.map(table.slots.name(of:))))
+    }
+    return Skip(properties: properties, isOutOfDate: isOutOfDate)
+  }
+}
+
+extension PayloadGraph {
+  /// The nodes that can be reached only by way of `holders`.
+  fileprivate func nodes(onlyInside holders: Set<Int>) -> Set<Int> {
+    guard !holders.isEmpty else { return [] }
+    let inside = reachable(from: Array(holders), stoppingAt: [])
+    let outside = outermost.map { groups[$0].node } + groups.map(\.node).filter { !inside.contains($0) }
+    return inside.subtracting(reachable(from: outside, stoppingAt: holders))
+  }
+
+  private func reachable(from start: [Int], stoppingAt barriers: Set<Int>) -> Set<Int> {
+    var (found, pending) = (Set<Int>(), start)
+    while let node = pending.popLast() {
+      if !barriers.contains(node), found.insert(node).inserted { pending += graph.nodes[node].row.linkedNodes }
+    }
+    return found
+  }
+}

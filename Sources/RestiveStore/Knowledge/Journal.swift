@@ -1,0 +1,178 @@
+import Foundation
+import RestiveMapping
+
+/// `restive_journal`, through which the stores and processes on one file tell each other what they have learnt.
+///
+/// Each commit appends its facts as one entry, and the oldest entries make room. An entry's id is the position of its
+/// end, in bytes, among all that were ever written. So a store can tell that it has missed some. A store reads only
+/// what was appended after it opened, since none of its requests is older than that.
+final class Journal {
+  /// How many bytes of entries are kept, unless the store has little room.
+  private static let usualCapacity: Int64 = 1 << 20
+
+  private let connection: SQLConnection
+  private let ledger: Ledger
+  private let capacity: Int64
+  private let hasSizeLimit: Bool
+  /// The end of the last entry that the ledger has had.
+  private var position: Int64
+  private var dataVersion: Int64?
+  /// The end of an entry that has been appended, but not committed.
+  private var nextPosition: Int64?
+  private var spellings: PropertySpellings = PropertySpellings()
+
+  init(_ connection: SQLConnection, ledger: Ledger, maxBytes: Int?) throws {
+    self.connection = connection
+    self.ledger = ledger
+    capacity = max(min(Self.usualCapacity, Int64(maxBytes ?? .max) / 32), 8)
+    hasSizeLimit = maxBytes != nil
+    position = try Self.end(in: connection)
+  }
+
+  static func end(in connection: SQLConnection) throws -> Int64 {
+    try connection.integer("SELECT max(id) FROM restive_journal")
+  }
+
+  /// Drops all entries, and leaves an empty one that ends after `end`.
+  static func restart(in connection: SQLConnection, after end: Int64) throws {
+    try connection.run("DELETE FROM restive_journal")
+    try insert("[]", endingAt: end + 2, in: connection)
+  }
+
+  /// Gives the ledger what other stores have committed, unless SQLite's `data_version` says that none has.
+  func catchUp(to version: Int64?) throws {
+    nextPosition = nil
+    guard version != dataVersion else { return }
+    if let oldest = ledger.oldestStart {
+      let sql =
+        "SELECT id, time, length(CAST(facts AS BLOB)), iif(time > ?, facts, NULL) FROM restive_journal WHERE id > ?"
+      for row in try connection.rows(sql, [.integer(oldest.nanoseconds), .integer(position)]) {
+        let (end, length) = (row[0].integer ?? 0, row[2].integer ?? 0)
+        let facts = row[3].text.map(Self.facts(in:)) ?? []
+        if end &- length != position || facts == nil {
+          ledger.loseFacts(before: min(Moment(nanoseconds: row[1].integer ?? .max), .now))
+        }
+        ledger.record(facts ?? [])
+        position = end
+      }
+    }
+    position = try Self.end(in: connection)
+    dataVersion = version
+  }
+
+  /// Has the next transaction look at the file again, after the store's own connection has replaced its contents.
+  func forget() { dataVersion = nil }
+
+  /// Call it last before the commit, and ``didCommit()`` after it.
+  func append(_ facts: [Fact]) throws {
+    guard !facts.isEmpty else { return }
+    let rowsBefore = connection.rowsWritten
+    defer { connection.counter.journalRows += connection.rowsWritten - rowsBefore }
+    var entry = text(of: facts)
+    let end = position &+ Int64(entry.utf8.count)
+    if try hasSizeLimit && !hasRoom(for: entry) {
+      // A full store must still take deletions. The table's first page is always there, and holds a short entry.
+      try connection.run("DELETE FROM restive_journal")
+      if entry.utf8.count > 2048 { entry = "[]" }
+    } else if end / (capacity / 8) != position / (capacity / 8) {
+      try connection.run("DELETE FROM restive_journal WHERE id <= ?", [.integer(end &- capacity)])
+    }
+    try Self.insert(entry, endingAt: end, in: connection)
+    nextPosition = end
+  }
+
+  func didCommit() { position = nextPosition.take() ?? position }
+
+  private static func insert(_ entry: String, endingAt end: Int64, in connection: SQLConnection) throws {
+    try connection.run(
+      "INSERT INTO restive_journal VALUES (?, ?, ?)", [.integer(end), .integer(Moment.now.nanoseconds), .text(entry)])
+  }
+
+  private func hasRoom(for entry: String) throws -> Bool {
+    let pages = try ["max_page_count", "freelist_count", "page_count", "page_size"].map {
+      try connection.integer("PRAGMA \($0)")
+    }
+    return pages[0] + pages[1] - pages[2] > 8 + 2 * Int64(entry.utf8.count) / pages[3]
+  }
+
+  // MARK: The spelling of an entry, which is part of the file format
+
+  private func text(of facts: [Fact]) -> String {
+    let parts = facts.map { fact in
+      switch fact {
+      case .sighting(let sighting, let table, let keys):
+        let times = "\(sighting.start.nanoseconds),\(sighting.end.nanoseconds)"
+        let properties = "\(spellings.text(of: sighting.shown)),\(spellings.text(of: sighting.written))"
+        return "[\(JSONValue(table)),\(KeyRuns.text(of: keys)),\(times),\(properties)]"
+      case .absence(let subjects, let moment):
+        return "[null,[\(subjects.map { String($0.digest) }.joined(separator: ","))],\(moment.nanoseconds)]"
+      }
+    }
+    return "[\(parts.joined(separator: ","))]"
+  }
+
+  /// `nil` if the entry is damaged.
+  private static func facts(in entry: String) -> [Fact]? {
+    func number(_ json: JSONValue?) -> Int64? { json?.scalarText.flatMap { Int64($0) } }
+    guard let parts = (try? JSONValue(parsing: Data(entry.utf8)))?.array else { return nil }
+    let facts = parts.compactMap { part -> Fact? in
+      guard let start = number(part[2]).map(Moment.init(nanoseconds:)) else { return nil }
+      guard let table = part[0]?.string else {
+        return .absence(part[1]?.array?.compactMap(number).map(Fact.Subject.init(digest:)) ?? [], at: start)
+      }
+      guard let keys = KeyRuns.keys(in: part[1]), let end = number(part[3]), let shown = part[4], let written = part[5]
+      else { return nil }
+      let sighting = Sighting(
+        shown: PropertySet(json: shown), written: PropertySet(json: written), start: start,
+        end: Moment(nanoseconds: end))
+      return .sighting(sighting, table: table, keys: keys)
+    }
+    return facts.count == parts.count ? facts : nil
+  }
+}
+
+/// The JSON of the property sets that were written last. The same few come again and again.
+private struct PropertySpellings {
+  private var recent: [(properties: PropertySet, text: String)] = []
+
+  mutating func text(of properties: PropertySet) -> String {
+    if let known = recent.last(where: { $0.properties == properties }) { return known.text }
+    let text = properties.json.description
+    recent = recent.suffix(15) + [(properties, text)]
+    return text
+  }
+}
+
+/// Local keys as a JSON list of runs, each its first key and its length: `[3,2,9,1]` is 3, 4 and 9.
+enum KeyRuns {
+  /// A longer run is split, so that a few damaged bytes cannot ask for all memory.
+  private static let maxLength: Int64 = 1 << 16
+
+  static func text(of keys: [Int64]) -> String {
+    var runs: [Int64] = []
+    for key in keys.sorted() {
+      let last = runs.count - 1
+      if last > 0, key < runs[last - 1] + runs[last] { continue }
+      if last > 0, key == runs[last - 1] + runs[last], runs[last] < maxLength {
+        runs[last] += 1
+      } else {
+        runs += [key, 1]
+      }
+    }
+    return SQLValue(keys: runs).json
+  }
+
+  /// `nil` if the list is damaged.
+  static func keys(in json: JSONValue?) -> [Int64]? {
+    guard let runs = json?.array?.map({ $0.scalarText.flatMap { Int64($0) } ?? -1 }), runs.count % 2 == 0 else {
+      return nil
+    }
+    var keys: [Int64] = []
+    for index in stride(from: 0, to: runs.count, by: 2) {
+      let (first, length) = (runs[index], runs[index + 1])
+      guard (0..<1 << 62).contains(first), (1...maxLength).contains(length) else { return nil }
+      keys += first..<first + length
+    }
+    return keys
+  }
+}

@@ -1,0 +1,66 @@
+import RestiveMapping
+
+/// What the store has learnt since one request left.
+struct LaterKnowledge {
+  private let stamp: StoreStamp
+  private let contents: Ledger.Contents?
+  private let formerKeys: [RowAddress: Int64]
+
+  init(after stamp: StoreStamp, in transaction: StoreTransaction) throws {
+    self.stamp = stamp
+    contents = try transaction.ledger.contents(after: stamp)
+    formerKeys = transaction.formerKeys
+  }
+
+  /// The sightings of a row that the stamp's answer may have to give way to.
+  func sightings(of key: Int64, in table: Table) -> [Sighting] {
+    guard let contents else { return [] }
+    let own = contents.sightings(of: key, in: table.name, endingAfter: stamp.departure)
+    guard !formerKeys.isEmpty, let former = formerKeys[RowAddress(table: table.name, key: key)] else { return own }
+    return own + contents.sightings(of: former, in: table.name, endingAfter: stamp.departure)
+  }
+
+  func wasDeleted(_ identity: Identity, from table: Table) -> Bool {
+    contents?.isAbsent(Fact.Subject(identity, in: table.name), after: stamp.departure) == true
+  }
+
+  /// Whether the collection that the answer lists has been listed whole since, so that all its members are stored.
+  func wasListedAgain(_ table: Table) -> Bool {
+    guard let collection = stamp.collection else { return false }
+    return contents?.isAbsent(Fact.Subject(collection: collection, of: table.name), after: stamp.departure) == true
+  }
+}
+
+/// Gathers the rows that one answer or write has shown, by the properties that it showed of them.
+struct SightingTally {
+  private struct Kind: Hashable {
+    let table: String
+    let shown: PropertySet
+    let written: PropertySet
+  }
+
+  private var groups: [(kind: Kind, keys: [Int64])] = []
+  /// Only once there are too many kinds to try each: comparing sets is much quicker than hashing them.
+  private var positions: [Kind: Int] = [:]
+
+  mutating func add(_ key: Int64, in table: Table, shown: PropertySet, written: PropertySet) {
+    let kind = Kind(table: table.name, shown: shown, written: written)
+    if let known = groups.prefix(8).firstIndex(where: { $0.kind == kind }) ?? (groups.count > 8 ? positions[kind] : nil)
+    {
+      return groups[known].keys.append(key)
+    }
+    if groups.count >= 8 { positions[kind] = groups.count }
+    groups.append((kind, [key]))
+  }
+
+  var rows: [RowProperties] {
+    groups.map { RowProperties(table: $0.kind.table, properties: $0.kind.shown, keys: $0.keys) }
+  }
+
+  func facts(from start: Moment, to end: Moment) -> [Fact] {
+    groups.map { kind, keys in
+      .sighting(
+        Sighting(shown: kind.shown, written: kind.written, start: start, end: end), table: kind.table, keys: keys)
+    }
+  }
+}

@@ -1,0 +1,46 @@
+import RestiveMapping
+
+/// How old an answer is: it knows the server as of when its request left.
+///
+/// Take the stamp before the request is sent. While it lives, the store remembers what it learns after that, so that
+/// the answer undoes none of it.
+package struct StoreStamp: Sendable {
+  /// What a request does to the server.
+  package enum Effect: Sendable {
+    /// It only reads.
+    case none
+    /// It may change anything in the outermost objects of its answer.
+    case unknown
+    /// It changes these properties of its object. A create changes none, since nothing older can show its object.
+    case changes(PropertySet, of: any Storable.Type)
+  }
+
+  let lease: Ledger.Lease
+  /// When the request left.
+  package var departure: Moment
+  package var effect: Effect = .none
+  /// The URL of the collection that the answer lists, or is a page of.
+  package var collection: String?
+
+  package init(in epoch: StoreEpoch) {
+    lease = epoch.ledger.lease()
+    departure = lease.start
+  }
+
+  /// Equal for stamps between which this store learnt nothing.
+  package var generation: Int { lease.generation }
+
+  /// The latest moment at which the server may have looked the way that the answer says.
+  ///
+  /// A read that left after a write may still be served before it, so a write is not over until it is answered.
+  var end: Moment { if case .none = effect { departure } else { .now } }
+
+  /// The properties that the request may have changed, of an outermost object whose answer mentions `shown`.
+  func written(to type: EntityType, shown: PropertySet) -> PropertySet {
+    switch effect {
+    case .none: .empty
+    case .changes(let properties, let model) where model == type.model: properties
+    case .changes, .unknown: shown
+    }
+  }
+}

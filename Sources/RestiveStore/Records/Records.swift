@@ -1,0 +1,75 @@
+/// A table that another module keeps in the store's file. It is created on first use.
+package struct BookkeepingTable: Sendable {
+  let name: String
+  let schema: String
+
+  /// `name` starts with `restive_`, and `schema` creates the table and its indexes.
+  package init(name: String, schema: String) {
+    self.name = name
+    self.schema = schema
+  }
+}
+
+/// What the file keeps beside the objects: the marks of syncs, and the tables of other modules.
+package struct Records: TransactionFace {
+  let transaction: StoreTransaction
+
+  /// Differs once any store on the file has learnt something.
+  package var version: Int64 { get throws { try Journal.end(in: connection) } }
+
+  /// Where the next incremental sync of a URL starts, unless the type has gained a property since the last.
+  package func mark(for url: String, of type: any Storable.Type) throws -> String? {
+    let table = try table(for: type)
+    let sample = try connection.integers("SELECT restive_key FROM \(table.name.quoted) ORDER BY 1 DESC LIMIT 16")
+    if try hasGainedProperties(type, sample: sample) {
+      // At once, since the sync that now starts afresh may be cut short after it has added the column.
+      try transaction.requireWriter()
+      try StoreFormat.forgetShortcuts(in: connection)
+    }
+    return try storedMark(for: url, of: type)
+  }
+
+  /// Moves a mark on, unless it is no longer `former`: another sync has moved it, or it has become void.
+  package func moveMark(for url: String, of type: any Storable.Type, from former: String?, to mark: String) throws {
+    try transaction.requireWriter()
+    guard mark != former, try former == nil || storedMark(for: url, of: type) == former else { return }
+    try connection.run("INSERT OR REPLACE INTO restive_values VALUES (?, ?)", [markName(url, type), .text(mark)])
+  }
+
+  /// Runs one statement on a bookkeeping table, and returns its rows.
+  @discardableResult
+  package func execute(_ sql: String, _ arguments: [SQLValue] = [], on table: BookkeepingTable) throws -> [[SQLValue]] {
+    if !database.ensured.contains(table.name) {
+      if try connection.integer("SELECT count(*) FROM sqlite_master WHERE name = ?", [.text(table.name)]) == 0 {
+        try transaction.requireWriter()
+        try connection.runScript(table.schema)
+      }
+      database.ensured.insert(table.name)
+    }
+    if try !connection.statement(sql).isReadOnly { try transaction.requireWriter() }
+    let before = connection.rowsWritten
+    let rows = try connection.rows(sql, arguments)
+    transaction.reads?.insertAll(in: table.name)
+    if connection.rowsWritten != before { transaction.written.insertAll(in: table.name) }
+    return rows
+  }
+
+  /// A type's keys show only when it is decoded. Rows that no longer decode are left for their reader to report.
+  func hasGainedProperties(_ model: (some Storable).Type, sample keys: [Int64]) throws -> Bool {
+    let reader = ObjectReader(transaction, for: .indexing)
+    do {
+      _ = try reader.objects(keys: keys, as: model)
+    } catch let error as StoreError where error.code == .undecodableRow {
+      return true
+    }
+    return reader.hasMetNewKeys
+  }
+
+  private func storedMark(for url: String, of type: any Storable.Type) throws -> String? {
+    try connection.rows("SELECT value FROM restive_values WHERE name = ?", [markName(url, type)]).first?[0].text
+  }
+
+  private func markName(_ url: String, _ type: any Storable.Type) throws -> SQLValue {
+    .text("\(StoreFormat.markPrefix)\(try catalog.type(of: type).name) \(url)")
+  }
+}

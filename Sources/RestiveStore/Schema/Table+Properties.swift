@@ -1,0 +1,75 @@
+import Foundation
+import RestiveMapping
+
+/// One row of one table.
+struct RowAddress: Hashable {
+  let table: String
+  let key: Int64
+}
+
+// Rows by their properties, which may lie inside the JSON of a column.
+extension Table {
+  /// The properties in which two versions of a row differ.
+  func differences(between old: Cells, and new: Cells) -> PropertySet {
+    var properties = PropertySet.empty
+    for slot in old.changes(from: new).keys {
+      let inner = old[slot].jsonObject.map { PropertySet(differencesBetween: $0, and: new[slot].jsonObject) }
+      properties[slots.name(of: slot)] = inner?.isEmpty == false ? inner ?? .whole : .whole
+    }
+    return properties
+  }
+
+  /// The columns that have a value.
+  func properties(setIn cells: Cells) -> PropertySet {
+    PropertySet(cells.slots.lazy.filter { !cells[$0].isNull }.map(slots.name(of:)))
+  }
+
+  /// The slots of the columns that hold these properties, in the order of their names.
+  func slots(holding properties: PropertySet) -> [Int] {
+    (properties.parts.map { Array($0.keys) } ?? columnNames).sorted().map(slots.slot(named:))
+  }
+
+  /// `base`, with these properties as they are in `other`.
+  func cells(_ base: Cells, taking properties: PropertySet, from other: Cells) -> Cells {
+    guard let parts = properties.parts else { return other }
+    var cells = base
+    for (name, part) in parts {
+      let slot = slots.slot(named: name)
+      guard base[slot] != other[slot] else { continue }
+      if !part.isWhole, let own = base[slot].jsonObject, let theirs = other[slot].jsonObject {
+        cells[slot] = own.taking(part, from: theirs).map { .text($0.description) } ?? .null
+      } else {
+        cells[slot] = other[slot]
+      }
+    }
+    return cells
+  }
+}
+
+extension Cells {
+  /// A digest of some of the values, which is the same in every run.
+  func digest(of slots: [Int]) -> Int64 {
+    var digest = StableDigest()
+    for slot in slots { digest.combine(self[slot]) }
+    return Int64(bitPattern: digest.value)
+  }
+}
+
+extension SQLValue {
+  fileprivate var jsonObject: JSONValue? {
+    guard let text, text.utf8.first == UInt8(ascii: "{") else { return nil }
+    return try? JSONValue(parsing: Data(text.utf8))
+  }
+}
+
+extension JSONValue {
+  /// Links, and objects with different ids, have no parts in common and are taken whole.
+  fileprivate func taking(_ properties: PropertySet, from other: JSONValue?) -> JSONValue? {
+    guard let parts = properties.parts, members != nil, let other, other.members != nil, self["id"] == other["id"],
+      LinkMarker(self) == nil
+    else { return other }
+    var value = self
+    for (key, part) in parts { value[key] = self[key].map { $0.taking(part, from: other[key]) } ?? other[key] }
+    return value
+  }
+}

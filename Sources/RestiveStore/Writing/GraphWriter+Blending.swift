@@ -1,0 +1,54 @@
+import RestiveMapping
+
+// Rows that are made from two versions of one object.
+extension GraphWriter {
+  /// `base`, with these properties as they are in `other`.
+  ///
+  /// Not every mixture is a value of the model: two cases of an enum do not mix. Then whole columns are taken, and if
+  /// even that fails, all of `other`.
+  func cells(_ base: Cells, taking properties: PropertySet, from other: Cells, as type: EntityType) throws -> Cells {
+    let table = try tally(for: type).table
+    for properties in [properties, properties.parts.map { PropertySet($0.keys) } ?? .whole] {
+      var cells = table.cells(base, taking: properties, from: other)
+      guard cells != base, cells != other else { return cells }
+      try finish()
+      guard let encoded = try readBack(cells, as: type.model) else { continue }
+      // Mixed JSON gets the model's own order of keys, so that it equals the same value from a payload.
+      for slot in cells.slots where cells[slot] != base[slot] && cells[slot] != other[slot] {
+        if !encoded.links.contains(where: { $0.slot == slot }) { cells[slot] = encoded.cells[slot] }
+      }
+      return cells
+    }
+    return other
+  }
+
+  /// `proposed`, without what must give way to other sightings of the row, and the properties that gave way.
+  func cells(
+    _ proposed: Cells, of sighting: Sighting, givingWayTo others: [Sighting], alsoKeeping kept: PropertySet = .empty,
+    of stored: Cells, as type: EntityType
+  ) throws -> (cells: Cells, held: PropertySet) {
+    guard !others.isEmpty || !kept.isEmpty else { return (proposed, .empty) }
+    let disputed = try tally(for: type).table.differences(between: stored, and: proposed)
+    let held = sighting.heldBack(by: others, disputed: disputed)
+    let keeping = held.union(kept).widened(toValuesThatAreWholeIn: sighting.shown)
+    return (try cells(proposed, taking: keeping, from: stored, as: type), held.intersection(disputed))
+  }
+
+  /// `nil` if the cells do not decode.
+  private func readBack<Model: Storable>(_ cells: Cells, as model: Model.Type) throws -> EncodedRow? {
+    try ObjectReader(transaction, for: .merging).objectIfDecodable(cells, key: 0, as: model).map {
+      try encoder.row(for: $0, encoder.coding(for: model))
+    }
+  }
+}
+
+extension PropertySet {
+  /// A value that an answer replaces whole, such as a dictionary, cannot be held back in part.
+  fileprivate func widened(toValuesThatAreWholeIn shown: PropertySet) -> PropertySet {
+    guard let parts else { return self }
+    return parts.reduce(into: self) { widened, part in
+      let shown = shown[part.key]
+      widened[part.key] = shown.isWhole ? .whole : part.value.widened(toValuesThatAreWholeIn: shown)
+    }
+  }
+}

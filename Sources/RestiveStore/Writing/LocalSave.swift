@@ -1,0 +1,98 @@
+import RestiveMapping
+
+/// Objects that are to be saved.
+struct EncodedObjects: Sendable {
+  let type: EntityType
+  let graph: EntityGraph
+  let nodes: [Int]
+
+  init<Model: Storable>(_ objects: [Model], using encoder: GraphEncoder) throws {
+    let coding = try encoder.coding(for: Model.self)
+    type = coding.type
+    nodes = try objects.map { try encoder.add($0, coding, as: .saved) }
+    graph = encoder.graph
+  }
+}
+
+/// Writes the app's own objects. What a save changes is newer than every answer that is on its way, apart from
+/// local-only properties, of which no server knows.
+final class LocalSave {
+  private let objects: EncodedObjects
+  private let writer: GraphWriter
+  private let table: Table
+  private var sightings: SightingTally = SightingTally()
+  /// The columns that the last new row had values in. The next is likely to have the same.
+  private var lastInsert: (slots: [Int], properties: PropertySet) = ([], .empty)
+  private lazy var mayHaveLocalProperties: Bool = objects.type.mayHaveLocalProperties
+  /// By slot, whether a column is local-only, as far as this save has found out.
+  private var isLocal: [Int: Bool] = [:]
+
+  init(_ objects: EncodedObjects, in transaction: StoreTransaction) throws {
+    self.objects = objects
+    writer = GraphWriter(objects.graph, transaction: transaction, isLocal: true)
+    table = try writer.tally(for: objects.type).table
+  }
+
+  func run() throws {
+    let transaction = writer.transaction
+    for (count, node) in objects.nodes.enumerated() {
+      if count % 256 == 255 { try transaction.checkCancellation() }
+      let old = try writer.storedRow(of: node).map { try transaction.rows.serverVersion(of: $0, in: table) }
+      let cells = try writer.cells(of: writer.encoder[node].row, type: objects.type)
+      guard cells != old else { continue }
+      let key = try writer.write(cells, to: node)
+      let changed = try old.map { try remoteChanges(from: $0, to: cells) } ?? properties(ofNew: cells)
+      if !changed.isEmpty { sightings.add(key, in: table, shown: changed, written: changed) }
+      if let slot = objects.type.modification?.slot, !cells[slot].isNull, cells[slot] != old?[slot] {
+        try RevisionRecord(of: key, in: table, isNew: old == nil, transaction.connection)
+          .note(properties(ofNew: cells), under: cells[slot], of: cells)
+      }
+    }
+    try writer.finishAndValidate()
+    let now = Moment.now
+    transaction.facts += sightings.facts(from: now, to: now)
+  }
+
+  private func properties(ofNew cells: Cells) -> PropertySet {
+    let slots = cells.slots.filter { !cells[$0].isNull }
+    if slots != lastInsert.slots { lastInsert = (slots, table.properties(setIn: cells)) }
+    return lastInsert.properties
+  }
+
+  private func remoteChanges(from old: Cells, to new: Cells) throws -> PropertySet {
+    var changes = table.differences(between: old, and: new)
+    guard mayHaveLocalProperties else { return changes }
+    var keepingRemote: Cells?
+    for slot in table.slots(holding: changes) {
+      let name = table.slots.name(of: slot)
+      if isLocal[slot] == nil {
+        let probe = try keepingRemote ?? cells(new, withRemotePropertiesOf: old, as: objects.type.model)
+        keepingRemote = probe
+        guard probe[slot] == new[slot] else {
+          isLocal[slot] = false
+          continue
+        }
+        // Another part of the same nested value may be the server's.
+        if changes[name].isWhole { isLocal[slot] = true }
+      }
+      if isLocal[slot] != false { changes[name] = .empty }
+    }
+    return changes
+  }
+
+  /// Only a mapping knows which properties it reads, and it tells by merging two objects.
+  private func cells<Model: Storable>(_ new: Cells, withRemotePropertiesOf old: Cells, as model: Model.Type) throws
+    -> Cells
+  {
+    try writer.finish()
+    let reader = ObjectReader(writer.transaction, for: .merging)
+    do {
+      let merged = try Model.mapping.merging(
+        reader.object(old, key: 0, as: model), keepingLocalPropertiesOf: reader.object(new, key: 0, as: model))
+      return try writer.cells(of: merged)
+    } catch let error where error is MappingError || (error as? StoreError)?.code == .undecodableRow {
+      // A save may be what mends such a row, and then all of it counts.
+      return old
+    }
+  }
+}

@@ -1,0 +1,86 @@
+import RestiveMapping
+
+/// The only way to write an object's row. It keeps observers, computed columns and revisions in step.
+struct RowWriter: TransactionFace {
+  let transaction: StoreTransaction
+
+  func insert(_ row: TableRow, in table: Table) throws {
+    try table.insert(row)
+    transaction.written.insert(row.key, in: table.name)
+    if table.derives, table.relations.contains(where: { !$0.isReference }) { outdate(row, in: table) }
+  }
+
+  func update(_ old: TableRow, to row: TableRow, in table: Table) throws {
+    guard row != old else { return }
+    try table.update(old, to: row)
+    transaction.written.insert(row.key, in: table.name)
+    if try database.derivation.sources.contains(table.name) { outdate(row, in: table) }
+  }
+
+  /// Removes rows, and keeps the answers to requests that left before `moment` from bringing them back.
+  func remove(_ keys: [Int64], from table: Table, asOf moment: Moment) throws {
+    var subjects: [Fact.Subject] = []
+    let mayHaveRevisions = catalog.type(named: table.name).map { $0.modification != nil } ?? true
+    for (count, key) in keys.enumerated() {
+      if count % 256 == 255 { try transaction.checkCancellation() }
+      guard let row = try table.row(key: key) else { continue }
+      try table.remove(row)
+      if mayHaveRevisions { try RevisionRecord.remove(of: key, in: table, connection) }
+      transaction.written.insert(key, in: table.name)
+      if !row.isDraft { subjects.append(Fact.Subject(table.identity(of: row.cells), in: table.name)) }
+    }
+    if !subjects.isEmpty, moment != .distantPast { transaction.facts.append(.absence(subjects, at: moment)) }
+  }
+
+  func versions(of row: TableRow, in table: Table) throws -> [Cells] {
+    row.state == .synced ? [row.cells] : try StagedRow(key: row.key, in: table, transaction: transaction).versions
+  }
+
+  func serverVersion(of row: TableRow, in table: Table) throws -> Cells {
+    row.state == .synced ? row.cells : try StagedRow(key: row.key, in: table, transaction: transaction).server
+  }
+
+  /// Puts `cells` under the row's staged changes, and returns whether they differ from what was there.
+  func setServerVersion(_ cells: Cells, of row: TableRow, in table: Table) throws -> Bool {
+    guard row.state != .synced else {
+      guard cells != row.cells else { return false }
+      try update(row, to: TableRow(key: row.key, isDraft: row.isDraft, cells: cells), in: table)
+      return true
+    }
+    var staged = try StagedRow(key: row.key, in: table, transaction: transaction)
+    guard cells != staged.server else { return false }
+    staged.server = cells
+    try staged.save()
+    return true
+  }
+
+  /// Passes every version of a row through `transform`.
+  func rewriteVersions(of row: TableRow, in table: Table, _ transform: (Cells) throws -> Cells) throws {
+    guard row.state != .synced else {
+      _ = try setServerVersion(transform(row.cells), of: row, in: table)
+      return
+    }
+    var staged = try StagedRow(key: row.key, in: table, transaction: transaction)
+    let versions = try staged.versions.map(transform)
+    staged.server = versions[0]
+    for position in staged.edits.indices where staged.edits[position].change.kind == .update {
+      let after = versions[position + 1]
+      let slots = Set(staged.edits[position].cells.keys).union(after.changes(from: versions[position]).keys)
+      staged.edits[position].cells = Dictionary(uniqueKeysWithValues: slots.map { ($0, after[$0]) })
+    }
+    try staged.save()
+  }
+
+  /// Replaces or, for `nil`, drops the targets of one link column, in every version of a row.
+  func rewriteLinks(of key: Int64, through relation: Relation, _ replace: (SQLValue) -> SQLValue?) throws {
+    let table = try table(named: relation.owner)
+    guard let row = try table.row(key: key) else { return }
+    try rewriteVersions(of: row, in: table) {
+      $0.applying([relation.slot: relation.rewriting($0[relation.slot], replace)])
+    }
+  }
+
+  private func outdate(_ row: TableRow, in table: Table) {
+    transaction.outdated[table.name, default: KeySet()].insert(row.key)
+  }
+}
