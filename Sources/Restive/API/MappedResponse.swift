@@ -6,7 +6,7 @@ public struct MappedResponse<Value: Sendable>: Sendable {
   public var response: RESTResponse
   /// What each descriptor read.
   public var result: MappingResult = MappingResult()
-  /// The list elements that tolerant mapping dropped.
+  /// The list elements that tolerant mapping dropped or, for a DELETE, why its answer could not be read.
   public var skipped: [MappingError] = []
 
   func with<Other>(_ value: Other) -> MappedResponse<Other> {

@@ -13,7 +13,7 @@ public struct ResponseHook: APIComponent {
     ResponseHook(willMap: edit)
   }
 
-  /// Runs inside the transaction that stores a response, after its objects are written.
+  /// Runs inside the transaction that stores a response, after its objects are written, or when its list of them is empty.
   ///
   /// It may make further changes, which commit with the response, or throw, and then nothing is stored.
   public static func willSave(_ body: @escaping @Sendable (MappedResponse<Void>, StoreTransaction) throws -> Void)

@@ -48,6 +48,7 @@ public struct StoreTable<Model: Storable>: Sendable {
 
   /// Leaves a stored object alone when a payload gives the same text for `key`, or a date or number that is not newer.
   ///
+  /// Properties that were not stored under that value are still imported, as when a detail follows a sparse list.
   /// With `importingLinks`, its links and the objects nested in it are imported all the same.
   public func skippingUnmodified(by key: Indexed<Model>, importingLinks: Bool = false) -> Self {
     with { $0.modification = (key, importingLinks) }

@@ -104,8 +104,9 @@ import Testing
     try await fixture.answeringLate(.get, "/tickets", .json(#"[{"id":1,"title":"new"}]"#), to: load) {
       try await fixture.store.save([1, 2].map { Ticket(id: $0, title: "t\($0)", isStarred: true) })
     }
+    let call = { @Sendable in try await fixture.manager.load([Stall].self, from: "stalls") }
     try await fixture.answeringLate(
-      .get, "/stalls", .json("[]"), to: { try await fixture.manager.load([Stall].self, from: "stalls") }
+      .get, "/stalls", .json("[]"), to: call
     ) {
       try await fixture.store.save(Stall(id: 1, isStarred: true))
     }

@@ -71,8 +71,9 @@ import Testing
   func aLateAnswerDoesNotPutTheOldCookieBack(emptiesTheJar: Bool) async throws {
     let jar = try #require(fixture.manager.client.configuration.cookies)
     let reply = StubResponse(status: 204, headers: ["Set-Cookie": "sid=first"])
+    let call = { @Sendable in try await fixture.manager.send(RESTRequest(.get, "slow")) }
     _ = try? await fixture.answeringLate(
-      .get, "/slow", reply, to: { try await fixture.manager.send(RESTRequest(.get, "slow")) }
+      .get, "/slow", reply, to: call
     ) {
       if emptiesTheJar { jar.removeAll() } else { try await fixture.store.reset() }
       jar.store("sid=second", from: fixture.server.url)
