@@ -1,3 +1,4 @@
+import Foundation
 import RestiveMapping
 
 extension ObjectStore {
@@ -15,6 +16,8 @@ extension ObjectStore {
     let scratch = try StoreFormat.makeScratch(from: configuration)
     defer { committer.forget() }
     committer.forget()
+    // Listed now, since another store may add the next account's files as soon as the reset is committed.
+    let files = try? FileManager.default.contentsOfDirectory(at: filesFolder, includingPropertiesForKeys: nil)
 
     if let path {
       // No other store may commit between the reading of the counters and the end of the copy. A connection cannot
@@ -28,6 +31,7 @@ extension ObjectStore {
     }
     ledger.noteReset(at: .now)
     observers.notify(nil)
+    for file in files ?? [] { try? FileManager.default.removeItem(at: file) }
     try connection.emptyLog(within: configuration.busyTimeout)
   }
 

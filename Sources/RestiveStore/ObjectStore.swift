@@ -29,6 +29,8 @@ public actor ObjectStore {
   nonisolated let observers: ObserverHub
   /// `nil` in memory.
   nonisolated let path: String?
+  /// Where other modules keep files that belong with the store's contents. A reset removes it.
+  package nonisolated let filesFolder: URL
 
   /// `nil` once the store is closed.
   private var committer: Committer?
@@ -76,6 +78,7 @@ public actor ObjectStore {
       ReadConnections(path: $0, busyTimeout: configuration.busyTimeout, catalog: catalog, ledger: ledger)
     }
     self.path = path
+    filesFolder = path.map { URL(filePath: "\($0)-files") } ?? .temporaryDirectory.appending(path: "restive-\(UUID())")
     self.configuration = configuration
     self.catalog = catalog
     self.ledger = ledger
@@ -85,7 +88,10 @@ public actor ObjectStore {
     committer = Committer(database, ledger: ledger, journal: journal, observers: observers, readers: readers)
   }
 
-  deinit { executor.close() }
+  deinit {
+    executor.close()
+    if path == nil { try? FileManager.default.removeItem(at: filesFolder) }
+  }
 
   /// The store's own thread.
   public nonisolated var unownedExecutor: UnownedSerialExecutor { executor.asUnownedSerialExecutor() }

@@ -123,7 +123,10 @@ struct StagingTests {
     #expect(try await store.fetch(Label.all) == [.bug, label])
     #expect(
       try await store.fetch(Ticket.filter(.list(\.labels, contains: label))).map(\.labels) == [[.bug, label], [label]])
-    #expect(try await store.read { try $0.staging.changes(of: draft.reference) }.map(\.id) == [rename?.id])
+    #expect(
+      try await store.read { try $0.staging.changes(table: draft.change.table, key: draft.change.key) }.map(\.id) == [
+        rename?.id
+      ])
   }
 
   @Test func discardingADraftDropsItsWritesAndItsChildrens() async throws {

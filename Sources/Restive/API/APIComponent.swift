@@ -1,5 +1,6 @@
 /// One part of the description of an API: an ``APIRoute``, ``RequestDescriptor``, ``ResponseDescriptor``,
-/// ``CollectionScope``, ``ResponseHook`` or ``OutboxPolicy``. A router refuses any other conformance.
+/// ``CollectionScope``, ``ResponseHook``, ``APIConventions`` or ``OutboxPolicy``. A router refuses any other
+/// conformance.
 public protocol APIComponent: Sendable {}
 
 /// A component that holds the settings of one feature. The router keeps it, and only that feature reads it.

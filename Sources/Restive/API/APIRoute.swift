@@ -14,6 +14,7 @@ public struct APIRoute: APIComponent, CustomStringConvertible {
   /// The methods that it serves; `nil` for every method that has no route of its own.
   public let methods: Set<HTTPMethod>?
   var template: RouteTemplate
+  private var isForUpdates: Bool = false
 
   /// The path, with a key for each value.
   public var pattern: PathPattern { template.pattern }
@@ -26,6 +27,14 @@ public struct APIRoute: APIComponent, CustomStringConvertible {
   /// The route of a type for several methods. A route for just one of them wins over it.
   public init<Model: Sendable>(_ type: Model.Type, _ pattern: RoutePattern<Model>, methods: Set<HTTPMethod>) {
     self.init(type: type, methods: methods, template: pattern.template)
+  }
+
+  /// The route of a type's queued updates, by ``OutboxPolicy/updateMethod``, where that is not the object's own.
+  ///
+  ///     APIRoute(updating: Issue.self, "issues/\(\.number)/edit")
+  public init<Model: Sendable>(updating type: Model.Type, _ pattern: RoutePattern<Model>) {
+    self.init(type: type, methods: nil, template: pattern.template)
+    isForUpdates = true
   }
 
   /// The route of something that belongs to an object, such as an issue's comments.
@@ -77,17 +86,22 @@ public struct APIRoute: APIComponent, CustomStringConvertible {
     return self.type == type && (self.relationship == nil) == (relationship == nil)
   }
 
-  var subject: RouteSubject { type.map { .model($0, relationship: relationship) } ?? .named(name ?? "") }
+  var subject: RouteSubject {
+    guard let type else { return .named(name ?? "") }
+    return isForUpdates ? .update(type) : .model(type, relationship: relationship)
+  }
 }
 
 /// What a route is looked up by, apart from the method.
 enum RouteSubject: Hashable, CustomStringConvertible {
   case model(any Sendable.Type, relationship: String?)
+  case update(any Sendable.Type)
   case named(String)
 
   static func == (left: Self, right: Self) -> Bool {
     switch (left, right) {
     case (.model(let a, let x), .model(let b, let y)): a == b && x == y
+    case (.update(let a), .update(let b)): a == b
     case (.named(let a), .named(let b)): a == b
     default: false
     }
@@ -95,7 +109,7 @@ enum RouteSubject: Hashable, CustomStringConvertible {
 
   func hash(into hasher: inout Hasher) {
     switch self {
-    case .model(let type, _): hasher.combine(ObjectIdentifier(type))
+    case .model(let type, _), .update(let type): hasher.combine(ObjectIdentifier(type))
     case .named(let name): hasher.combine(name)
     }
   }
@@ -103,6 +117,7 @@ enum RouteSubject: Hashable, CustomStringConvertible {
   var description: String {
     switch self {
     case .model(let type, let relationship): relationship.map { "the \"\($0)\" of \(type)" } ?? "\(type)"
+    case .update(let type): "updates of \(type)"
     case .named(let name): "the name \"\(name)\""
     }
   }

@@ -9,7 +9,8 @@ final class APISnapshot: Sendable {
 
   let components: [any APIComponent]
   /// What has been learnt about reading each type, which is most of the cost of a small response.
-  let readers: RestiveMapping.ReaderPool = RestiveMapping.ReaderPool()
+  let readers: ReaderPool
+  let conventions: APIConventions
   let responseDescriptors: [ResponseDescriptor]
   let hooks: [ResponseHook]
   /// The types that response descriptors serve, with their lists and optionals.
@@ -56,6 +57,8 @@ final class APISnapshot: Sendable {
     describedTypes = Set(responseDescriptors.filter { !$0.isForErrors }.flatMap(\.servedTypes))
     hooks = components.compactMap { $0 as? ResponseHook }
     settings = components.compactMap { $0 as? any APISetting }
+    conventions = settings.last { $0 is APIConventions } as? APIConventions ?? APIConventions()
+    readers = ReaderPool(defaultKeys: conventions.defaultKeys)
   }
 
   /// The last setting of a kind that was added, if any.
@@ -79,6 +82,25 @@ final class APISnapshot: Sendable {
     throw RouteError(
       code: .noRoute,
       description: "No \(method.map { "\($0) " } ?? "")route for \(subject).\(others) Declare one, or pass a path.")
+  }
+
+  /// Where a queued update goes. One by POST never goes to the route that creates.
+  func updateRoute(for type: any Sendable.Type, _ method: HTTPMethod) throws(RouteError) -> APIRoute {
+    if let declared = routes[.update(type)]?.first { return declared }
+    let subject = RouteSubject.model(type, relationship: nil)
+    guard method == .post else { return try route(for: subject, method) }
+    let post = try? route(for: subject, .post)
+    let others = [HTTPMethod.patch, .put, .get, .delete].compactMap { try? route(for: subject, $0) }
+    if let own = others.first(where: { $0.pattern != post?.pattern }) {
+      // A path for POST that names the object as fully as its own does is not one that creates.
+      guard let post, !own.pattern.keys.isEmpty, own.pattern.keys.allSatisfy(post.pattern.keys.contains) else {
+        return own
+      }
+      return post
+    }
+    if let post, !others.isEmpty || post.pattern.keys.contains("id") { return post }
+    throw RouteError(
+      code: .noRoute, description: "No route for an update of \(type) by POST. Declare one with APIRoute(updating:_:).")
   }
 
   func requestDescriptor(for type: Any.Type, _ method: HTTPMethod) -> RequestDescriptor? {

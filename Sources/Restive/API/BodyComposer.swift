@@ -9,20 +9,48 @@ struct BodyComposer {
       return try body(
         of: list.models, rootIfEmpty: api.requestDescriptor(for: type(of: list).elementType, method)?.rootKeyPath)
     }
-    let (value, root) = try encode(object)
-    return value.nested(under: root ?? "")
+    return try rooted(written(object), for: object)
   }
 
-  /// What differs from `original`, or `nil` if nothing that is sent does.
+  /// The body of a PATCH, in the API's style, or `nil` if nothing that is sent differs from `original`.
   func changes(of object: any Mappable, from original: any Mappable) throws -> JSONValue? {
-    let (changes, root) = try encode(object, changedFrom: original)
-    return changes.members?.isEmpty == true ? nil : changes.nested(under: root ?? "")
+    try patch(of: object, from: original).map { rooted($0, for: object) }
+  }
+
+  /// As `changes`, but not yet under the root key path. The `forced` keys count as changed, whatever their values.
+  func patch(of object: any Mappable, from original: any Mappable, forcing forced: PropertySet = .empty) throws
+    -> JSONValue?
+  {
+    let new = try written(object, for: .comparing)
+    let changes = try difference(new, from: original).including(forced, from: new)
+    guard changes.members?.isEmpty == false else { return changes.members == nil ? changes : nil }
+    var patch = changes.including(descriptor(for: object).alwaysSent(new, api.conventions.defaultKeys), from: new)
+    guard api.conventions.changes != .mergePatch else { return patch }
+    let whole = try written(object)
+    for (key, _) in (patch.members ?? []) + (api.conventions.changes == .whole ? whole.members ?? [] : []) {
+      patch[key] = whole[key] ?? new[key] ?? .null
+    }
+    return patch
+  }
+
+  /// Just what differs, as a merge patch, whatever the API's style.
+  func difference(of object: any Mappable, from original: any Mappable) throws -> JSONValue {
+    try difference(written(object, for: .comparing), from: original)
+  }
+
+  /// An object as it is sent, but not yet under the root key path.
+  func written(_ object: any Mappable, for purpose: WritingPurpose = .sending) throws -> JSONValue {
+    try descriptor(for: object).write(object, purpose, api.conventions.defaultKeys) ?? .null
+  }
+
+  func rooted(_ value: JSONValue, for object: any Mappable) -> JSONValue {
+    value.nested(under: descriptor(for: object).rootKeyPath ?? "")
   }
 
   /// Objects with no root key path make a top-level array. The others go under their keys, as an array where they
   /// share one or are all there is.
   func body(of objects: [any Mappable], rootIfEmpty: String? = nil) throws -> JSONValue {
-    let encoded = try objects.map { try encode($0) }
+    let encoded = try objects.map { (value: try written($0), root: descriptor(for: $0).rootKeyPath) }
     guard encoded.contains(where: { $0.root != nil }) else {
       return JSONValue(encoded.map(\.value)).nested(under: rootIfEmpty ?? "")
     }
@@ -44,10 +72,12 @@ struct BodyComposer {
     }
   }
 
-  private func encode<Model: Mappable>(_ object: Model, changedFrom original: (any Mappable)? = nil) throws -> (
-    value: JSONValue, root: String?
-  ) {
-    let descriptor = api.requestDescriptor(for: Model.self, method) ?? RequestDescriptor(Model.self)
-    return (try descriptor.write(object, original) ?? .null, descriptor.rootKeyPath)
+  private func difference(_ new: JSONValue, from original: any Mappable) throws -> JSONValue {
+    let old = try written(original, for: .comparing)
+    return new.withStack { new.changes(from: old) }
+  }
+
+  private func descriptor<Model: Mappable>(for object: Model) -> RequestDescriptor {
+    api.requestDescriptor(for: Model.self, method) ?? RequestDescriptor(Model.self)
   }
 }

@@ -19,7 +19,7 @@ final class ReferenceReader {
       needsStore = true
       return nil
     }
-    guard let change = try transaction.staging.changes(of: reference).first else {
+    guard let change = try transaction.staging.firstChange(of: reference) else {
       return try transaction.find(reference)
     }
     // The server's version, which is there also when a queued delete has hidden the object.

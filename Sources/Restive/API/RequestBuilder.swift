@@ -16,7 +16,12 @@ struct RequestBuilder {
     } catch {
       throw error.naming(method ?? .get, base?.text ?? "")
     }
-    let method = method ?? route.methods?.first ?? .get
+    return try request(method ?? route.methods?.first ?? .get, by: route, object: object, options: options)
+  }
+
+  func request(_ method: HTTPMethod, by route: APIRoute, object: (any Sendable)?, options: RequestOptions = .init())
+    throws -> RESTRequest
+  {
     do {
       let (path, values) = try route.template.fill(from: object, following: references)
       var request = RESTRequest(method, path, options: options)

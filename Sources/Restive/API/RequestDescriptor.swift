@@ -9,8 +9,10 @@ public struct RequestDescriptor: APIComponent {
   public let method: HTTPMethod?
   /// The dotted key path that the object is nested under, if any.
   public let rootKeyPath: String?
-  /// Writes an object or, given its original too, what differs. Gives `nil` for an object of another type.
-  let write: @Sendable (_ object: any Sendable, _ original: (any Sendable)?) throws -> JSONValue?
+  /// Gives `nil` for an object of another type. The style is that of the API's conventions.
+  let write: @Sendable (_ object: any Sendable, WritingPurpose, KeyStyle?) throws -> JSONValue?
+  /// The keys of a written object that go into every patch.
+  let alwaysSent: @Sendable (_ written: JSONValue, KeyStyle?) -> PropertySet
 
   /// Sends the type by `mapping`, or else by its own, nested under `rootKeyPath` if one is given.
   public init<Model: Mappable>(
@@ -20,11 +22,8 @@ public struct RequestDescriptor: APIComponent {
     self.method = method
     self.rootKeyPath = rootKeyPath
     let mapping = mapping ?? Model.mapping
-    write = { object, original in
-      guard let object = object as? Model else { return nil }
-      return try original.flatMap { $0 as? Model }.map { try mapping.encode(object, changedFrom: $0) }
-        ?? mapping.encode(object)
-    }
+    write = { object, purpose, keys in try (object as? Model).map { try mapping.encode($0, for: purpose, keys: keys) } }
+    alwaysSent = { mapping.alwaysSent(in: $0, keys: $1) }
   }
 
   /// Sends another value in the object's place, for servers that take another shape than they give.
@@ -34,12 +33,7 @@ public struct RequestDescriptor: APIComponent {
     self.type = type
     self.method = method
     rootKeyPath = nil
-    write = { object, original in
-      func encode(_ object: any Sendable) throws -> JSONValue? {
-        try (object as? Model).map { try JSONValue(encoding: body($0)) }
-      }
-      guard let before = try original.flatMap(encode) else { return try encode(object) }
-      return try encode(object)?.changes(from: before)
-    }
+    write = { object, _, keys in try (object as? Model).map { try JSONValue(encoding: body($0), keys: keys) } }
+    alwaysSent = { _, _ in .empty }
   }
 }

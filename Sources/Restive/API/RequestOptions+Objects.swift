@@ -1,6 +1,6 @@
 /// What a call does with the entities in its response.
 public struct StoragePolicy: Sendable, Hashable {
-  private let name: String
+  let name: String
 
   /// They are merged into the store and committed. This is the default.
   public static let save: StoragePolicy = StoragePolicy(name: "save")
@@ -34,6 +34,17 @@ final class RoutingRecord: Sendable {
     self.route = route
     self.values = values
     self.object = object
+  }
+
+  /// What mappings read as `@metadata.routing`.
+  var metadata: JSONValue {
+    func id(of object: some Identifiable) -> JSONValue? { RouteTemplate.text(of: object.id).map { JSONValue($0) } }
+    var metadata: JSONValue = [
+      "parameters": JSONValue(members: values), "route": JSONValue(route.name ?? route.pattern.description),
+    ]
+    // On a type's own route the object is the one being mapped, and its id is no parent's.
+    if route.relationship ?? route.name != nil { metadata["id"] = (object as? any Identifiable).flatMap { id(of: $0) } }
+    return metadata
   }
 }
 

@@ -20,8 +20,7 @@ struct Revalidation<Value: Sendable>: Sendable {
     location = request.open.location
   }
 
-  /// This spelling is part of the file format.
-  private var key: String { (shape.isList ? "list " : "one ") + location.storageKey }
+  private var key: String { location.validatorKey(forList: shape.isList) }
 
   func validator(in transaction: StoreTransaction) throws -> StoredValidator? {
     try transaction.validators.isEmpty ? nil : transaction.validators.validator(for: key, of: shape.type)
@@ -116,6 +115,9 @@ extension RESTResponse {
 }
 
 extension AbsoluteURL {
+  /// What this URL's validator is kept under. This spelling is part of the file format.
+  func validatorKey(forList isList: Bool) -> String { (isList ? "list " : "one ") + storageKey }
+
   /// The URL as it is written to disk: without its secrets, but with an FNV-1a digest that keeps apart URLs which
   /// differ only in those. This spelling is part of the file format.
   var storageKey: String {

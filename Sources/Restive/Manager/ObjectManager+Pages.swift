@@ -4,6 +4,7 @@ extension ObjectManager {
   ///     for try await page in manager.pages(of: Issue.self, from: "issues") { show(page.objects) }
   ///
   /// A link or cursor that comes again throws ``PagingError``.
+  @_disfavoredOverload
   public func pages<Model: Mappable>(
     of type: Model.Type, from path: RequestPath, parameters: Parameters = [:], using style: Pagination = .linkHeader,
     options: RequestOptions = .init()
@@ -12,12 +13,27 @@ extension ObjectManager {
       pipeline: pipeline, request: RESTRequest(.get, path, query: parameters, options: options), style: style)
   }
 
+  /// As ``pages(of:from:parameters:using:options:)``, with the paging of the ``APIConventions``.
+  public func pages<Model: Mappable>(
+    of type: Model.Type, from path: RequestPath, parameters: Parameters = [:], options: RequestOptions = .init()
+  ) -> some AsyncSequence<ResultPage<Model>, any Error> & Sendable {
+    pages(of: type, from: path, parameters: parameters, using: paging, options: options)
+  }
+
   /// Returns a paginator, for a screen that moves back and forth through a collection.
+  @_disfavoredOverload
   public func paginator<Model: Mappable>(
     of type: Model.Type, from path: RequestPath, parameters: Parameters = [:], using style: Pagination = .linkHeader,
     options: RequestOptions = .init()
   ) -> Paginator<Model> {
     Paginator(pipeline, request: RESTRequest(.get, path, query: parameters, options: options), style: style)
+  }
+
+  /// As ``paginator(of:from:parameters:using:options:)``, with the paging of the ``APIConventions``.
+  public func paginator<Model: Mappable>(
+    of type: Model.Type, from path: RequestPath, parameters: Parameters = [:], options: RequestOptions = .init()
+  ) -> Paginator<Model> {
+    paginator(of: type, from: path, parameters: parameters, using: paging, options: options)
   }
 
   /// Returns a paginator for a pattern with the keys `:currentPage`, `:perPage` or `:offset`.
@@ -45,4 +61,6 @@ extension ObjectManager {
       }, pageSize: pageSize, counts: counts)
     return Paginator(pipeline, request: RESTRequest(.get, "", options: options), style: style)
   }
+
+  var paging: Pagination { router.snapshot.conventions.paging }
 }

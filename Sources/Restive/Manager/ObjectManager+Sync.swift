@@ -6,6 +6,7 @@ extension ObjectManager {
   ///
   /// - Throws: What any call throws, and ``PagingError``.
   @discardableResult
+  @_disfavoredOverload
   public func sync<Model: Storable>(
     _ type: Model.Type, from path: RequestPath, parameters: Parameters = [:], using style: Pagination = .linkHeader,
     options: RequestOptions = .init()
@@ -16,5 +17,13 @@ extension ObjectManager {
     let request = RESTRequest(.get, path, query: parameters, options: options)
     let sync = try CollectionSync<Model>(request, using: style, in: ObjectCall(pipeline))
     return try await options.sync.sinceParameter != nil ? sync.runIncrementally() : sync.run()
+  }
+
+  /// As ``sync(_:from:parameters:using:options:)``, with the paging of the ``APIConventions``.
+  @discardableResult
+  public func sync<Model: Storable>(
+    _ type: Model.Type, from path: RequestPath, parameters: Parameters = [:], options: RequestOptions = .init()
+  ) async throws -> SyncSummary {
+    try await sync(type, from: path, parameters: parameters, using: paging, options: options)
   }
 }

@@ -8,7 +8,7 @@ extension OutboxPolicy {
     set { doubtResolver = newValue.map(HandlerResolver.init) }
   }
 
-  /// Asked about a write that was answered with 409 or 412. Without it, the write fails.
+  /// Asked about a write in conflict, or one that was answered with 409 or 412. Without it, the write fails.
   public var onConflict: Handler? {
     get { (conflictResolver as? HandlerResolver)?.handler }
     set { conflictResolver = newValue.map(HandlerResolver.init) }

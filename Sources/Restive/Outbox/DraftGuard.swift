@@ -21,34 +21,31 @@ struct DraftGuard: Sendable {
   }
 
   @Sendable func check(in transaction: StoreTransaction) throws {
-    guard try transaction.staging.hasDrafts else { return }
-    // A blank that has only the keys of its route shares a placeholder id with drafts, but not their path.
-    let isDraft = try WriteLog(transaction: transaction, outbox: context.api.outboxPolicy.name).hasDraft(like: object) {
-      (try? route.template.fill(from: $0, following: ReferenceReader(transaction)).path) == request.path
-    }
-    guard isDraft else { return }
+    guard try transaction.finder.mayKnowDrafts, try isCopyOfDraft(object, in: transaction) else { return }
     throw RouteError(
       code: .unsentDraft,
-      description: "This \(type(of: object)) is a draft, which the server does not have yet. Change it through the "
-        + "outbox, or flush that and find the object again by its reference."
+      description: "This \(type(of: object)) is a draft or a copy of one, and lacks the values that the server gives. "
+        + "Change it through the outbox, or flush that and find the object again by its reference."
     )
     .naming(request.method, try context.client.location(of: request).text)
   }
-}
 
-extension WriteLog {
-  /// Whether `object` may stand for a draft that meets `condition`.
-  fileprivate func hasDraft<Model: Storable>(like object: Model, where condition: (any Storable) -> Bool) throws -> Bool
-  {
+  private func isCopyOfDraft<Model: Storable>(_ object: Model, in transaction: StoreTransaction) throws -> Bool {
     // A UUID is the app's own choice, and asking for it is how a create in doubt is looked up.
     guard Model.ID.self != UUID.self else { return false }
+    func hasThisPath(_ object: Model) -> Bool {
+      (try? route.template.fill(from: object, following: ReferenceReader(transaction)).path) == request.path
+    }
     do {
       let reference = try transaction.reference(to: object)
-      return try reference.id == nil && transaction.find(reference).map(condition) == true
+      guard let stored = try transaction.find(reference) else { return false }
+      // A blank that has only the keys of its route shares a placeholder id with drafts, but not their path.
+      guard let id = reference.id else { return hasThisPath(stored) }
+      // The draft has been sent, and this copy would put its placeholder in the path.
+      return id != object.id && !hasThisPath(stored)
     } catch let error as StoreError where error.code == .ambiguousDraft {
-      return try creates(in: Model.tableName).compactMap(\.change).contains {
-        condition(try transaction.staging.versions(of: $0, as: Model.self).after)
-      }
+      let drafts = try transaction.finder.drafts(sharingIdentityWith: object)
+      return drafts.isEmpty || drafts.contains(where: hasThisPath)
     } catch let error as StoreError where error.code == .notFound || error.code == .missingIdentity {
       return false
     }

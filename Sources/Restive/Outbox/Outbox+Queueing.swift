@@ -6,9 +6,9 @@ extension Outbox {
   @discardableResult
   public func create<Model: Storable>(_ draft: Model) async throws -> Reference<Model> {
     try requireRoute(.model(Model.self, relationship: nil), .post)
-    return try await accept { log in
-      let (change, reference) = try log.transaction.staging.stageCreate(draft)
-      try log.append(.create, about: QueuedWrite.Row(change), change: change.id)
+    return try await accept { intake in
+      let (change, reference) = try intake.staging.stageCreate(draft)
+      try intake.append(.create, making: change)
       return reference
     }
   }
@@ -35,10 +35,13 @@ extension Outbox {
 
   /// Queues any request. Headers that hold credentials are not kept; the client's apply when it is sent.
   ///
-  /// A file is read at the time of sending, so it must stay where it is until then.
+  /// A file is read at the time of sending, so it must keep its place, on its own or beside the store, unless the
+  /// policy ``OutboxPolicy/copiesFiles``.
+  ///
+  /// - Throws: ``RouteError`` if the request has credentials, descriptors, or hooks that change what is stored.
   public func enqueue(_ request: RESTRequest) async throws {
     _ = try pipeline.client.prepare(request)
-    try await accept { _ = try $0.append(.request, request: request) }
+    try await keeping(request) { request in try await self.accept { try $0.append(.request, request: request) } }
   }
 
   /// Queues a request to a relationship of an object. Its path is built when it is sent, so it works for a draft.
@@ -57,39 +60,62 @@ extension Outbox {
     try requireRoute(.model(Model.self, relationship: relationship), method)
     let request = RESTRequest(method, "", body: body, options: options)
     _ = try pipeline.client.prepare(request)
-    try await accept(lending: change) { log, change in
-      let staged = try log.transaction.staging.stageUpdate(reference, change)
-      let row = try log.transaction.finder.key(of: reference).map { QueuedWrite.Row(table: Model.tableName, key: $0) }
-      try log.append(.request, about: row, change: staged?.id, relationship: relationship, request: request)
+    try await keeping(request) { request in
+      try await self.accept(lending: change) { intake, change in
+        let staged = try intake.staging.stageUpdate(reference, change) ?? intake.staging.stageUse(of: reference)
+        try intake.append(.request, making: staged, relationship: relationship, request: request)
+      }
+    }
+  }
+
+  /// Gives `queue` the request as it is kept, with its files copied if the policy says so.
+  func keeping(_ request: RESTRequest, _ queue: @Sendable (WriteIntake.Request) async throws -> Void) async throws {
+    let options = request.options.attachment == nil ? nil : try KeptOptions(of: request)
+    try await files.queueing(RequestRecord(request), copying: policy.copiesFiles) { record, copies in
+      try await queue(WriteIntake.Request(record: record, copies: copies, options: options))
     }
   }
 
   private typealias Finder<Model: Storable> = @Sendable (StoreTransaction) throws -> Reference<Model>
 
   private func update<Model>(_ find: @escaping Finder<Model>, _ change: @Sendable (inout Model) -> Void) async throws {
-    try requireRoute(.model(Model.self, relationship: nil), policy.updateMethod)
+    _ = try pipeline.router.snapshot.updateRoute(for: Model.self, policy.updateMethod)
+    try requireRouteToLook(at: Model.self)
     let composer = BodyComposer(api: pipeline.router.snapshot, method: policy.updateMethod)
-    try await accept(lending: change) { log, change in
-      guard let staged = try log.transaction.staging.stageUpdate(find(log.transaction), change) else { return }
-      let (before, after) = try log.transaction.staging.versions(of: staged.id, as: Model.self)
+    try await accept(lending: change) { intake, change in
+      let reference = try find(intake.transaction)
+      if let last = try intake.updateToJoin(of: reference) {
+        let before = try intake.transaction.find(reference)
+        try intake.amend(last, as: Model.self, change)
+        guard let before, let after = try intake.transaction.find(reference) else { return }
+        return try composer.requireSendable(after, changedFrom: before)
+      }
+      let tag = try intake.seenTag(of: reference)
+      guard let staged = try intake.staging.stageUpdate(reference, change) else { return }
+      let (before, after) = try intake.staging.versions(of: staged.id, as: Model.self)
       try composer.requireSendable(after, changedFrom: before)
-      try log.append(.update, about: QueuedWrite.Row(staged), change: staged.id)
+      try intake.append(.update, making: staged, tag: tag)
     }
   }
 
   private func delete<Model>(_ find: @escaping Finder<Model>) async throws {
-    try await accept { [self] log in
-      let reference = try find(log.transaction)
-      let first = try log.transaction.staging.changes(of: reference).first.flatMap {
-        try log.writes(about: QueuedWrite.Row($0)).first
-      }
-      if let first, first.kind == .create, first.state != .sending, !first.mayHaveArrived {
-        return try log.discard(first)
+    try await accept { [self] intake in
+      let reference = try find(intake.transaction)
+      if let first = try intake.log.write(making: intake.staging.firstChange(of: reference)), first.kind == .create,
+        first.state != .sending, !first.mayHaveArrived
+      {
+        return try intake.log.discard(first)
       }
       try requireRoute(.model(Model.self, relationship: nil), .delete)
-      let staged = try log.transaction.staging.stageDelete(reference)
-      try log.append(.delete, about: QueuedWrite.Row(staged), change: staged.id)
+      try requireRouteToLook(at: Model.self)
+      let tag = try intake.seenTag(of: reference)
+      try intake.append(.delete, making: intake.staging.stageDelete(reference), tag: tag)
     }
+    try await files.sweep()
+  }
+
+  private nonisolated func requireRouteToLook(at type: any Storable.Type) throws {
+    if policy.precondition != nil { try requireRoute(.model(type, relationship: nil), .get) }
   }
 
   /// A write that could never be sent is refused now, when the caller can still hear of it.

@@ -1,10 +1,18 @@
-// Sending without being asked: at launch, when a write is queued, after a backoff, and when the network returns.
+// Sending without being asked: at launch, when a write is queued, after a backoff, when the network returns, and when
+// an account signs in.
 extension Outbox {
-  /// Sends what an earlier run of the app left behind.
+  /// Sends what an earlier run of the app left behind, and looks again whenever the account changes.
   nonisolated func wake() {
-    guard pipeline.store != nil, policy.sendsAutomatically else { return }
-    Task { [weak self] in
-      if (try? await self?.pendingCount) ?? 0 > 0 { await self?.noteNews() }
+    guard pipeline.store != nil else { return }
+    Task { [weak self] in await self?.followAccount() }
+  }
+
+  private func followAccount() {
+    unsubscribe = pipeline.client.accounts.observe { [weak self] _ in
+      guard self?.policy.sendsAutomatically == true else { return }
+      Task { [weak self] in
+        if (try? await self?.pendingCount) ?? 0 > 0 { await self?.noteNews() }
+      }
     }
   }
 
@@ -23,54 +31,54 @@ extension Outbox {
     }
     // Detached, so that it takes nothing from whichever caller happened to start it.
     sender = Task.detached { [weak self, client = pipeline.client, backoff = policy.initialDelay] in
-      var (pause, failures): (Pause?, Int) = (waitingFirst ? Pause() : nil, 0)
-      // A program that is about to exit would leave a create in doubt, if that had only just left.
-      try? await Task.sleep(for: .milliseconds(250))
+      var (next, failures): (NextRound, Int) = (waitingFirst ? .afterBackoff(resting: []) : .now, 0)
+      // A program that is about to exit would leave a create in doubt, if that had only just left. On a clock that a
+      // test moves by hand, the moment would never end.
+      if let clock = client.configuration.clock as? ContinuousClock { try? await clock.sleep(for: .milliseconds(250)) }
       while !Task.isCancelled {
+        let delay = min(backoff * (1 << min(failures, 20)), .seconds(300))
         var resting: Set<Int64> = []
-        if let pause, let alarm = await self?.setAlarm() {
-          let delay = max(min(backoff * (1 << min(failures, 20)), .seconds(300)), pause.demanded ?? .zero)
+        switch next {
+        case .never: return
+        case .now: failures = 0
+        case .afterBackoff(let failed):
           // A new write goes out at once, but does not spend the attempts of those that are waiting out a failure.
-          if await Self.wait(delay, orFor: pause.demanded == nil ? alarm : nil, client) {
-            resting = pause.resting
-          } else {
-            failures += 1
-          }
+          if await Self.wait(delay, orFor: self?.setAlarm(), client) { resting = failed } else { failures += 1 }
+        case .afterPause(let demanded):
+          _ = await Self.wait(max(delay, demanded), orFor: nil, client)
+          failures += 1
         }
-        guard let next = await self?.sendOnce(resting: resting) else { return }
-        pause = next
-        if pause == nil { failures = 0 }
+        next = await self?.sendOnce(resting: resting) ?? .never
       }
     }
   }
 
-  /// Why the sender waits.
-  private struct Pause {
-    /// The writes that failed, and will be tried again.
-    var resting: Set<Int64> = []
-    /// Set when the server is not ready for any write, to the time that it asked for.
-    var demanded: Duration?
+  private enum NextRound {
+    case never
+    case now
+    /// These writes failed, and will be tried again.
+    case afterBackoff(resting: Set<Int64>)
+    /// The server is not ready for any write, and may have said for how long.
+    case afterPause(atLeast: Duration)
   }
 
-  /// Returns `nil` when all is done, and otherwise any pause to make before the next round.
-  private func sendOnce(resting: Set<Int64>) async -> Pause?? {
+  private func sendOnce(resting: Set<Int64>) async -> NextRound {
     hasNews = false
     if policy.sendsAutomatically {
       do {
         let resting = try await round().run(resting: resting)
-        guard resting.isEmpty else { return Pause(resting: resting) }
-      } catch let error as StoreError where error.code == .closed {
-        sender = nil
-        return .none
+        guard resting.isEmpty else { return .afterBackoff(resting: resting) }
+        if hasNews { return .now }
       } catch let error as ResponseError {
-        return Pause(demanded: min(error.response.retryAfter ?? .zero, .seconds(3600)))
+        return .afterPause(atLeast: min(error.response.retryAfter ?? .zero, .seconds(3600)))
+      } catch let error as TransportError where error.mayHaveReachedServer {
+        return .afterPause(atLeast: .zero)
       } catch {
-        return Pause(demanded: (error as? TransportError)?.mayHaveReachedServer == true ? .zero : nil)
+        guard (error as? StoreError)?.code == .closed else { return .afterBackoff(resting: []) }
       }
-      if hasNews { return .some(nil) }
     }
     sender = nil
-    return .none
+    return .never
   }
 
   private func setAlarm() -> AsyncStream<Void> {

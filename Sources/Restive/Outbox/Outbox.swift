@@ -1,7 +1,10 @@
+import Foundation
+
 /// Writes that change the store at once, and wait there until the server has taken them.
 ///
 /// When a method that queues a write returns, the change and the write are on disk together. Writes are sent in
-/// order. One that fails holds back only later writes to the same object, and those that need its draft.
+/// order. One that fails holds back only later writes to the same object, those that need its draft, and
+/// those that could destroy it.
 /// An ``OutboxPolicy`` sets how they are sent. Every member needs the manager to have a store.
 public actor Outbox {
   private struct WeakOwner {
@@ -22,10 +25,20 @@ public actor Outbox {
   var hasNews: Bool = false
   /// Ends the sender's wait.
   var alarm: AsyncStream<Void>.Continuation?
+  /// Stops following the client's account.
+  var unsubscribe: (@Sendable () -> Void)?
+  /// The date by the client's clock.
+  nonisolated let now: @Sendable () -> Date
 
-  init(_ pipeline: Pipeline) { self.pipeline = pipeline }
+  init(_ pipeline: Pipeline) {
+    self.pipeline = pipeline
+    now = pipeline.client.configuration.clock.dates()
+  }
 
-  deinit { sender?.cancel() }
+  deinit {
+    sender?.cancel()
+    unsubscribe?()
+  }
 
   /// The manager that handlers are given, which the outbox does not keep alive.
   nonisolated var owner: (any AnyObject & Sendable)? {
@@ -55,7 +68,7 @@ public actor Outbox {
   /// A write that the server refuses is kept with its error, and the rest go on.
   ///
   /// - Returns: The writes that are left: those that failed or are in doubt, and those that wait for them.
-  /// - Throws: If a request gets no answer, or the server is not ready for any (401, 408, 429, 503). That write and
+  /// - Throws: If a request gets no answer, or the server is not ready for any, as with a 401 or 503. That write and
   ///   the rest are kept.
   @discardableResult
   public func flush() async throws -> [QueuedWrite] {
@@ -71,30 +84,32 @@ public actor Outbox {
 
   /// The writes that the server has not taken, oldest first.
   public var writes: [QueuedWrite] {
-    get async throws { try await read { try $0.all() } }
+    get async throws { try await read { [pipeline] in try $0.described($0.all(), in: pipeline) } }
   }
 
   /// Returns the present writes, and then a new list after each change.
   public nonisolated func observe() throws -> some AsyncSequence<[QueuedWrite], any Error> & Sendable {
-    let name = policy.name
-    return try store.observe { try WriteLog(transaction: $0, outbox: name).all() }
+    try store.observe { [pipeline, name = policy.name] transaction in
+      let log = WriteLog(transaction: transaction, outbox: name)
+      return try log.described(log.all(), in: pipeline)
+    }
   }
 
   /// Returns the object as a write would leave it, or `nil` if the write is gone or is about another type.
   public func object<Model: Storable>(of write: QueuedWrite, as type: Model.Type) async throws -> Model? {
     try await read { log in
-      guard let write = try log.write(write.id), let row = write.row, row.table == Model.tableName else { return nil }
+      guard let write = try log.write(write.id), write.row?.table == Model.tableName else { return nil }
       return try write.change.map { try log.transaction.staging.versions(of: $0, as: type).after }
-        ?? log.transaction.finder.fetch(type, keys: [row.key]).first
     }
   }
 
   /// Commits to disk, and lets the sender know.
-  func accept<Value: Sendable>(_ body: @escaping @Sendable (WriteLog) throws -> Value) async throws -> Value {
-    let (call, name) = (ObjectCall(pipeline), policy.name)
-    _ = try store
+  func accept<Value: Sendable>(_ body: @escaping @Sendable (WriteIntake) throws -> Value) async throws -> Value {
+    let (call, files, date) = (ObjectCall(pipeline), try files, now())
     try call.requireCurrent()
-    let value = try await call.writeStore(.durable) { try body(WriteLog(transaction: $0, outbox: name)) }
+    let value = try await call.writeStore(.durable) { transaction in
+      try body(WriteIntake(transaction, call: call, files: files, date: date))
+    }
     noteNews()
     return value
   }
@@ -102,17 +117,17 @@ public actor Outbox {
   /// As `accept`, with a closure of the caller's that is used only until the transaction is over.
   func accept<Model>(
     lending change: @Sendable (inout Model) -> Void,
-    _ body: @escaping @Sendable (WriteLog, (inout Model) -> Void) throws -> Void
+    _ body: @escaping @Sendable (WriteIntake, (inout Model) -> Void) throws -> Void
   ) async throws {
     try await withoutActuallyEscaping(change) { change in
       // The store may let go of its job a moment after we resume, so the job must not be what holds the closure.
       let loan = Locked<(@Sendable (inout Model) -> Void)?>(change)
       defer { loan.withLock { $0 = nil } }
-      try await accept { log in try body(log) { model in loan.withLock { $0?(&model) } } }
+      try await accept { intake in try body(intake) { model in loan.withLock { $0?(&model) } } }
     }
   }
 
-  private func read<Value: Sendable>(_ body: @escaping @Sendable (WriteLog) throws -> Value) async throws -> Value {
+  func read<Value: Sendable>(_ body: @escaping @Sendable (WriteLog) throws -> Value) async throws -> Value {
     let name = policy.name
     return try await store.read { try body(WriteLog(transaction: $0, outbox: name)) }
   }
@@ -123,8 +138,20 @@ public actor Outbox {
     get throws { try pipeline.requireStore(for: "The outbox") }
   }
 
+  nonisolated var files: QueuedFiles {
+    get throws { QueuedFiles(store: try store) }
+  }
+
   nonisolated func round() throws -> OutboxRound {
     try pipeline.requireOpen()
     return OutboxRound(outbox: self, store: try store, policy: policy)
+  }
+}
+
+extension Clock<Duration> {
+  /// Tells the date, which moves on with this clock too, so that a test can age a write.
+  fileprivate func dates() -> @Sendable () -> Date {
+    let (date, start) = (Date(), now)
+    return { max(Date(), date + start.duration(to: now) / .seconds(1)) }
   }
 }

@@ -17,6 +17,8 @@ public struct OutboxError: LocalizedError, CustomStringConvertible {
     public static let cannotSend: Code = Code(description: "cannotSend")
     /// It is not known what the server made of the write.
     public static let outcomeUnknown: Code = Code(description: "outcomeUnknown")
+    /// Someone else has changed what the write would overwrite. ``Outbox/conflict(of:as:)`` shows both sides.
+    public static let conflict: Code = Code(description: "conflict")
     /// A handler of the outbox called ``Outbox/flush()``, which would wait for itself.
     public static let flushInHandler: Code = Code(description: "flushInHandler")
   }
@@ -25,6 +27,9 @@ public struct OutboxError: LocalizedError, CustomStringConvertible {
   public let code: Code
   /// The cause and the remedy.
   public let description: String
+
+  static let noSuchWrite: OutboxError = OutboxError(
+    .noSuchWrite, "The write has been sent or discarded. Read the outbox's writes again.")
 
   init(_ code: Code, _ description: String) {
     self.code = code

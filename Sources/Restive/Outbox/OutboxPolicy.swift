@@ -21,6 +21,14 @@ public struct OutboxPolicy: APIComponent {
   public var initialDelay: Duration = .seconds(1)
   /// Keeps apart the writes of managers that share a store but talk to different servers.
   public var name: String = "default"
+  /// How an update or delete makes sure that it overwrites nobody's work. Without one, the last write wins.
+  public var precondition: WritePrecondition?
+  /// Whether a write that is held up holds back all later ones, and not only those that depend on it. Off unless set.
+  public var keepsStrictOrder: Bool = false
+  /// Whether an edit joins the object's last queued update, so that both go as one request. Off unless set.
+  public var combinesEdits: Bool = false
+  /// Whether the outbox keeps its own copy of each file in a queued request, until the write ends. Off unless set.
+  public var copiesFiles: Bool = false
   var doubtResolver: (any WriteResolver)?
   var conflictResolver: (any WriteResolver)?
 

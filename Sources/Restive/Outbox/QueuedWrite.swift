@@ -28,7 +28,7 @@ public struct QueuedWrite: Sendable, Hashable, Identifiable {
     public static let sending: State = State(description: "sending")
     /// The server may have taken it, and sending it again is not safe. It waits for a ``WriteResolution``.
     public static let inDoubt: State = State(description: "inDoubt")
-    /// The server refused it, or it ran out of attempts or time. It waits for a ``WriteResolution``.
+    /// The server refused it, it is in conflict, or it ran out of attempts or time. It waits for a ``WriteResolution``.
     public static let failed: State = State(description: "failed")
   }
 
@@ -57,6 +57,22 @@ public struct QueuedWrite: Sendable, Hashable, Identifiable {
   /// What went wrong at the latest attempt.
   public internal(set) var failure: Failure?
 
+  /// The method of its request.
+  public var method: HTTPMethod { summary.method }
+  /// The path of its request, without the query; `nil` while that needs a value which the server has yet to give.
+  public var path: String? { summary.path }
+  /// The type that it is about; `nil` for a plain request.
+  public var type: (any Storable.Type)? { summary.type }
+  /// The object as the write leaves it or, for a delete, as it was; `nil` for a plain request.
+  public var object: (any Storable)? { summary.object }
+  /// The account that was signed in when it was queued, and must be for it to be sent.
+  public var account: String? { details.account }
+  /// Whether it would overwrite someone else's change. ``Outbox/conflict(of:as:)`` shows both sides.
+  public var hasConflict: Bool { details.standing == .disputed }
+
+  var details: WriteDetails = WriteDetails()
+  /// Filled in when the write is shown to the app.
+  var summary: WriteSummary = WriteSummary()
   /// The object that it is about.
   var row: Row?
   /// The change that it has staged in the store.

@@ -5,7 +5,7 @@
 final class Trip: Sendable {
   struct Record: Sendable {
     var hasLeft: Bool = false
-    /// Whether the app amended, resolved or discarded the write while its request was waiting.
+    /// Whether the app amended, resolved or discarded the write, or its account signed out, while the request waited.
     var wasSuperseded: Bool = false
     var redirects: [RequestTicket.Redirect] = []
 
@@ -13,27 +13,28 @@ final class Trip: Sendable {
     var diversion: Int? { redirects.first { $0.method == .get }?.status }
   }
 
+  /// The room that the store must have for a write to leave: enough to record that it was taken, and a new object's id.
+  private static let reserve: Int = 32 << 10
+
   /// The write as it was when its request was built.
   let write: QueuedWrite
-  let log: String
   private let call: ObjectCall
   private let state: Locked<Record> = Locked(Record())
 
-  init(_ write: QueuedWrite, log: String, in call: ObjectCall) {
+  init(_ write: QueuedWrite, in call: ObjectCall) {
     self.write = write
-    self.log = log
     self.call = call
   }
 
   var record: Record { state.withLock { $0 } }
 
   @Sendable func mayLeave() async throws -> Bool {
-    guard !record.hasLeft else { return true }
-    let isMarked = try await call.writeStore(.durable) { [write, log] transaction in
-      let log = WriteLog(transaction: transaction, outbox: log)
-      guard var current = try log.write(write.id), current == write else { return false }
-      current.state = .sending
-      try log.update(current)
+    guard !record.hasLeft else { return isSignedIn }
+    let isMarked = try await call.writeStore(.durable) { [self] transaction in
+      let log = call.log(in: transaction)
+      guard isSignedIn, try log.write(write.id) == write else { return false }
+      try transaction.records.requireRoom(for: Self.reserve)
+      try log.note(.left, of: write)
       return true
     }
     state.withLock {
@@ -44,4 +45,16 @@ final class Trip: Sendable {
   }
 
   func noteRedirects(of request: TrackedRequest) { state.withLock { $0.redirects = request.open.ticket.redirects } }
+
+  private var isSignedIn: Bool { write.mayBeSent(as: call.pipeline.client.configuration.account) }
+}
+
+extension QueuedWrite {
+  func mayBeSent(as account: String?) -> Bool { self.account == nil || self.account == account }
+}
+
+extension ObjectCall {
+  func log(in transaction: StoreTransaction) -> WriteLog {
+    WriteLog(transaction: transaction, outbox: api.outboxPolicy.name)
+  }
 }

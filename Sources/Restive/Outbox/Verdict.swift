@@ -1,6 +1,7 @@
-/// What a failed attempt means for its write. This is the whole of the outbox's judgement, and it does no I/O.
+/// What a failed attempt means for its write. It does no I/O.
 enum Verdict: Equatable {
-  /// The request never left, or was turned away for want of credentials. It costs no attempt.
+  /// The request never left, or was turned away for want of credentials, by the server or on the way there.
+  /// It costs no attempt.
   case notSent
   /// The server is not taking requests just now.
   case notReady
@@ -15,8 +16,9 @@ enum Verdict: Equatable {
       self = .unknown(canRepeat: isSafeToRepeat, isSilent: error is TransportError || error is CancellationError)
     case let error as ResponseError:
       switch error.status {
-      case 401: self = .notSent
-      case 408, 429, 503: self = .notReady
+      case 401, 407, 511: self = .notSent
+      case 408, 421, 425, 429, 503: self = .notReady
+      case 403 where error.response.headers["Retry-After"] != nil: self = .notReady
       case 409, 412: self = .conflict
       case 500...: self = .unknown(canRepeat: isSafeToRepeat, isSilent: false)
       default: self = .refused
@@ -26,6 +28,8 @@ enum Verdict: Equatable {
     case is RouteError: self = .refused
     // It was taken, but the answer is of no use, and a repeat would bring the same.
     case is MappingError, is OutboxError: self = .unknown(canRepeat: false, isSilent: false)
+    case let error as StoreError where error.code == .missingIdentity:
+      self = .unknown(canRepeat: false, isSilent: false)
     case _ where !trip.hasLeft: self = .notSent
     default: self = .unknown(canRepeat: isSafeToRepeat, isSilent: true)
     }
@@ -36,18 +40,6 @@ enum Verdict: Equatable {
     case .notSent, .notReady: true
     case .unknown(_, let isSilent): isSilent
     case .conflict, .refused: false
-    }
-  }
-
-  func apply(to write: inout QueuedWrite, maxAttempts: Int) {
-    if self != .notSent { write.attempts += 1 }
-    switch self {
-    case .notSent: write.state = .waiting
-    case .notReady: write.state = write.attempts < maxAttempts ? .waiting : .failed
-    case .unknown(let canRepeat, _):
-      write.mayHaveArrived = true
-      write.state = !canRepeat ? .inDoubt : write.attempts < maxAttempts ? .waiting : .failed
-    case .conflict, .refused: write.state = .failed
     }
   }
 }

@@ -4,70 +4,70 @@ import Foundation
 struct WriteAttempt: Sendable {
   let write: QueuedWrite
   let isSafeToRepeat: Bool
+  /// What the request carries for the server to check.
+  private(set) var version: VersionCheck.Version?
   private var request: RESTRequest
   /// What the answer is mapped onto, unless the write is a request.
   private var target: (any Storable)?
   private var effect: StoreStamp.Effect = .unknown
 
-  /// `nil` if there is nothing to send: the update changed only what the server never sees.
-  init?(_ write: QueuedWrite, _ log: WriteLog, _ call: ObjectCall, _ policy: OutboxPolicy) throws {
+  /// `nil` if there is nothing to send: the server has the update's values already, or never sees them.
+  init?(
+    _ write: QueuedWrite, about subject: WriteSubject?, version: VersionCheck.Version?, in log: WriteLog,
+    _ call: ObjectCall, _ files: QueuedFiles
+  ) throws {
     self.write = write
-    let builder = call.builder(following: ReferenceReader(log.transaction))
-    let recorded = try log.request(of: write)
-    if let row = write.row {
-      guard let type = builder.api.storedTypes[row.table] else {
-        throw OutboxError(
-          .cannotSend, "No route has a type whose table is \"\(row.table)\". Declare one, then resend the write.")
-      }
-      let (before, after) = try Self.versions(of: write, row, as: type, log.transaction)
-      let method = recorded?.method ?? [.create: .post, .update: policy.updateMethod][write.kind] ?? .delete
-      request = try builder.request(
-        method, for: .model(type, relationship: write.relationship), object: before,
-        options: recorded?.options ?? RequestOptions())
+    self.version = version
+    let (builder, policy) = (call.builder(following: ReferenceReader(log.transaction)), call.api.outboxPolicy)
+    var recorded = try log.record(of: write).map { try files.locating($0, of: write.details).request() }
+    if var options = recorded?.options.objects, let kept = write.details.options {
+      kept.restore(in: &options)
+      recorded?.options.objects = options
+    }
+    var createsObjects = false
+    if let subject {
+      request = try subject.request(builder, recorded: recorded)
       request.body = recorded?.body
-      if write.kind != .request { target = after }
-      if write.kind == .create || write.kind == .update, let change = write.change {
-        effect = try log.transaction.staging.effect(of: change, as: type)
-        let composer = BodyComposer(api: builder.api, method: method)
-        let changes = write.kind == .update ? try composer.changes(of: after, from: before) : nil
-        guard write.kind == .create || changes != nil else { return nil }
-        try builder.fill(&request, parameters: [:]) { try method == .patch ? changes : $0.body(of: after) }
+      if write.kind != .request { target = subject.after }
+      if write.kind == .create || write.kind == .update {
+        effect = try log.transaction.staging.effect(of: subject.change, as: subject.type)
+        createsObjects = try log.transaction.staging.hasNestedDrafts(subject.change)
+        var hasBody = true
+        try builder.fill(&request, parameters: [:]) { composer in
+          let body = try Self.body(about: subject, version: version, composer)
+          hasBody = body != nil
+          return body
+        }
+        guard hasBody else { return nil }
       }
     } else if let recorded {
       request = recorded
     } else {
       throw OutboxError(.cannotSend, "The write is of a kind that this version does not know. Update the app.")
     }
-    isSafeToRepeat =
-      policy.serverHonorsKeys || write.kind == .update || request.options.isSafeToRepeat ?? request.method.isIdempotent
+    let isIdempotent = write.kind == .update || request.options.isSafeToRepeat ?? request.method.isIdempotent
+    isSafeToRepeat = policy.serverHonorsKeys || (isIdempotent && !createsObjects)
     request.headers[policy.idempotencyHeader] = write.idempotencyKey
+    if case .tag(let tag) = version { request.headers["If-Match"] = tag }
     // Repeats are the outbox's own business, because it must know of each.
     request.options.retry = .never
-    if request.method == .delete { request.options.isSafeToRepeat = false }
+    if request.method == .delete || createsObjects { request.options.isSafeToRepeat = false }
   }
 
-  private static func versions<Model: Storable>(
-    of write: QueuedWrite, _ row: QueuedWrite.Row, as type: Model.Type, _ transaction: StoreTransaction
-  ) throws -> (before: any Storable, after: any Storable) {
-    if let change = write.change { return try transaction.staging.versions(of: change, as: type) }
-    if let object = try transaction.finder.fetch(type, keys: [row.key]).first { return (object, object) }
-    // A later write may have hidden the object by deleting it.
-    guard let later = try transaction.staging.changes(table: row.table, key: row.key).first else {
-      throw OutboxError(.cannotSend, "The \(type) that this request is about is no longer stored. Discard the write.")
-    }
-    let object = try transaction.staging.versions(of: later.id, as: type).before
-    return (object, object)
+  private static func body(about subject: WriteSubject, version: VersionCheck.Version?, _ composer: BodyComposer) throws
+    -> JSONValue?
+  {
+    guard subject.write.kind == .update else { return try composer.body(of: subject.after) }
+    let forced = subject.write.details.attempted?.patchedKeys ?? .empty
+    guard let patch = try composer.patch(of: subject.after, from: subject.before, forcing: forced) else { return nil }
+    var body = composer.method == .patch ? patch : try composer.written(subject.after)
+    if case .field(let key, let value) = version { body[key] = value }
+    return composer.rooted(body, for: subject.after)
   }
 
   /// Sends the request and, if the server takes it, stores the answer and removes the write in one transaction.
-  /// Returns the error otherwise.
-  func send(on trip: Trip, in call: ObjectCall) async -> (any Error)? {
-    do {
-      if let target { try await send(onto: target, trip, call) } else { try await send(onto: Void?.none, trip, call) }
-      return nil
-    } catch {
-      return error
-    }
+  func send(on trip: Trip, in call: ObjectCall) async throws {
+    if let target { try await send(onto: target, trip, call) } else { try await send(onto: Void?.none, trip, call) }
   }
 
   private func send(onto target: some Storable, _ trip: Trip, _ call: ObjectCall) async throws {
@@ -75,7 +75,8 @@ struct WriteAttempt: Sendable {
   }
 
   private func send<Value: Sendable>(onto target: Value?, _ trip: Trip, _ call: ObjectCall) async throws {
-    let gone: Set<Int> = request.method != .delete ? [] : write.mayHaveArrived ? [404, 410] : [410]
+    let isNotFoundDone = write.mayHaveArrived || request.options.treatsNotFoundAsDeleted
+    let gone: Set<Int> = request.method != .delete ? [] : isNotFoundDone ? [404, 410] : [410]
     _ = try await call.track(request, leavingIf: trip.mayLeave) { tracked in
       let sent = await Result(awaiting: { try await call.send(tracked, effect: effect, alsoAccepting: gone) })
       trip.noteRedirects(of: tracked)
@@ -86,14 +87,22 @@ struct WriteAttempt: Sendable {
           .outcomeUnknown,
           "\(arrival.response.request) was redirected by a \(status). Look the write up, and resolve it.")
       }
-      func steps(for answer: Answer<Value>) -> [any CommitStep] {
-        [Settlement(write: write, log: trip.log, isDescribed: describesTarget(answer))]
-      }
-      let purpose: ReadingPurpose = write.kind == .delete ? .descriptorsOnly : .value
-      // The server took it, and only a create cannot do without the answer.
-      guard write.kind == .create || (!record.redirects.isEmpty && record.diversion != 303) else {
-        return try await call.commit(ifReadable: arrival, onto: target, for: purpose, steps).with(())
-      }
+      // Only a create cannot do without the answer, and only after a redirect could it be another's.
+      let needsAnswer = write.kind == .create || (!record.redirects.isEmpty && record.diversion != 303)
+      return try await commit(arrival, onto: target, needingAnswer: needsAnswer, call).with(())
+    }
+  }
+
+  private func commit<Value>(_ arrival: Arrival, onto target: Value?, needingAnswer: Bool, _ call: ObjectCall)
+    async throws -> MappedResponse<Value>
+  {
+    let purpose: ReadingPurpose = write.kind == .delete ? .descriptorsOnly : .value
+    let isSaved = request.options.storage == .save
+    func steps(for answer: Answer<Value>) -> [any CommitStep] {
+      isSaved ? settlement(by: arrival.response, isDescribed: describesTarget(answer), call) : []
+    }
+    var outcome: MappedResponse<Value>
+    if needingAnswer {
       let answer = try await call.read(arrival, onto: target, for: purpose)
       if write.kind == .create, let draft = self.target,
         try await !Self.knowsID(of: draft, answered: describesTarget(answer) ? answer : nil, arrival, call)
@@ -102,8 +111,29 @@ struct WriteAttempt: Sendable {
           .outcomeUnknown,
           "\(arrival.response) without the new object, so its id is unknown. Look it up, and resolve the write.")
       }
-      return try await call.commit(answer, steps(for: answer)).with(())
+      outcome = try await call.commit(answer, steps(for: answer))
+    } else {
+      do {
+        outcome = try await call.commit(ifReadable: arrival, onto: target, for: purpose, steps)
+      } catch let error as StoreError where error.code == .diskFull {
+        // There was room to record that the write was taken, if not for all that came with the answer.
+        let blank = try await call.read(arrival, onto: target, for: .nothing)
+        outcome = try await call.commit(blank, steps(for: blank))
+      }
     }
+    if !isSaved { try await call.commit(settlement(by: arrival.response, isDescribed: false, call), asOf: arrival) }
+    return outcome
+  }
+
+  private func settlement(by response: RESTResponse, isDescribed: Bool, _ call: ObjectCall) -> [any CommitStep] {
+    let policy = call.api.outboxPolicy
+    let settlement = Settlement(write: write, outbox: policy.name, isDescribed: isDescribed)
+    guard policy.precondition != nil, let target, write.kind != .delete else { return [settlement] }
+    // A tag stands for all of the object, so it is of use only if the store knows what the rest was.
+    let tag = isDescribed || version != nil ? response.headers["ETag"]?.ifStrong : nil
+    let handover = VersionHandover(write: write, outbox: policy.name, tag: tag)
+    guard isDescribed, let tag, let row = write.row else { return [handover, settlement] }
+    return [handover, settlement, TagKeeping(row: row, type: type(of: target), tag: tag)]
   }
 
   private func describesTarget<Value>(_ answer: Answer<Value>) -> Bool {
@@ -123,26 +153,5 @@ struct WriteAttempt: Sendable {
     if answer.reading?.value?.id != draft.id { return true }
     // The id may have come from the draft. It is the server's if the answer gives it without the draft's help.
     return try await call.read(arrival, onto: Model?.none).reading?.value?.id == draft.id
-  }
-}
-
-/// Takes a write that the server has taken out of the log, and makes its change the server's.
-private struct Settlement: CommitStep {
-  let write: QueuedWrite
-  let log: String
-  /// Whether the answer has the write's own object.
-  let isDescribed: Bool
-
-  /// A draft needs its id before the answer can land on it. A deleted object must go after the answer's echo of it.
-  var phase: Commit.Phase { write.kind == .delete ? .afterImport : .beforeImport }
-
-  func run(in commit: Commit) throws {
-    let log = WriteLog(transaction: commit.transaction, outbox: log)
-    guard try log.write(write.id) != nil else { return }
-    if let change = write.change {
-      try commit.transaction.staging.settle(
-        change, describedBy: isDescribed ? commit.payload : nil, stamp: commit.stamp)
-    }
-    try log.remove(write)
   }
 }

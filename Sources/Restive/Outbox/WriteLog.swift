@@ -9,12 +9,12 @@ struct WriteLog {
         id INTEGER PRIMARY KEY AUTOINCREMENT, outbox TEXT NOT NULL, kind TEXT NOT NULL,
         entity TEXT, entity_key INTEGER, change INTEGER, relationship TEXT, request TEXT,
         state TEXT NOT NULL, idempotency_key TEXT NOT NULL, attempts INTEGER NOT NULL, date REAL NOT NULL,
-        may_have_arrived INTEGER NOT NULL, error TEXT, status INTEGER, body BLOB);
+        may_have_arrived INTEGER NOT NULL, error TEXT, status INTEGER, body BLOB, details TEXT);
       CREATE INDEX restive_outbox_entity ON restive_outbox (entity, entity_key);
       CREATE INDEX restive_outbox_change ON restive_outbox (change);
       """)
   private static let progressColumns: String =
-    "state, idempotency_key, attempts, date, may_have_arrived, error, status, body"
+    "state, idempotency_key, attempts, date, may_have_arrived, error, status, body, details"
 
   let transaction: StoreTransaction
   let outbox: String
@@ -29,112 +29,105 @@ struct WriteLog {
   /// Oldest first.
   func all() throws -> [QueuedWrite] { try select("1", []) }
 
-  func write(_ id: Int64) throws -> QueuedWrite? { try select("id = ?", [.integer(id)]).first }
+  func write(_ id: Int64) throws -> QueuedWrite? { try select("w.id = ?", [.integer(id)]).first }
 
-  func writes(about row: QueuedWrite.Row) throws -> [QueuedWrite] {
-    try select("entity = ? AND entity_key = ?", [.text(row.table), .integer(row.key)])
+  func write(making change: StagedChange?) throws -> QueuedWrite? {
+    try change.flatMap { try select("w.change = ?", [.integer($0.id)]).first }
   }
 
-  func creates(in table: String) throws -> [QueuedWrite] {
-    try select("entity = ? AND kind = 'create'", [.text(table)])
+  /// The write to the same object that comes just before this one.
+  func write(before write: QueuedWrite) throws -> QueuedWrite? {
+    try neighbour(of: write, where: "c.id < ? AND w.id < ?", order: "c.id DESC")
   }
 
-  func request(of write: QueuedWrite) throws -> RESTRequest? {
-    let text = try execute("SELECT request FROM restive_outbox WHERE id = ?", [.integer(write.id)]).first?.first?.text
-    return try text.map { text in
-      try Data(text.utf8).withUnsafeBytes { try StoredJSON(links: nil).decode(RequestRecord.self, from: $0) }.request()
-    }
+  /// The write to the same object that comes just after this one.
+  func write(after write: QueuedWrite) throws -> QueuedWrite? {
+    try neighbour(of: write, where: "c.id > ? AND w.id > ?", order: "c.id")
   }
 
-  @discardableResult
-  func append(
-    _ kind: QueuedWrite.Kind, about row: QueuedWrite.Row? = nil, change: Int64? = nil, relationship: String? = nil,
-    request: RESTRequest? = nil
-  ) throws -> Int64 {
+  func isLast(_ write: QueuedWrite) throws -> Bool {
+    try select("w.id > ?", [.integer(write.id)], order: "w.id LIMIT 1").isEmpty
+  }
+
+  /// The names of the folders of copied files that writes still need, in all the outboxes of the store.
+  func namesOfCopies() throws -> Set<String> {
+    let rows = try execute("SELECT details FROM restive_outbox WHERE request IS NOT NULL AND details IS NOT NULL", [])
+    return Set(try rows.compactMap { try Self.decode(WriteDetails.self, $0[0])?.copies })
+  }
+
+  func record(of write: QueuedWrite) throws -> RequestRecord? {
+    guard write.kind == .request else { return nil }
+    let row = try execute("SELECT request FROM restive_outbox WHERE id = ?", [.integer(write.id)]).first
+    return try row.flatMap { try Self.decode(RequestRecord.self, $0[0]) }
+  }
+
+  /// The log gives the write its id.
+  func append(_ write: QueuedWrite, record: RequestRecord?) throws {
     let subject: [SQLValue] = [
-      .text(outbox), .text(kind.description), SQLValue(row?.table), Self.integer(row?.key), Self.integer(change),
-      SQLValue(relationship), SQLValue(try request.map(Self.text)),
+      .text(outbox), .text(write.kind.description), SQLValue(write.row?.table), Self.integer(write.row?.key),
+      Self.integer(write.change), SQLValue(write.relationship), try Self.encode(record),
     ]
     let sql = """
       INSERT INTO restive_outbox (outbox, kind, entity, entity_key, change, relationship, request, \(Self.progressColumns))
-      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id
+      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
       """
-    return try execute(sql, subject + Self.progress(of: QueuedWrite(id: 0, kind: kind))).first?.first?.integer ?? 0
+    try execute(sql, subject + Self.progress(of: write))
   }
 
-  func update(_ write: QueuedWrite) throws {
-    let sql = "UPDATE restive_outbox SET (\(Self.progressColumns)) = (?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
-    try execute(sql, Self.progress(of: write) + [.integer(write.id)])
+  /// Moves a write on, and returns it as it then is.
+  @discardableResult
+  func note(_ event: WriteEvent, of write: QueuedWrite) throws -> QueuedWrite {
+    let next = write.after(event)
+    let sql = "UPDATE restive_outbox SET (\(Self.progressColumns)) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?"
+    if next != write { try execute(sql, Self.progress(of: next) + [.integer(write.id)]) }
+    return next
   }
 
-  func replaceRequest(of write: QueuedWrite, with request: RESTRequest) throws {
-    try execute(
-      "UPDATE restive_outbox SET request = ? WHERE id = ?", [.text(Self.text(of: request)), .integer(write.id)])
+  func replaceRecord(of write: QueuedWrite, with record: RequestRecord) throws {
+    try execute("UPDATE restive_outbox SET request = ? WHERE id = ?", [Self.encode(record), .integer(write.id)])
   }
 
   func remove(_ write: QueuedWrite) throws {
     try execute("DELETE FROM restive_outbox WHERE id = ?", [.integer(write.id)])
   }
 
-  /// Drops a write and undoes its change. With a draft go all the writes that need it.
+  /// Drops a write and undoes its change. With a draft go all the writes that cannot do without it.
   func discard(_ write: QueuedWrite) throws {
     try remove(write)
     for change in try write.change.map(transaction.staging.discard) ?? [] {
       try execute("DELETE FROM restive_outbox WHERE change = ?", [.integer(change.id)])
-      guard change.kind == .create else { continue }
-      try execute(
-        "DELETE FROM restive_outbox WHERE entity = ? AND entity_key = ?", [.text(change.table), .integer(change.key)])
     }
   }
 
   /// Drops the writes to an object that the server has deleted. The answer to one that is on its way finds it gone.
   func discardWrites<Model: Storable>(to object: Model) throws {
     guard let key = try transaction.finder.key(of: Reference(object)) else { return }
-    let writes = try writes(about: QueuedWrite.Row(table: Model.tableName, key: key))
-    for write in writes.reversed() { try discard(write) }
-  }
-
-  /// Applies the app's decision about a write that is not on its way.
-  func resolve(_ write: QueuedWrite, _ resolution: WriteResolution, stamp: StoreStamp?, restarting: Bool) throws {
-    switch resolution.action {
-    case .keep: break
-    case .discard: try discard(write)
-    case .taken(let object):
-      guard let change = write.change, let stamp else { return try remove(write) }
-      if let object, write.kind != .delete {
-        try settle(change, as: object, stamp: stamp)
-      } else {
-        try transaction.staging.settle(change, stamp: stamp)
-      }
-      try remove(write)
-    case .resend:
-      var write = write
-      // To resend what is not safe to repeat is to say that it has not arrived.
-      if write.state == .inDoubt { write.mayHaveArrived = false }
-      write.state = .waiting
-      if restarting { (write.attempts, write.date) = (0, Date()) }
-      try update(write)
+    for change in try transaction.staging.changes(table: Model.tableName, key: key).reversed() {
+      try write(making: change).map(discard)
     }
   }
 
-  /// The server's object knows nothing of the app's own properties, so those are kept.
-  private func settle<Model: Storable>(_ change: Int64, as object: Model, stamp: StoreStamp) throws {
-    let local = try transaction.staging.versions(of: change, as: Model.self).after
-    try transaction.staging.settle(
-      change, as: Model.mapping.merging(object, keepingLocalPropertiesOf: local), stamp: stamp)
+  private func neighbour(of write: QueuedWrite, where condition: String, order: String) throws -> QueuedWrite? {
+    guard let row = write.row, let change = write.change else { return nil }
+    let sql = """
+      SELECT w.id FROM restive_changes c CROSS JOIN restive_outbox w ON w.change = c.id
+      WHERE w.outbox = ? AND c.owner = ? AND c.key = ? AND \(condition) ORDER BY \(order) LIMIT 1
+      """
+    let found = try execute(
+      sql, [.text(outbox), .text(row.table), .integer(row.key), .integer(change), .integer(write.id)])
+    return try found.first?[0].integer.flatMap(self.write)
   }
 
-  private func select(_ condition: String, _ arguments: [SQLValue]) throws -> [QueuedWrite] {
+  /// A write's row is that of its change, which moves when a draft turns out to be a row that a refresh had brought.
+  private func select(_ condition: String, _ arguments: [SQLValue], order: String = "w.id") throws -> [QueuedWrite] {
     let sql = """
-      SELECT id, kind, entity, entity_key, change, relationship, \(Self.progressColumns)
-      FROM restive_outbox WHERE outbox = ? AND \(condition) ORDER BY id
+      SELECT w.id, w.kind, coalesce(c.owner, entity), coalesce(c.key, entity_key), change, relationship,
+        \(Self.progressColumns)
+      FROM restive_outbox w LEFT JOIN restive_changes c ON c.id = w.change
+      WHERE outbox = ? AND \(condition) ORDER BY \(order)
       """
     return try execute(sql, [.text(outbox)] + arguments).map { row in
-      // When a draft turns out to be a row that a refresh had brought, that row's changes move to the draft.
-      let subject =
-        try row[4].integer.flatMap(transaction.staging.change).map(QueuedWrite.Row.init)
-        ?? row[2].text.map { QueuedWrite.Row(table: $0, key: row[3].integer ?? 0) }
-      return QueuedWrite(
+      QueuedWrite(
         id: row[0].integer ?? 0, kind: .init(description: row[1].text ?? ""),
         state: .init(description: row[6].text ?? ""),
         idempotencyKey: row[7].text ?? "", attempts: Int(clamping: row[8].integer ?? 0),
@@ -142,32 +135,36 @@ struct WriteLog {
         failure: row[11].text.map {
           .init(description: $0, status: row[12].integer.map(Int.init(clamping:)), body: row[13].blob)
         },
-        row: subject, change: row[4].integer, relationship: row[5].text,
-        mayHaveArrived: row[10].integer == 1)
+        details: try Self.decode(WriteDetails.self, row[14]) ?? WriteDetails(),
+        row: row[2].text.map { QueuedWrite.Row(table: $0, key: row[3].integer ?? 0) }, change: row[4].integer,
+        relationship: row[5].text, mayHaveArrived: row[10].integer == 1)
     }
   }
 
-  private static func progress(of write: QueuedWrite) -> [SQLValue] {
+  private static func progress(of write: QueuedWrite) throws -> [SQLValue] {
     [
       .text(write.state.description), .text(write.idempotencyKey), .integer(Int64(write.attempts)),
       .real(write.date.timeIntervalSince1970), .integer(write.mayHaveArrived ? 1 : 0),
-      SQLValue(write.failure?.description),
-      integer(write.failure?.status.map(Int64.init)), write.failure?.body.map(SQLValue.blob) ?? .null,
+      SQLValue(write.failure?.description), integer(write.failure?.status.map(Int64.init)),
+      write.failure?.body.map(SQLValue.blob) ?? .null,
+      try encode(write.details == WriteDetails() ? nil : write.details),
     ]
   }
 
   private static func integer(_ value: Int64?) -> SQLValue { value.map(SQLValue.integer) ?? .null }
 
-  private static func text(of request: RESTRequest) throws -> String {
-    try StoredJSON(links: nil).encode(RequestRecord(request))
+  private static func encode(_ value: (some Codable)?) throws -> SQLValue {
+    SQLValue(try value.map { try StoredJSON(links: nil).encode($0) })
+  }
+
+  private static func decode<Value: Codable>(_ type: Value.Type, _ cell: SQLValue) throws -> Value? {
+    try cell.text.map { text in
+      try Data(text.utf8).withUnsafeBytes { try StoredJSON(links: nil).decode(type, from: $0) }
+    }
   }
 
   @discardableResult
   private func execute(_ sql: String, _ arguments: [SQLValue]) throws -> [[SQLValue]] {
     try transaction.records.execute(sql, arguments, on: Self.table)
   }
-}
-
-extension QueuedWrite.Row {
-  init(_ change: StagedChange) { self.init(table: change.table, key: change.key) }
 }

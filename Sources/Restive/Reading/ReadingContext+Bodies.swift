@@ -29,9 +29,7 @@ extension ReadingContext {
       let response = error.response
       guard let document = try? client.settings.formats.document(from: response.body, as: response.mediaType ?? .json)
       else { return error }
-      var options = mappingOptions(for: response)
-      // These readers are for answers that go to the store, as an error's body never does.
-      options.readerPool = nil
+      let options = mappingOptions(for: response)
       var error = error
       error.decodedBodies = descriptors.compactMap { descriptor in
         let job = MappingJob(document, options: options, read: descriptor.value(in:))

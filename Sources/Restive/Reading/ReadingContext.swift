@@ -54,16 +54,7 @@ final class ReadingContext: Sendable {
         "parameters": arguments.reduce(JSONValue(members: [])) { $0.merging(object($1.map { $0 })) }.merging(routed)
       ],
     ]
-    if let routing = options.routing {
-      func id(of object: some Identifiable) -> JSONValue? { RouteTemplate.text(of: object.id).map { JSONValue($0) } }
-      metadata["routing"] = [
-        "parameters": routed, "route": JSONValue(routing.route.name ?? routing.route.pattern.description),
-      ]
-      // On a type's own route the object is the one being mapped, and its id is no parent's.
-      if routing.route.relationship ?? routing.route.name != nil {
-        metadata["routing"]?["id"] = (routing.object as? any Identifiable).flatMap { id(of: $0) }
-      }
-    }
+    if let routing = options.routing { metadata["routing"] = routing.metadata }
     return metadata
   }
 

@@ -21,6 +21,7 @@ extension ObjectManager {
   /// Returns two results for a screen: the stored objects at once, and the same again after a sync.
   ///
   /// If the sync fails, the sequence throws after the first result.
+  @_disfavoredOverload
   public func storedThenFresh<Model: Storable>(
     _ type: Model.Type, from path: RequestPath, parameters: Parameters = [:], using style: Pagination = .linkHeader,
     options: RequestOptions = .init()
@@ -29,6 +30,13 @@ extension ObjectManager {
       if isFresh { try await self.sync(type, from: path, parameters: parameters, using: style, options: options) }
       return try await self.stored(type, from: path, parameters: parameters)
     }
+  }
+
+  /// As ``storedThenFresh(_:from:parameters:using:options:)``, with the paging of the ``APIConventions``.
+  public func storedThenFresh<Model: Storable>(
+    _ type: Model.Type, from path: RequestPath, parameters: Parameters = [:], options: RequestOptions = .init()
+  ) -> some AsyncSequence<[Model], any Error> & Sendable {
+    storedThenFresh(type, from: path, parameters: parameters, using: paging, options: options)
   }
 }
 

@@ -31,6 +31,11 @@ extension RESTClient {
     public var retry: RetryPolicy = .never
     /// The credentials.
     public var authentication: Authentication?
+    /// A name for the account that the credentials belong to, such as its id.
+    ///
+    /// A write that is queued while this is set belongs to that account, and is sent only while it is set again.
+    /// Change it together with the credentials, by ``RESTClient/configure(_:)``. It is not encoded.
+    public var account: String?
     /// Which servers are trusted.
     public var trust: TrustPolicy = .system
     /// The certificate to present to the base URL's origin.

@@ -29,6 +29,8 @@ public final class RESTClient: Sendable {
   let transport: any Transport
   let channelTransport: (any ChannelTransport)?
   let sharedRequests: SharedRequests = SharedRequests()
+  /// The configuration's account, and then each change of it.
+  package let accounts: Broadcast<String?>
   private let current: Locked<ClientSnapshot>
 
   /// Creates a client, changing any of the default settings in `configure`.
@@ -62,6 +64,7 @@ public final class RESTClient: Sendable {
     channelTransport = self.transport as? any ChannelTransport
     self.queue = queue ?? RequestQueue(maxConcurrentRequests: configuration.maxConcurrentRequests)
     reachability = Reachability(monitor: network)
+    accounts = Broadcast(configuration.account)
     current = Locked(ClientSnapshot(configuration))
     baseDidChange()
   }
@@ -91,6 +94,7 @@ public final class RESTClient: Sendable {
       return (exchange(&snapshot, with: ClientSnapshot(settings)), snapshot)
     }
     if old.base?.origin != new.base?.origin { baseDidChange() }
+    if old.settings.account != new.settings.account { accounts.send(new.settings.account) }
   }
 
   /// What paths are resolved against, as it was given.

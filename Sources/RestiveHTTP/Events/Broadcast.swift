@@ -65,7 +65,7 @@ package final class Broadcast<Value: Sendable>: Sendable {
   }
 
   /// Calls `observer` with the present value and then each new one, until the returned closure is called.
-  func observe(_ observer: @escaping @Sendable (Value?) -> Void) -> @Sendable () -> Void {
+  package func observe(_ observer: @escaping @Sendable (Value?) -> Void) -> @Sendable () -> Void {
     var id = 0
     deliver { state in
       state.nextID += 1

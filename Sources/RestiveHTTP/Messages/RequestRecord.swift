@@ -21,7 +21,7 @@ package struct RequestRecord: Sendable, Hashable, Codable {
   package let path: String
   private let query: Data?
   private let headers: HTTPHeaders
-  private let body: Body?
+  private var body: Body?
   private let timeout: Duration?
   private let isSafeToRepeat: Bool?
   private let priority: RequestPriority
@@ -61,6 +61,32 @@ package struct RequestRecord: Sendable, Hashable, Codable {
           }
         })
     }
+  }
+
+  /// This record with each file that it sends replaced by another.
+  package func replacingFiles(_ replace: (URL) throws -> URL) rethrows -> RequestRecord {
+    var record = self
+    switch body {
+    case .source(.file(let file), let type): record.body = .source(.file(try replace(file)), mediaType: type)
+    case .multipart(let parts):
+      record.body = .multipart(
+        try parts.map { part in
+          guard case .single(var single) = part, case .file(let file) = single.source else { return part }
+          single.source = .file(try replace(file))
+          return .single(single)
+        })
+    default: break
+    }
+    return record
+  }
+
+  package var hasFiles: Bool {
+    var hasFiles = false
+    _ = replacingFiles { file in
+      hasFiles = true
+      return file
+    }
+    return hasFiles
   }
 
   package func request() throws -> RESTRequest {

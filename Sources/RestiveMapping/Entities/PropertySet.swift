@@ -39,6 +39,13 @@ package struct PropertySet: Hashable, Sendable {
     set { parts?[key] = newValue.isEmpty ? nil : newValue }
   }
 
+  /// Each property as its keys joined by dots, in order.
+  package var paths: [String] {
+    (parts ?? [:]).sorted { $0.key < $1.key }.flatMap { key, part in
+      part.isWhole ? [key] : part.paths.map { "\(key).\($0)" }
+    }
+  }
+
   /// This set as the part of a larger one that lies under a path of keys.
   package func nested(under keys: [String]) -> PropertySet {
     isEmpty ? self : keys.reversed().reduce(self) { PropertySet(parts: [$1: $0]) }

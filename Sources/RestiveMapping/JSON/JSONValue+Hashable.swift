@@ -35,7 +35,7 @@ extension JSONValue: Hashable {
 
 extension JSONValue {
   /// Runs `body`, which recurses through this value, on a stack that holds it.
-  func withStack<Value, Failure>(_ body: () throws(Failure) -> Value) throws(Failure) -> Value {
+  package func withStack<Value, Failure>(_ body: () throws(Failure) -> Value) throws(Failure) -> Value {
     isDeeper(than: DedicatedThread.safeDepth) ? try DedicatedThread.withLargeStack(body) : try body()
   }
 

@@ -21,18 +21,37 @@ extension JSONValue {
   }
 
   /// The merge patch (RFC 7396) that turns `original` into this value: what changed, and `null` for what is gone.
-  /// A nested object with another `id` is another object, and is given whole.
-  package func changes(from original: JSONValue) -> JSONValue {
+  /// A nested object with another `id` is another object, and is given whole, with `null` for each key that it lacks.
+  package func changes(from original: JSONValue) -> JSONValue { changes(from: original, isWhole: false) }
+
+  private func changes(from original: JSONValue, isWhole: Bool) -> JSONValue {
     guard let members, let former = original.members else { return self }
     var remaining = Dictionary(former) { first, _ in first }
     var changes: [Member] = []
     for (key, value) in members {
       let old = remaining.removeValue(forKey: key)
-      guard value != old else { continue }
-      changes.append((key, old.map { value["id"] == $0["id"] ? value.changes(from: $0) : value } ?? value))
+      guard isWhole || value != old else { continue }
+      changes.append((key, old.map { value.changes(from: $0, isWhole: isWhole || value["id"] != $0["id"]) } ?? value))
     }
     changes += former.filter { remaining[$0.key]?.isNull == false }.map { ($0.key, .null) }
     return JSONValue(members: changes)
+  }
+
+  /// This patch, with these keys added as `whole` has them, and `null` for those that it lacks.
+  package func including(_ keys: PropertySet, from whole: JSONValue) -> JSONValue {
+    guard let parts = keys.parts, members != nil, whole.members != nil else { return whole.merging(self) }
+    var patch = self
+    for (key, part) in parts.sorted(by: { $0.key < $1.key }) {
+      let value = whole[key] ?? .null
+      patch[key] = value.members == nil ? value : (self[key] ?? [:]).including(part, from: value)
+    }
+    return patch
+  }
+
+  /// The keys that this patch sets.
+  package var patchedKeys: PropertySet {
+    guard let members, !members.isEmpty else { return .whole }
+    return members.reduce(into: .empty) { $0[$1.key] = $1.value.patchedKeys }
   }
 
   /// This value inside one object for each key, outermost first.

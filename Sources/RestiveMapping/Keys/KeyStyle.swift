@@ -14,7 +14,7 @@ public struct KeyStyle: Sendable {
     KeyStyle(convert: convert, isSnakeCase: false)
   }
 
-  var isAsDeclared: Bool { convert == nil }
+  package var isAsDeclared: Bool { convert == nil }
 
   func key(for name: String) -> String { convert?(name) ?? name }
 

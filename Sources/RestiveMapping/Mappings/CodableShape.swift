@@ -1,24 +1,28 @@
 /// A mapping that goes through the model's Codable conformance.
 struct CodableShape<Model: Codable>: MappingShape {
-  let overrides: [Field<Model>]
+  /// The overrides.
+  let fields: [Field<Model>]
 
   var readsProperties: Bool { true }
-  var mayHaveLocalProperties: Bool { overrides.contains { !$0.rules.isRead } }
+  var mayHaveLocalProperties: Bool { fields.contains { !$0.rules.isRead } }
 
   func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model> {
     try readers.builtInReader(for: Model.self, conventions)
-      ?? readers.codableReader(for: Model.self, conventions, overrides: overridesByKey().mapValues(\.asOverride))
+      ?? readers.codableReader(
+        for: Model.self, conventions, overrides: overridesByKey(conventions).mapValues(\.asOverride))
   }
 
   func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model> {
-    guard !overrides.isEmpty else {
+    guard !fields.isEmpty else {
       return try pass.builtInWriter(for: Model.self, conventions) ?? pass.codableWriter(for: Model.self, conventions)
     }
-    let byKey = try overridesByKey()
+    let byKey = try overridesByKey(conventions)
     let table = KeyTable(owner: Model.self, conventions: conventions, overrides: byKey.mapValues(\.asOverride))
     let writers = byKey.filter(\.value.rules.isWritten).mapValues { FieldWriter($0, conventions) }
-    let additions = overrides.filter { if case .sendOnly = $0.target { $0.rules.isWritten } else { false } }
-      .map { FieldWriter($0, conventions) }
+    let additions = fields(in: conventions).filter {
+      if case .sendOnly = $0.target { $0.rules.isWritten } else { false }
+    }
+    .map { FieldWriter($0, conventions) }
     return ValueWriter { model, pass in
       let node = EncodedNode(pass, table) { slot, value, members in
         try withUnsafePointer(to: model) { model in
@@ -37,11 +41,17 @@ struct CodableShape<Model: Codable>: MappingShape {
   }
 
   func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model {
-    let localKeys = try overridesByKey().filter { !$0.value.rules.isRead }.keys
+    let localKeys = try overridesByKey(.standard).filter { !$0.value.rules.isRead }.keys
     guard !localKeys.isEmpty else { return remote }
     let snapshot = try Snapshot(of: remote)
     snapshot.adopt(Set(localKeys), from: try Snapshot(of: local))
     return try Model(from: MergingDecoder(payload: PayloadDecoder(stored: [:]), base: snapshot))
+  }
+
+  func resettingLocalProperties(of model: Model) throws -> Model {
+    let local = try overridesByKey(.standard).filter { !$0.value.rules.isRead }
+    let starts = JSONValue(members: local.map { ($0.key, $0.value.rules.fallback ?? .null) })
+    return try Model(from: MergingDecoder(payload: PayloadDecoder(stored: starts), base: Snapshot(of: model)))
   }
 
   private static func write<Value: Encodable>(
@@ -50,9 +60,9 @@ struct CodableShape<Model: Codable>: MappingShape {
     Value.self == Never?.self ? .null : try slot.writer(for: Value.self, table, pass).object.write(value, pass)
   }
 
-  private func overridesByKey() throws -> [String: Field<Model>] {
+  private func overridesByKey(_ conventions: Conventions) throws -> [String: Field<Model>] {
     var byKey: [String: Field<Model>] = [:]
-    for field in overrides {
+    for field in fields(in: conventions) {
       switch field.target {
       case .sendOnly: continue
       case .codableKey(let key, _):

@@ -20,6 +20,9 @@ extension Field {
   /// Reads the property but never sends it.
   public func readOnly() -> Self { with { $0.isSent = false } }
 
+  /// Sends the property in every patch, whether or not it changed, as for a type tag that the server requires.
+  public func alwaysSent() -> Self { with { $0.isAlwaysSent = true } }
+
   /// Sends `value` for `nil`, which is otherwise left out: `.null`, or a stand-in such as `0`.
   public func sendingNil(as value: JSONValue) -> Self { with { $0.standIn = value } }
 

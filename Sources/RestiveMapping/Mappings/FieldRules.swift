@@ -6,6 +6,7 @@ struct FieldRules: Sendable {
   var followsKeyStyle: Bool = true
   var isRead: Bool = true
   var isSent: Bool = true
+  var isAlwaysSent: Bool = false
   var isRequired: Bool = false
   var resetsAbsent: Bool = false
   var fallback: JSONValue?

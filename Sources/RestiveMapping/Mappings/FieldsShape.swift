@@ -10,13 +10,15 @@ struct FieldsShape<Model: Sendable>: MappingShape {
     guard !(Model.self is AnyClass) else {
       throw MappingError(.invalidMapping, "\(Model.self) is a class, so its blank cannot be copied. Use a struct.")
     }
-    let properties = try fields.compactMap { try access(of: $0)?.makeReader($0.rules, conventions) }
+    let properties = try fields(in: conventions).compactMap { try access(of: $0)?.makeReader($0.rules, conventions) }
     return FieldsReader(blank: blank, properties: properties)
   }
 
   func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model> {
-    let writers = try fields.map { try access(of: $0)?.makeWriter($0, conventions) ?? FieldWriter($0, conventions) }
-      .filter(\.field.rules.isWritten)
+    let writers = try fields(in: conventions).map {
+      try access(of: $0)?.makeWriter($0, conventions) ?? FieldWriter($0, conventions)
+    }
+    .filter(\.field.rules.isWritten)
     let outerKeys = Set(writers.compactMap { $0.field.rules.destination.outboundKeys?.first })
     let sharesKeys = outerKeys.count < writers.count
     return ValueWriter { model, pass in
@@ -32,6 +34,8 @@ struct FieldsShape<Model: Sendable>: MappingShape {
   func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model {
     try fields.reduce(into: local) { try access(of: $1)?.copy(from: remote, to: &$0) }
   }
+
+  func resettingLocalProperties(of model: Model) throws -> Model { try merging(model, keepingLocalPropertiesOf: blank) }
 
   private func access(of field: Field<Model>) throws -> (any PropertyAccess<Model>)? {
     if let fault = field.rules.fault { throw MappingError(.invalidMapping, fault) }

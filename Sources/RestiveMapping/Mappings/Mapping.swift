@@ -19,8 +19,14 @@ public struct Mapping<Model: Sendable>: Sendable {
   ///       Field(\.id).required()
   ///       Field("repository.owner", \.owner)
   ///     }
+  @_disfavoredOverload
   public init(_ blank: Model, keys: KeyStyle = .asDeclared, @FieldsBuilder<Model> fields: () -> [Field<Model>]) {
-    self.init(Recipe(FieldsShape(blank: blank, fields: fields().map { $0.styled(keys) }), Conventions(keys: keys)))
+    self.init(Recipe(FieldsShape(blank: blank, fields: fields()), Conventions(keys: keys)))
+  }
+
+  /// Fills a copy of `blank`, field by field, with keys in the style of the manager's conventions or else as declared.
+  public init(_ blank: Model, @FieldsBuilder<Model> fields: () -> [Field<Model>]) {
+    self.init(Recipe(FieldsShape(blank: blank, fields: fields())))
   }
 
   /// Goes through the type's own conformance.
@@ -32,11 +38,17 @@ public struct Mapping<Model: Sendable>: Sendable {
   ///       Field("repository.name", property: "repo").readOnly()
   ///       Field(localOnly: "isStarred", startingAt: false)
   ///     }
+  @_disfavoredOverload
   public static func codable(
     keys: KeyStyle = .asDeclared, @FieldsBuilder<Model> overrides: () -> [Field<Model>] = { [] }
   ) -> Self where Model: Codable {
-    let shape = CodableShape(overrides: overrides().map { $0.styled(keys) })
-    return Mapping(Recipe(shape, keys.isAsDeclared ? .standard : Conventions(keys: keys)))
+    Mapping(Recipe(CodableShape(fields: overrides()), Conventions(keys: keys)))
+  }
+
+  /// Goes through the type's own conformance, with keys in the style of the manager's conventions or else as declared.
+  public static func codable(@FieldsBuilder<Model> overrides: () -> [Field<Model>] = { [] }) -> Self
+  where Model: Codable {
+    Mapping(Recipe(CodableShape(fields: overrides())))
   }
 
   /// Whatever the type has: its mapping if it is `Mappable`, or else as much of `Codable` as it conforms to.
@@ -75,10 +87,33 @@ public struct Mapping<Model: Sendable>: Sendable {
   ///
   /// A cleared value is `null`, or its field's ``Field/sendingNil(as:)``. A list that changed is written whole.
   public func encode(_ model: Model, changedFrom original: Model) throws -> JSONValue {
-    let pass = WritingPass()
-    pass.keepsEnvelopes = true
-    let (new, old) = (try pass.write(model, by: recipe), try pass.write(original, by: recipe))
-    return new.withStack { new.changes(from: old) }
+    let (new, old) = (try encode(model, for: .comparing, keys: nil), try encode(original, for: .comparing, keys: nil))
+    let patch = new.withStack { new.changes(from: old) }
+    return patch.members?.isEmpty == false ? patch.including(alwaysSent(in: new, keys: nil), from: new) : patch
+  }
+
+  /// `keys` is the style of the whole API, for the mappings that name none.
+  package func encode(_ model: Model, for purpose: WritingPurpose, keys: KeyStyle?) throws -> JSONValue {
+    let pass = WritingPass(defaultKeys: keys)
+    pass.keepsEnvelopes = purpose == .comparing
+    return try pass.write(model, by: recipe)
+  }
+
+  /// The wire keys of a written model that go into every patch.
+  package func alwaysSent(in written: JSONValue, keys: KeyStyle?) -> PropertySet {
+    guard recipe.shape.fields.contains(where: \.rules.isAlwaysSent) else { return .empty }
+    var defaults = DefaultKeys(keys)
+    return recipe.shape.fields(in: defaults.apply(to: recipe.conventions)).reduce(.empty) { sent, field in
+      guard field.rules.isAlwaysSent, let path = field.rules.destination.outboundKeys,
+        path.reduce(written, { $0?[$1] }) != nil
+      else { return sent }
+      return sent.union(PropertySet.whole.nested(under: path))
+    }
+  }
+
+  /// `model`, with the properties that this mapping never reads as they are in a new one.
+  package func resettingLocalProperties(of model: Model) throws -> Model {
+    try recipe.shape.resettingLocalProperties(of: model)
   }
 
   /// `remote`, with the properties that this mapping never reads taken from `local`. Nested models stay as they are.
@@ -127,4 +162,11 @@ public struct Mapping<Model: Sendable>: Sendable {
     change(&settings)
     return Mapping(Recipe(recipe.shape, Conventions(settings)))
   }
+}
+
+/// What a model is written for.
+package enum WritingPurpose: Sendable {
+  case sending
+  /// To be compared with another version, for a patch.
+  case comparing
 }

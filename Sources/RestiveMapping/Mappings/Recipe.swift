@@ -15,6 +15,10 @@ protocol MappingShape<Model>: Sendable {
 
   /// `remote`, with the properties that this shape never reads taken from `local`.
   func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model
+  /// `model`, with the properties that this shape never reads as they are in a new one.
+  func resettingLocalProperties(of model: Model) throws -> Model
+  /// The fields that say how the model's own keys are written.
+  var fields: [Field<Model>] { get }
 }
 
 extension MappingShape {
@@ -22,6 +26,13 @@ extension MappingShape {
   var mayHaveLocalProperties: Bool { false }
 
   func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model { remote }
+  func resettingLocalProperties(of model: Model) throws -> Model { model }
+  var fields: [Field<Model>] { [] }
+}
+
+extension MappingShape {
+  /// The fields, with their key paths parsed and spelled in the style that holds.
+  func fields(in conventions: Conventions) -> [Field<Model>] { fields.map { $0.styled(conventions.settings.keys) } }
 }
 
 /// What stands behind a mapping or a transform. It is a class so that a pass can keep one reader for each.
@@ -57,12 +68,14 @@ final class LazyRecipe<Model>: Sendable {
 final class Conventions: Sendable {
   struct Settings: Sendable {
     var keys: KeyStyle
+    /// Whether the mapping chose `keys`. If not, the style of the whole API applies.
+    var namesKeys: Bool = true
     var dates: Recipe<Date>?
     var sendsNull: Bool = false
     var resetsAbsent: Bool = false
   }
 
-  static let standard: Conventions = Conventions(keys: .asDeclared)
+  static let standard: Conventions = Conventions(Settings(keys: .asDeclared, namesKeys: false))
 
   let settings: Settings
 

@@ -79,6 +79,9 @@ struct HookedShape<Model>: MappingShape {
     try inner.merging(remote, keepingLocalPropertiesOf: local)
   }
 
+  func resettingLocalProperties(of model: Model) throws -> Model { try inner.resettingLocalProperties(of: model) }
+  var fields: [Field<Model>] { inner.fields }
+
   private final class Reader: ValueReader<Model> {
     private let hooks: HookedShape
     private let inner: ValueReader<Model>

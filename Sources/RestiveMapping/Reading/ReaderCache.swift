@@ -13,10 +13,12 @@ final class ReaderCache {
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, reader: AnyObject)] = [:]
   private var handlers: [ObjectIdentifier: any ResettableHandler] = [:]
   @exclusivity(unchecked) private var entityReaders: [(recipe: ObjectIdentifier, reader: Unretained<AnyObject>)] = []
+  private var defaultKeys: DefaultKeys
   private var nodesSeen: Int = 0
   private var passes: Int = 0
 
-  init(resolver: (any EntityResolver)? = nil, storage: StoredJSON.Rules? = nil) {
+  init(resolver: (any EntityResolver)? = nil, storage: StoredJSON.Rules? = nil, defaultKeys: KeyStyle? = nil) {
+    self.defaultKeys = DefaultKeys(defaultKeys)
     self.resolver = resolver
     self.storage = storage
   }
@@ -38,6 +40,7 @@ final class ReaderCache {
   }
 
   func reader<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueReader<Value> {
+    let conventions = defaultKeys.apply(to: conventions)
     let key = TypeInContext(type, conventions)
     // Unsafe invariant: what is filed under a type is a reader of that type.
     if let reader = byType[key] { return unsafeDowncast(reader, to: ValueReader<Value>.self) }
@@ -53,7 +56,7 @@ final class ReaderCache {
     if let known = byRecipe[ObjectIdentifier(recipe)] {
       return unsafeDowncast(known.reader, to: ValueReader<Value>.self)
     }
-    var reader = try recipe.shape.makeReader(recipe.conventions, self)
+    var reader = try recipe.shape.makeReader(defaultKeys.apply(to: recipe.conventions), self)
     if recipe.shape.readsProperties, let handler = handler(for: Value.self) {
       reader = EntityReader(reader, recipe: recipe, handler: handler)
     }

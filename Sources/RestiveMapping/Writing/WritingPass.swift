@@ -20,8 +20,12 @@ final class WritingPass {
   /// The recipe is held too, so that its address cannot come to mean another.
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, writer: AnyObject)] = [:]
   @exclusivity(unchecked) private var depth: Int = 0
+  private var defaultKeys: DefaultKeys
 
-  init(storage: StoredJSON.Rules? = nil) { self.storage = storage }
+  init(storage: StoredJSON.Rules? = nil, defaultKeys: KeyStyle? = nil) {
+    self.storage = storage
+    self.defaultKeys = DefaultKeys(defaultKeys)
+  }
 
   func write<Value>(_ value: Value, _ conventions: Conventions = .standard) throws -> JSONValue {
     try writer(for: Value.self, conventions).write(value, self)
@@ -36,6 +40,7 @@ final class WritingPass {
   }
 
   func writer<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueWriter<Value> {
+    let conventions = defaultKeys.apply(to: conventions)
     let key = TypeInContext(type, conventions)
     // Unsafe invariant: what is filed under a type is a writer of that type.
     if let writer = byType[key] { return unsafeDowncast(writer, to: ValueWriter<Value>.self) }
@@ -51,7 +56,7 @@ final class WritingPass {
     if let known = byRecipe[ObjectIdentifier(recipe)] {
       return unsafeDowncast(known.writer, to: ValueWriter<Value>.self)
     }
-    let writer = try recipe.shape.makeWriter(recipe.conventions, self)
+    let writer = try recipe.shape.makeWriter(defaultKeys.apply(to: recipe.conventions), self)
     byRecipe[ObjectIdentifier(recipe)] = (recipe, writer)
     return writer
   }

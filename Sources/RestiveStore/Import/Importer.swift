@@ -1,3 +1,4 @@
+import Foundation
 import RestiveMapping
 
 /// Writes the entities of one payload. A row that is absent is inserted and one that is equal is left alone;
@@ -46,6 +47,7 @@ final class Importer {
 
   func run() throws {
     for type in payload.types.indices where payload.types[type].hasLookup { try lookUp(entitiesOf: type) }
+    if try transaction.staging.hasDrafts { try recogniseDrafts() }
     let skips = try RevisionSkips(for: payload, writer).byNode
     let invalid = writer.omitted
     try transaction.connection.heldInserts.allowing {
@@ -193,7 +195,7 @@ final class Importer {
         cells, of: Sighting(shown: shown, written: written, start: stamp.departure, end: stamp.departure),
         givingWayTo: later.sightings(of: stored.key, in: table), alsoKeeping: skipped, of: server.cells, as: type)
       wasOvertaken = wasOvertaken || !held.isEmpty
-      try writer.write(cells, to: group.node)
+      try writer.write(cells, to: group.node, own: group.isOutermost ? stamp.ownChanges(to: type) : nil)
     }
 
     if skip?.isOutOfDate == true { shown = shown.subtracting(skipped) }
@@ -241,6 +243,15 @@ final class Importer {
       reader: ObjectReader(transaction, for: .merging), pass: makePass(replay), encoder: writer.encoder)
     merging = (context, replay)
     return context
+  }
+
+  /// Only the app can have chosen a draft's UUID, so an object with that id is the draft, which the server has taken.
+  private func recogniseDrafts() throws {
+    for group in payload.groups where group.first.identity.first.text.flatMap(UUID.init(uuidString:)) != nil {
+      let table = try transaction.table(for: payload.types[group.type])
+      guard case let drafts = try table.drafts(identity: group.first.identity), drafts.count == 1 else { continue }
+      try transaction.staging.adopt([:], key: drafts[0].key, in: table, after: later)
+    }
   }
 
   /// A row that the payload names by its identity is that object, and so stands for no other.

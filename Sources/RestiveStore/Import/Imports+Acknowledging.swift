@@ -1,4 +1,3 @@
-import Foundation
 import RestiveMapping
 
 // Answers that bring no objects, and still say what the server holds.
@@ -45,8 +44,15 @@ extension Imports {
     var cells = try writer.cells(of: writer.encoder[node].row, type: coding.type)
     var shown = PropertySet(writer.encoder[node].row.slots.map(table.slots.name(of:)))
     if let stored, let original {
-      shown = try Self.differences(between: original, and: edited)
+      shown = try PropertySet(differencesBetween: original, and: edited)
       cells = try writer.cells(stored, taking: shown, from: cells, as: coding.type)
+    }
+    if let row, row.state != .synced, original == nil {
+      // The app's copy shows the edits that are still queued, and this request may not have carried them. Were they
+      // taken for the server's, there would be nothing left for the outbox to send.
+      let staged = try StagedRow(key: row.key, in: table, transaction: transaction)
+      let unsent = try staged.editedProperties.subtracting(table.differences(between: row.cells, and: cells))
+      cells = try writer.cells(cells, taking: unsent, from: staged.server, as: coding.type)
     }
     let sighting = Sighting(
       shown: shown, written: stamp.written(to: coding.type, shown: shown), start: stamp.departure, end: stamp.end)
@@ -54,7 +60,7 @@ extension Imports {
       let others = later.sightings(of: row.key, in: table)
       cells = try writer.cells(cells, of: sighting, givingWayTo: others, of: stored, as: coding.type).cells
     }
-    let key = try writer.write(cells, to: node)
+    let key = try writer.write(cells, to: node, own: original == nil ? .empty : shown)
     try writer.finishAndValidate()
     transaction.facts.append(.sighting(sighting, table: table.name, keys: [key]))
   }
@@ -71,12 +77,8 @@ extension Imports {
 
   /// The properties that the model's mapping reads, and in which an edit differs from its original.
   package static func remoteChanges<Model: Storable>(of edited: Model, from original: Model) throws -> PropertySet {
-    try differences(between: original, and: Model.mapping.merging(edited, keepingLocalPropertiesOf: original))
-  }
-
-  private static func differences<Model: Storable>(between old: Model, and new: Model) throws -> PropertySet {
-    let values = try [old, new].map { try JSONValue(parsing: Data(DetachedLinks.json(for: $0).utf8)) }
-    return PropertySet(differencesBetween: values[0], and: values[1])
+    try PropertySet(
+      differencesBetween: original, and: Model.mapping.merging(edited, keepingLocalPropertiesOf: original))
   }
 
   private func storedRow<Model: Storable>(of object: Model) throws -> TableRow? {

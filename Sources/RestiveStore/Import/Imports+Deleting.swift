@@ -15,13 +15,13 @@ extension Imports {
     return try Deletion(transaction, asOf: stamp.end).deleteIfPossible([row.key], in: table) == 1
   }
 
-  /// The rows of `query` that a listing did not show, but for those with unsent writes or seen since it began.
+  /// The rows of `query` that a listing did not show, but for those that unsent writes need or that were seen since it began.
   package func orphans<Model>(in query: StoreQuery<Model>, seen: KeySet, since stamp: StoreStamp) throws -> [Int64] {
     let table = try table(for: Model.self)
-    let staged = KeySet(try transaction.staging.keys(in: table.name))
+    let needed = try NeededRows(in: transaction)
     let later = try LaterKnowledge(after: stamp, in: transaction)
     return try QueryRunner(query, reader: ObjectReader(transaction)).keys { key in
-      !seen.contains(key) && !staged.contains(key) && later.sightings(of: key, in: table).isEmpty
+      !seen.contains(key) && !needed.contains(key, in: table.name) && later.sightings(of: key, in: table).isEmpty
     }
   }
 

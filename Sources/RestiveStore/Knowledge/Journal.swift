@@ -70,7 +70,7 @@ final class Journal {
     defer { connection.counter.journalRows += connection.rowsWritten - rowsBefore }
     var entry = text(of: facts)
     let end = position &+ Int64(entry.utf8.count)
-    if try hasSizeLimit && !hasRoom(for: entry) {
+    if try hasSizeLimit && !connection.hasRoom(for: 2 * entry.utf8.count) {
       // A full store must still take deletions. The table's first page is always there, and holds a short entry.
       try connection.run("DELETE FROM restive_journal")
       if entry.utf8.count > 2048 { entry = "[]" }
@@ -86,13 +86,6 @@ final class Journal {
   private static func insert(_ entry: String, endingAt end: Int64, in connection: SQLConnection) throws {
     try connection.run(
       "INSERT INTO restive_journal VALUES (?, ?, ?)", [.integer(end), .integer(Moment.now.nanoseconds), .text(entry)])
-  }
-
-  private func hasRoom(for entry: String) throws -> Bool {
-    let pages = try ["max_page_count", "freelist_count", "page_count", "page_size"].map {
-      try connection.integer("PRAGMA \($0)")
-    }
-    return pages[0] + pages[1] - pages[2] > 8 + 2 * Int64(entry.utf8.count) / pages[3]
   }
 
   // MARK: The spelling of an entry, which is part of the file format

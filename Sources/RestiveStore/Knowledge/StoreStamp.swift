@@ -35,6 +35,15 @@ package struct StoreStamp: Sendable {
   /// A read that left after a write may still be served before it, so a write is not over until it is answered.
   var end: Moment { if case .none = effect { departure } else { .now } }
 
+  /// What the request is known to have set of an outermost object; `nil` if it only read. A create sets all of it.
+  func ownChanges(to type: EntityType) -> PropertySet? {
+    switch effect {
+    case .none: nil
+    case .changes(let properties, let model) where model == type.model: properties.isEmpty ? .whole : properties
+    case .changes, .unknown: .empty
+    }
+  }
+
   /// The properties that the request may have changed, of an outermost object whose answer mentions `shown`.
   func written(to type: EntityType, shown: PropertySet) -> PropertySet {
     switch effect {

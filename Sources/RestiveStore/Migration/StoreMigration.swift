@@ -56,7 +56,9 @@ public struct StoreMigration {
   public func removeColumn(_ column: String) throws {
     try alter(column, "DROP COLUMN \(column.quoted)") { table, owner in
       for relation in table.relations where relation.column == column {
-        try transaction.connection.run("DELETE FROM restive_links WHERE relation = ?", [.integer(relation.id)])
+        for name in ["restive_links", "restive_staged_links"] {
+          try transaction.connection.run("DELETE FROM \(name) WHERE relation = ?", [.integer(relation.id)])
+        }
       }
       for name in ["restive_cells", "restive_relations"] {
         try transaction.connection.run("DELETE FROM \(name) WHERE owner = ? AND name = ?", [owner, .text(column)])

@@ -55,17 +55,30 @@ package struct RowFinder: TransactionFace {
     return try table.row(identity: identity) ?? draft(identity, in: table, resembling: encoder.row(for: object, coding))
   }
 
-  /// The draft with this placeholder identity. Of several, the one whose plain values are those of `object`.
+  /// The draft that an object with a placeholder identity was copied from, or the server's object if that was sent.
+  ///
+  /// A copy that has been changed since stands for the only draft with its identity.
   func draft(_ identity: Identity, in table: Table, resembling object: @autoclosure () throws -> EncodedRow) throws
     -> TableRow?
   {
+    guard try mayKnowDrafts else { return nil }
+    let object = try object()
+    if let row = try DraftCopies(transaction: transaction).row(resembling: object, in: table) { return row }
     let drafts = try table.drafts(identity: identity)
     guard drafts.count > 1 else { return drafts.first }
-    let object = try object()
-    let plain = Set(object.slots).subtracting(object.links.map(\.slot))
-    let matches = drafts.filter { draft in plain.allSatisfy { draft.cells[$0] == object.cells[$0] } }
+    let matches = drafts.filter { object.hasPlainValues(of: $0.cells) }
     guard matches.count == 1 else { throw StoreError.ambiguousDraft(in: table.name) }
     return matches.first
+  }
+
+  /// Whether the store has or has had drafts, without which no object can be a copy of one.
+  package var mayKnowDrafts: Bool { get throws { try database.summary.hasDrafts || database.summary.hasDraftCopies } }
+
+  /// The drafts that have the identity of `object`.
+  package func drafts<Model: Storable>(sharingIdentityWith object: Model) throws -> [Model] {
+    let model = try catalog.table(for: Model.self)
+    let rows = try table(for: model.type).drafts(identity: model.identity(object))
+    return try ObjectReader(transaction).objects(rows, as: Model.self)
   }
 
   /// A reference's cell as it stands now: a draft that was sent has its id, and a placeholder means its draft.

@@ -1,3 +1,5 @@
+import Foundation
+
 /// A table that another module keeps in the store's file. It is created on first use.
 package struct BookkeepingTable: Sendable {
   let name: String
@@ -34,6 +36,16 @@ package struct Records: TransactionFace {
     try transaction.requireWriter()
     guard mark != former, try former == nil || storedMark(for: url, of: type) == former else { return }
     try connection.run("INSERT OR REPLACE INTO restive_values VALUES (?, ?)", [markName(url, type), .text(mark)])
+  }
+
+  /// Throws unless the store's limit and its disk both leave room for so many bytes.
+  package func requireRoom(for bytes: Int) throws {
+    let disk = try? connection.path.map(FileManager.default.attributesOfFileSystem(forPath:))
+    // A change goes to the write-ahead log first, along with the pages of indexes and bookkeeping.
+    let isDiskFull = (disk?[.systemFreeSize] as? NSNumber).map { $0.int64Value < 2 * bytes + (256 << 10) } ?? false
+    guard try isDiskFull || !connection.hasRoom(for: bytes) else { return }
+    throw StoreError(
+      .diskFull, "The store has no room to record the answer to a write. Free some space, or raise its maxBytes.")
   }
 
   /// Runs one statement on a bookkeeping table, and returns its rows.

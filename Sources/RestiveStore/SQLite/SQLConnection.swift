@@ -94,6 +94,17 @@ final class SQLConnection {
   /// Copies what it can of the write-ahead log into the file, and waits for no one. What is left stays in the log.
   func checkpoint() { sqlite3_wal_checkpoint_v2(handle, nil, SQLITE_CHECKPOINT_PASSIVE, nil, nil) }
 
+  /// Whether the database can take so many bytes and a few pages more, within its own limit.
+  func hasRoom(for bytes: Int) throws -> Bool {
+    let pages = try ["max_page_count", "freelist_count", "page_count", "page_size"].map { try integer("PRAGMA \($0)") }
+    return pages[0] + pages[1] - pages[2] > 8 + Int64(bytes) / pages[3]
+  }
+
+  /// `nil` in memory.
+  var path: String? {
+    sqlite3_db_filename(handle, "main").map { String(cString: $0) }.flatMap { $0.isEmpty ? nil : $0 }
+  }
+
   func enableLog(within timeout: Duration) throws {
     try retrying(within: timeout) { try runScript("PRAGMA journal_mode = WAL") }
   }
@@ -111,8 +122,8 @@ final class SQLConnection {
     guard sqlite3_file_control(handle, "main", SQLITE_FCNTL_HAS_MOVED, &hasMoved) == SQLITE_OK, hasMoved != 0 else {
       return
     }
-    let path = sqlite3_db_filename(handle, "main").map { String(cString: $0) } ?? ""
-    throw StoreError(.fileRemoved, "\(path) was removed or moved while its store was open. Open a new store.")
+    throw StoreError(
+      .fileRemoved, "\(path ?? "The file") was removed or moved while its store was open. Open a new store.")
   }
 
   /// Replaces the whole database with that of `source`, in one transaction.

@@ -6,6 +6,7 @@ final class Database {
   struct Summary {
     let hasValidators: Bool
     let hasDrafts: Bool
+    let hasDraftCopies: Bool
     let lastReset: Moment
   }
 
@@ -47,11 +48,12 @@ final class Database {
       if let knownSummary { return knownSummary }
       let sql = """
         SELECT EXISTS (SELECT 1 FROM restive_validators), EXISTS (SELECT 1 FROM restive_changes WHERE kind = 'create'),
-          (SELECT CAST(value AS INTEGER) FROM restive_values WHERE name = '\(StoreFormat.lastReset)')
+          (SELECT CAST(value AS INTEGER) FROM restive_values WHERE name = '\(StoreFormat.lastReset)'),
+          EXISTS (SELECT 1 FROM restive_draft_copies)
         """
-      let row = try connection.rows(sql).first ?? [.null, .null, .null]
+      let row = try connection.rows(sql).first ?? [.null, .null, .null, .null]
       let summary = Summary(
-        hasValidators: row[0].isTrue, hasDrafts: row[1].isTrue,
+        hasValidators: row[0].isTrue, hasDrafts: row[1].isTrue, hasDraftCopies: row[3].isTrue,
         lastReset: row[2].integer.map(Moment.init(nanoseconds:)) ?? .distantPast)
       knownSummary = summary
       return summary

@@ -18,6 +18,7 @@ enum StoreFormat {
   /// The condition that leaves out rows hidden by a staged deletion.
   static let isVisible: String = "restive_state < 2"
 
+  /// Format 1, which ``FormatUpgrade`` completes.
   private static let schema: String = """
     CREATE TABLE restive_tables (
       id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE COLLATE NOCASE, version INTEGER NOT NULL,
@@ -32,27 +33,11 @@ enum StoreFormat {
     CREATE TABLE restive_changes (
       id INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT NOT NULL, key INTEGER NOT NULL, kind TEXT NOT NULL);
     CREATE INDEX restive_changes_by_row ON restive_changes (owner, key);
-    CREATE INDEX restive_changes_by_kind ON restive_changes (kind, owner);
     CREATE TABLE restive_cells (
       owner TEXT NOT NULL, key INTEGER NOT NULL, change INTEGER NOT NULL, name TEXT NOT NULL COLLATE NOCASE, value,
       PRIMARY KEY (owner, key, change, name)) WITHOUT ROWID;
-    CREATE INDEX restive_cells_by_name ON restive_cells (owner, name);
     CREATE TABLE restive_values (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
     PRAGMA application_id = \(applicationID);
-    """
-
-  /// Takes a new file, or one of format 1, to format 2. A validator of format 1 does not say what its answer stored,
-  /// so it cannot be trusted, and its URL is fetched in full once.
-  private static let secondFormat: String = """
-    DROP TABLE IF EXISTS restive_validators;
-    CREATE TABLE restive_validators (
-      id INTEGER PRIMARY KEY, url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT,
-      keys TEXT NOT NULL, shown TEXT NOT NULL, digest INTEGER NOT NULL, UNIQUE (url, owner));
-    CREATE TABLE restive_revisions (
-      owner TEXT NOT NULL, key INTEGER NOT NULL, revision NOT NULL, properties TEXT NOT NULL, digest INTEGER NOT NULL,
-      PRIMARY KEY (owner, key, revision)) WITHOUT ROWID;
-    CREATE TABLE restive_journal (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, facts TEXT NOT NULL);
-    PRAGMA user_version = 2;
     """
 
   /// Drops the validators and marks, so that each URL is fetched in full again.
@@ -119,7 +104,7 @@ enum StoreFormat {
     try connection.runScript("BEGIN IMMEDIATE")
     // Another process may have come first.
     if try isEmpty(connection, path: path) { try connection.runScript(schema) }
-    if try connection.integer("PRAGMA user_version") < 2 { try connection.runScript(secondFormat) }
+    if try connection.integer("PRAGMA user_version") < 2 { try FormatUpgrade.run(on: connection) }
     try connection.runScript("COMMIT")
   }
 

@@ -46,6 +46,14 @@ extension Table {
   }
 }
 
+extension PropertySet {
+  /// The properties in which two objects differ.
+  init<Model: Storable>(differencesBetween old: Model, and new: Model) throws {
+    let values = try [old, new].map { try JSONValue(parsing: Data(DetachedLinks.json(for: $0).utf8)) }
+    self.init(differencesBetween: values[0], and: values[1])
+  }
+}
+
 extension Cells {
   /// A digest of some of the values, which is the same in every run.
   func digest(of slots: [Int]) -> Int64 {
@@ -56,8 +64,11 @@ extension Cells {
 }
 
 extension SQLValue {
+  /// Whether this is the JSON of a nested value, or text that starts like one.
+  var mayBeObject: Bool { text?.utf8.first == UInt8(ascii: "{") }
+
   fileprivate var jsonObject: JSONValue? {
-    guard let text, text.utf8.first == UInt8(ascii: "{") else { return nil }
+    guard let text, mayBeObject else { return nil }
     return try? JSONValue(parsing: Data(text.utf8))
   }
 }

@@ -1,36 +1,37 @@
 import RestiveMapping
 
-// The end of a staged change: the server took it, or the app gave it up.
+// The end of a change that the server took.
 extension Staging {
   /// The server took a change. If its answer describes the object, import that next: the first outermost object of the
   /// change's table lands on its row. Without one, a draft keeps the id that it has.
   package func settle(_ id: Int64, describedBy answer: PayloadGraph? = nil, stamp: StoreStamp) throws {
     try transaction.atomically {
+      guard let answer else { return try settle(id, as: nil, beside: [], answered: .empty, stamp: stamp) }
       let table = try change(id)?.table.foldedName
-      let object = answer.flatMap { answer in
-        answer.outermost.lazy.map { answer.groups[$0] }.first { answer.types[$0.type].name.foldedName == table }
-      }
-      let identity = object.flatMap { answer?.graph.nodes[$0.node].identityCells }
-      try settle(id, identity: identity ?? [:], answered: object?.mentions ?? .empty, stamp: stamp)
+      let own = answer.outermost.lazy.map { answer.groups[$0] }.first { answer.types[$0.type].name.foldedName == table }
+      let others = answer.groups.filter { $0.node != own?.node }.map { answer.graph.nodes[$0.node] }
+      try settle(
+        id, as: own.map { answer.graph.nodes[$0.node] }, beside: others, answered: own?.mentions ?? .empty, stamp: stamp
+      )
     }
   }
 
-  /// The server took a change, and `object` is what it now holds.
+  /// The server took a change, and `object` is what it now holds. That knows nothing of local-only properties.
   package func settle<Model: Storable>(_ id: Int64, as object: Model, stamp: StoreStamp) throws {
     try transaction.atomically {
-      let (staged, position) = try stagedRow(of: id, as: Model.self)
+      let change = try stagedRow(of: id, as: Model.self).change
       let encoded = try EncodedObjects([object], using: GraphEncoder(in: transaction))
-      try settle(id, identity: encoded.graph.nodes[encoded.nodes[0]].identityCells, answered: .empty, stamp: stamp)
-      if staged.edits[position].change.kind != .delete { try LocalSave(encoded, in: transaction).run() }
+      let own = encoded.graph.nodes[encoded.nodes[0]]
+      let others = encoded.graph.nodes.filter { $0 !== own && !$0.identity.isBlank }
+      try settle(id, as: own, beside: others, answered: .empty, stamp: stamp)
+      let table = try table(for: Model.self)
+      guard change.kind != .delete, let row = try table.row(key: change.key) else { return }
+      let local = try ObjectReader(transaction, for: .merging)
+        .object(transaction.rows.serverVersion(of: row, in: table), key: row.key, as: Model.self)
+      let merged = try Model.mapping.merging(object, keepingLocalPropertiesOf: local)
+      try LocalSave(EncodedObjects([merged], using: GraphEncoder(in: transaction)), isServers: true, in: transaction)
+        .run()
     }
-  }
-
-  /// Gives up a change, and returns all that went with it, oldest first.
-  ///
-  /// A draft goes with its later changes, and with the changes that cannot do without it.
-  @discardableResult
-  package func discard(_ id: Int64) throws -> [StagedChange] {
-    try transaction.atomically { try drop(id).sorted { $0.id < $1.id } }
   }
 
   /// Gives a row the identity that the server has for it. If another row has that already, the two become this one.
@@ -42,95 +43,98 @@ extension Staging {
       throw StoreError(
         .missingIdentity, "The server gave no id to a draft of the table \(table.name.quoted). Look it up.")
     }
-    let relations = try LinkHolders(transaction).relations(to: table)
+    if row.isDraft { try DraftCopies(transaction: transaction).note(row.cells, of: key, in: table) }
+    let holders = LinkHolders(transaction)
+    let relations = try holders.relations(to: table)
     if let twin = try table.row(identity: table.identity(of: cells)), twin.key != key {
-      let sightings = later.sightings(of: twin.key, in: table)
-      let twinCells = try transaction.rows.serverVersion(of: twin, in: table)
-      transaction.formerKeys[RowAddress(table: table.name, key: key)] = twin.key
-      transaction.facts += sightings.map { .sighting($0, table: table.name, keys: [key]) }
-      let addresses: [SQLValue] = [.integer(key), .text(table.name), .integer(twin.key)]
-      try connection.run("UPDATE restive_changes SET key = ?1 WHERE owner = ?2 AND key = ?3", addresses)
-      try connection.run("UPDATE restive_cells SET key = ?1 WHERE owner = ?2 AND key = ?3 AND change > 0", addresses)
-      try connection.run("DELETE FROM restive_cells WHERE owner = ?2 AND key = ?3", addresses)
-      // The object lives on in this row, so no answer has to keep it away.
-      try transaction.rows.remove([twin.key], from: table, asOf: .distantPast)
-      // The twin's changes need the server's values beside them before anything else reads this row.
-      var merged = try StagedRow(key: key, in: table, transaction: transaction)
-      // What came after the request left is newer than the draft.
-      let newer = sightings.reduce(PropertySet.empty) { $0.union($1.shown) }
-      merged.server = table.cells(
-        merged.server, taking: newer.parts.map { PropertySet($0.keys) } ?? .whole, from: twinCells)
-      try merged.save()
+      try absorb(twin, into: key, in: table, after: later)
       for relation in relations where !relation.isReference {
-        try LinkHolders(transaction).redirect(.integer(twin.key), to: .integer(key), through: relation)
+        try holders.redirect(.integer(twin.key), to: .integer(key), through: relation)
       }
     }
     var staged = try StagedRow(key: key, in: table, transaction: transaction)
-    staged.server = staged.server.applying(identity)
+    try staged.setServer(staged.server.applying(identity), own: .empty)
     staged.isDraft = false
     try staged.save()
     for relation in relations where relation.isReference {
-      try LinkHolders(transaction).redirect(
-        table.referenceCell(to: row), to: table.referenceCell(to: staged.row), through: relation)
+      try holders.redirect(table.referenceCell(to: row), to: table.referenceCell(to: staged.row), through: relation)
     }
   }
 
-  /// `answered` are the properties that the answer gives for the object.
-  private func settle(_ id: Int64, identity: [Int: SQLValue], answered: PropertySet, stamp: StoreStamp) throws {
-    guard case (var staged, let position)? = try stagedRow(of: id) else {
+  /// `answered` are the properties that the answer gives for the object, and `others` the other objects in it.
+  private func settle(
+    _ id: Int64, as object: EntityGraph.Node?, beside others: [EntityGraph.Node], answered: PropertySet,
+    stamp: StoreStamp
+  ) throws {
+    guard case (var staged, let change)? = try stagedRow(of: id) else {
       throw StoreError(.notFound, "There is no such unsent write. It was sent or discarded.")
     }
-    let edit = try staged.remove(at: position)
-    let (table, key) = (staged.table, edit.change.key)
-    guard edit.change.kind != .delete else {
+    let (table, key, edit) = (staged.table, change.key, try staged.remove(id))
+    guard change.kind != .delete else {
       try staged.save()
       try Deletion(transaction).deleteIfPossible([key], in: table)
       return
     }
 
     let later = try LaterKnowledge(after: stamp, in: transaction)
-    let edited = staged.server.applying(edit.cells)
-    let changed = table.differences(between: staged.server, and: edited)
-      .union(PropertySet(edit.cells.filter { $1 == staged.server[$0] }.keys.map(table.slots.name(of:))))
+    let changed = staged.properties(of: edit)
+    var edited = try staged.applying(Array(edit), to: staged.server)
     let sighting = Sighting(shown: changed, written: changed, start: stamp.departure, end: .now)
-    let others = later.sightings(of: key, in: table)
-    if !others.isEmpty, let type = catalog.type(named: table.name) {
+    if case let sightings = later.sightings(of: key, in: table), !sightings.isEmpty,
+      let type = catalog.type(named: table.name)
+    {
       // Where the answer speaks, its import decides between it and the others, on the values that it really has.
-      staged.server = try GraphWriter(transaction: transaction, isLocal: true).cells(
-        edited, of: sighting, givingWayTo: others, alsoKeeping: answered, of: staged.server, as: type
+      edited = try GraphWriter(transaction: transaction, isLocal: true).cells(
+        edited, of: sighting, givingWayTo: sightings, alsoKeeping: answered, of: staged.server, as: type
       ).cells
-    } else {
-      staged.server = edited
     }
+    try staged.setServer(edited, own: changed)
     try staged.save()
+    let identity = object?.identityCells ?? [:]
     try adopt(identity, key: key, in: table, after: later)
+    try settleNestedDrafts(of: change, as: others, after: later)
     transaction.facts.append(.sighting(sighting, table: table.name, keys: [key]))
     // The new object may have been deleted already, by someone who had learnt its id another way.
-    if edit.change.kind == .create, later.wasDeleted(table.identity(of: edited.applying(identity)), from: table) {
+    if change.kind == .create, later.wasDeleted(table.identity(of: edited.applying(identity)), from: table) {
       try Deletion(transaction).deleteIfPossible([key], in: table)
     }
   }
 
-  private func drop(_ id: Int64) throws -> [StagedChange] {
-    guard case (var staged, let position)? = try stagedRow(of: id) else { return [] }
-    let isCreate = staged.edits[position].change.kind == .create
-    var dropped = try (isCreate ? staged.edits.indices.reversed() : [position]).map { try staged.remove(at: $0).change }
-    try staged.save()
-    guard isCreate else { return dropped }
-    for relation in try LinkHolders(transaction).relations(to: staged.table)
-    where relation.isRequired || relation.rule == .cascade {
-      let target = staged.table.target(staged.row, for: relation)
-      let owner = try table(named: relation.owner)
-      for key in try LinkHolders(transaction).keys(holding: target, through: relation)
-      where try owner.row(key: key) != nil {
-        let holder = try StagedRow(key: key, in: owner, transaction: transaction)
-        for position in holder.edits.indices
-        where relation.targets(in: holder.values(at: position)[relation.slot]).contains(target) {
-          dropped += try drop(holder.edits[position].change.id)
-        }
+  /// Moves into a draft all that the store has of the server's copy of it, which a refresh brought, and removes that.
+  private func absorb(_ twin: TableRow, into key: Int64, in table: Table, after later: LaterKnowledge) throws {
+    var copy = try StagedRow(key: twin.key, in: table, transaction: transaction)
+    var draft = try StagedRow(key: key, in: table, transaction: transaction)
+    for change in try changes(table: table.name, key: twin.key) {
+      for (slot, column) in try copy.cells.edit(of: change.id) {
+        try copy.cells.replace(column.value, with: nil, at: slot, of: change.id)
+        try draft.cells.replace(nil, with: column, at: slot, of: change.id)
       }
+      try connection.run("UPDATE restive_changes SET key = ? WHERE id = ?", [.integer(key), .integer(change.id)])
     }
-    try Deletion(transaction).delete([staged.row.key], in: staged.table)
-    return dropped
+    try copy.save()
+    // The object lives on in the draft's row, so no answer has to keep it away.
+    try transaction.rows.remove([twin.key], from: table, asOf: .distantPast)
+
+    let sightings = later.sightings(of: twin.key, in: table)
+    transaction.formerKeys[RowAddress(table: table.name, key: key)] = twin.key
+    transaction.facts += sightings.map { .sighting($0, table: table.name, keys: [key]) }
+    // What came after the request left is newer than the draft, and so is a local-only value that was set on the copy.
+    let newer = sightings.reduce(PropertySet.empty) { $0.union($1.shown) }
+    let local = try catalog.type(named: table.name).map { try localProperties(setIn: copy.server, of: $0.model) }
+    let taken = newer.parts.map { PropertySet($0.keys).union(local ?? .empty) } ?? .whole
+    var cells = table.cells(draft.server, taking: taken, from: copy.server)
+    // The draft's own identity is changed last, together with its state.
+    for slot in table.identitySlots + [table.idSlot] { cells[slot] = draft.server[slot] }
+    try draft.setServer(cells, own: .empty)
+    try draft.save()
+  }
+
+  /// The local-only properties that no longer have the values which a new object starts with.
+  private func localProperties<Model: Storable>(setIn cells: Cells, of model: Model.Type) throws -> PropertySet {
+    guard Model.mapping.mayHaveLocalProperties,
+      let object = try ObjectReader(transaction, for: .merging).objectIfDecodable(cells, key: 0, as: model),
+      let fresh = try? Model.mapping.resettingLocalProperties(of: object)
+    else { return .empty }
+    return try PropertySet(differencesBetween: fresh, and: object)
   }
 }

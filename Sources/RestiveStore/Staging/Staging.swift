@@ -6,34 +6,46 @@ package struct Staging: TransactionFace {
 
   let transaction: StoreTransaction
 
+  // MARK: Making changes
+
   /// Stores a draft. It has only a local key, so its id may be any placeholder.
   package func stageCreate<Model: Storable>(_ draft: Model) throws -> (
     change: StagedChange, reference: Reference<Model>
   ) {
     try transaction.atomically {
       let table = try table(for: Model.self)
-      let writer = GraphWriter(transaction: transaction, isLocal: true)
+      let writer = GraphWriter(transaction: transaction, isLocal: true, nesting: NestedDrafts())
       let cells = try writer.cells(of: draft)
       let key = try table.makeKey()
       try transaction.rows.insert(TableRow(key: key, isDraft: true, state: .staged, cells: cells), in: table)
       var staged = try StagedRow(key: key, in: table, transaction: transaction)
       let change = try staged.add(.create)
-      try finish(writer, editing: key, as: Model.self)
+      try finish(change, of: &staged, as: Model.self, writer)
       return (change, Reference(target: .draft(key: key)))
     }
   }
 
-  /// Changes the stored object, and keeps the columns that differ. Returns `nil` if none does.
+  /// Changes the stored object, and keeps what differs. Returns `nil` if nothing does.
   package func stageUpdate<Model>(_ reference: Reference<Model>, _ edit: (inout Model) throws -> Void) throws
     -> StagedChange?
   {
     try transaction.atomically {
       var staged = try stagedRow(for: reference)
-      let writer = GraphWriter(transaction: transaction, isLocal: true)
-      let cells = try difference(in: staged.row.cells, of: staged, by: edit, using: writer)
-      guard !cells.isEmpty else { return nil }
-      let change = try staged.add(.update, cells: cells)
-      try finish(writer, editing: change.key, as: Model.self)
+      let (columns, writer) = try difference(in: staged.row.cells, of: staged, by: edit)
+      guard !columns.isEmpty else { return nil }
+      let change = try staged.add(.update)
+      try staged.extend(change.id, with: columns)
+      try finish(change, of: &staged, as: Model.self, writer)
+      return change
+    }
+  }
+
+  /// Adds a change that sets nothing, for a request that needs the row to stay.
+  package func stageUse<Model>(of reference: Reference<Model>) throws -> StagedChange {
+    try transaction.atomically {
+      var staged = try stagedRow(for: reference)
+      let change = try staged.add(.update)
+      try staged.save()
       return change
     }
   }
@@ -45,84 +57,125 @@ package struct Staging: TransactionFace {
       if let refusal = try Deletion(transaction).mark([staged.row.key], in: staged.table.name, cause: .rehearsal) {
         throw refusal
       }
-      return try staged.add(.delete)
+      // The user deletes the object as it is shown, which is the server's but for the edited properties.
+      staged.base = try staged.table.cells(staged.server, taking: staged.editedProperties, from: staged.base)
+      let change = try staged.add(.delete)
+      try staged.save()
+      return change
     }
   }
 
   /// Edits the object as a change leaves it.
   package func amend<Model: Storable>(_ id: Int64, as model: Model.Type, _ edit: (inout Model) throws -> Void) throws {
     try transaction.atomically {
-      var (staged, position) = try stagedRow(of: id, as: model)
-      let writer = GraphWriter(transaction: transaction, isLocal: true)
-      let cells = try difference(in: staged.version(before: position + 1), of: staged, by: edit, using: writer)
-      switch staged.edits[position].change.kind {
-      case .create: staged.server = staged.server.applying(cells)
-      case .update: staged.edits[position].cells.merge(cells) { _, new in new }
+      var (staged, change) = try stagedRow(of: id, as: model)
+      let (columns, writer) = try difference(in: staged.version(after: id), of: staged, by: edit)
+      switch change.kind {
+      case .create: try staged.setServer(staged.server.applying(columns.mapValues(\.value)), own: .whole)
+      case .update: try staged.extend(id, with: columns)
       case .delete: return
       }
-      try staged.save()
-      try finish(writer, editing: staged.row.key, as: model)
+      try finish(change, of: &staged, as: model, writer)
+      try dropUnusedNestedDrafts(of: id)
     }
   }
+
+  // MARK: Asking about them
 
   package func change(_ id: Int64) throws -> StagedChange? { try changes("id = ?", [.integer(id)]).first }
 
   /// Oldest first.
   package func changes(table: String, key: Int64) throws -> [StagedChange] {
-    try changes("owner = ? AND key = ?", [.text(table), .integer(key)])
+    try changes("owner = ? AND key = ? ORDER BY id", [.text(table), .integer(key)])
   }
 
-  /// Oldest first.
-  package func changes<Model>(of reference: Reference<Model>) throws -> [StagedChange] {
-    try transaction.finder.row(for: reference).map { try changes(table: table(for: Model.self).name, key: $0.key) }
-      ?? []
+  package func firstChange(table: String, key: Int64) throws -> StagedChange? {
+    try changes("owner = ? AND key = ? ORDER BY id LIMIT 1", [.text(table), .integer(key)]).first
+  }
+
+  package func firstChange<Model>(of reference: Reference<Model>) throws -> StagedChange? {
+    try transaction.finder.key(of: reference).flatMap { try firstChange(table: table(for: Model.self).name, key: $0) }
+  }
+
+  package func lastChange<Model>(of reference: Reference<Model>) throws -> StagedChange? {
+    guard let key = try transaction.finder.key(of: reference) else { return nil }
+    let name = try table(for: Model.self).name
+    return try changes("owner = ? AND key = ? ORDER BY id DESC LIMIT 1", [.text(name), .integer(key)]).first
   }
 
   /// The object before and after a change, as things stand now. The two are the same for a create and a delete.
   package func versions<Model: Storable>(of id: Int64, as model: Model.Type) throws -> (before: Model, after: Model) {
-    let (staged, position) = try stagedRow(of: id, as: model)
+    let staged = try stagedRow(of: id, as: model).staged
     let reader = ObjectReader(transaction, for: .merging)
     return (
-      try reader.object(staged.version(before: position), key: staged.row.key, as: model),
-      try reader.object(staged.version(before: position + 1), key: staged.row.key, as: model)
+      try reader.object(staged.version(before: id), key: staged.row.key, as: model),
+      try reader.object(staged.version(after: id), key: staged.row.key, as: model)
     )
-  }
-
-  /// The creates of the other drafts that a change's values link or refer to.
-  package func drafts(neededBy id: Int64) throws -> [StagedChange] {
-    guard let (staged, position) = try stagedRow(of: id) else { return [] }
-    let values = staged.values(at: position)
-    let needed = try database.relations.filter { $0.owner == staged.table.name }.flatMap { relation in
-      try relation.targets(in: values[relation.slot]).compactMap { relation.isReference ? $0.draftKey : $0.integer }
-        .flatMap { try changes(table: relation.target, key: $0) }
-    }
-    return Set(needed).filter { $0.kind == .create && $0 != staged.edits[0].change }.sorted { $0.id < $1.id }
   }
 
   /// What a change will do to the server.
   package func effect(of id: Int64, as model: any Storable.Type) throws -> StoreStamp.Effect {
-    let (staged, position) = try stagedRow(of: id, as: model)
-    let (before, after) = (staged.version(before: position), staged.version(before: position + 1))
-    return .changes(staged.table.differences(between: before, and: after), of: model)
+    let staged = try stagedRow(of: id, as: model).staged
+    return .changes(staged.properties(of: try staged.cells.edit(of: id)), of: model)
+  }
+
+  /// Whether the row of a change is a draft. One with the app's own UUID stops being one when an answer shows it.
+  package func isDraft(_ change: StagedChange) throws -> Bool {
+    try table(named: change.table).row(key: change.key)?.isDraft == true
+  }
+
+  /// Whether a change's request carries new objects nested in its own.
+  package func hasNestedDrafts(_ id: Int64) throws -> Bool { try !nestedDrafts(of: id).isEmpty }
+
+  /// The changes that must be sent before this one can be: those that create the drafts which its values lead to.
+  package func drafts(neededBy id: Int64) throws -> [StagedChange] {
+    guard let own = try change(id) else { return [] }
+    var needed: Set<Int64> = []
+    for carried in try [own] + nestedDrafts(of: id) {
+      let staged = try StagedRow(key: carried.key, in: table(named: carried.table), transaction: transaction)
+      let values =
+        carried.kind == .create
+        ? staged.server : Cells().applying(try staged.cells.edit(of: carried.id).mapValues(\.value))
+      for relation in staged.table.relations {
+        for target in relation.targets(in: values[relation.slot]) {
+          guard let key = relation.isReference ? target.draftKey : target.integer,
+            let first = try firstChange(table: relation.target, key: key), first.kind == .create
+          else { continue }
+          // A draft that refers to itself waits for nothing. Its request cannot be made, and says so.
+          if first.table != own.table || first.key != own.key { needed.insert(first.parent ?? first.id) }
+        }
+      }
+    }
+    return try needed.subtracting([id]).sorted().compactMap(change)
   }
 
   package var hasDrafts: Bool { get throws { try database.summary.hasDrafts } }
 
   /// The rows of a table that have a staged change, of one kind or of any.
   func keys(in table: String, kind: StagedChange.Kind? = nil) throws -> [Int64] {
-    try connection.integers(
-      "SELECT key FROM restive_changes WHERE owner = ?1 AND (?2 IS NULL OR kind = ?2)",
-      [.text(table), SQLValue(kind?.rawValue)])
+    guard let kind else {
+      return try connection.integers("SELECT key FROM restive_changes WHERE owner = ?", [.text(table)])
+    }
+    return try connection.integers(
+      "SELECT key FROM restive_changes WHERE kind = ? AND owner = ?", [.text(kind.rawValue), .text(table)])
   }
 
-  /// The row of a change, and the change's position among its edits.
-  func stagedRow(of id: Int64) throws -> (staged: StagedRow, position: Int)? {
-    guard let change = try change(id) else { return nil }
-    let staged = try StagedRow(key: change.key, in: table(named: change.table), transaction: transaction)
-    return staged.edits.firstIndex { $0.change.id == id }.map { (staged, $0) }
+  /// What a row's changes make of it.
+  func state(of key: Int64, in table: Table) throws -> TableRow.State {
+    let sql = """
+      SELECT EXISTS (SELECT 1 FROM restive_changes WHERE owner = ?1 AND key = ?2) + EXISTS (
+        SELECT 1 FROM restive_changes INDEXED BY restive_changes_by_kind WHERE kind = 'delete' AND owner = ?1 AND key = ?2)
+      """
+    return TableRow.State(rawValue: try connection.integer(sql, [.text(table.name), .integer(key)])) ?? .synced
   }
 
-  func stagedRow(of id: Int64, as model: (some Storable).Type) throws -> (staged: StagedRow, position: Int) {
+  func nestedDrafts(of id: Int64) throws -> [StagedChange] { try changes("parent = ? ORDER BY id", [.integer(id)]) }
+
+  func stagedRow(of id: Int64) throws -> (staged: StagedRow, change: StagedChange)? {
+    try change(id).map { (try StagedRow(key: $0.key, in: table(named: $0.table), transaction: transaction), $0) }
+  }
+
+  func stagedRow(of id: Int64, as model: (some Storable).Type) throws -> (staged: StagedRow, change: StagedChange) {
     let table = try table(for: model)
     guard let found = try stagedRow(of: id), found.staged.table.name == table.name else {
       throw StoreError(.notFound, "The table \(table.name.quoted) has no such unsent write. It was sent or discarded.")
@@ -140,34 +193,57 @@ package struct Staging: TransactionFace {
 
   private func changes(_ condition: String, _ arguments: [SQLValue]) throws -> [StagedChange] {
     transaction.reads?.insertAll(in: Self.changesTable)
-    return try connection.rows(
-      "SELECT id, owner, key, kind FROM restive_changes WHERE \(condition) ORDER BY id", arguments
-    )
-    .compactMap { row in
-      guard let id = row[0].integer, let table = row[1].text, let key = row[2].integer,
-        let kind = row[3].text.flatMap(StagedChange.Kind.init)
-      else { return nil }
-      return StagedChange(id: id, table: table, key: key, kind: kind)
-    }
+    return try connection.rows("SELECT id, owner, key, kind, parent FROM restive_changes WHERE \(condition)", arguments)
+      .compactMap { row in
+        guard let id = row[0].integer, let table = row[1].text, let key = row[2].integer,
+          let kind = row[3].text.flatMap(StagedChange.Kind.init)
+        else { return nil }
+        return StagedChange(id: id, table: table, key: key, kind: kind, parent: row[4].integer)
+      }
   }
 
-  /// The columns that `edit` changes. Both sides are encoded alike, so what it leaves alone never counts.
+  /// What `edit` changes, and the writer that has yet to insert the objects which it links to.
+  ///
+  /// Both sides are encoded alike, so what the edit leaves alone never counts.
   private func difference<Model: Storable>(
-    in version: Cells, of staged: StagedRow, by edit: (inout Model) throws -> Void, using writer: GraphWriter
-  ) throws -> [Int: SQLValue] {
-    var object = try ObjectReader(transaction, for: .indexing).object(version, key: staged.row.key, as: Model.self)
-    let before = try writer.cells(of: object)
-    try edit(&object)
-    let changes = try writer.cells(of: object).changes(from: before)
+    in version: Cells, of staged: StagedRow, by edit: (inout Model) throws -> Void
+  ) throws -> (edit: StagedRow.Edit, writer: GraphWriter) {
+    let nesting = NestedDrafts(linkedFrom: version, in: staged.table)
+    let writer = GraphWriter(transaction: transaction, isLocal: true, nesting: nesting)
+    let original = try ObjectReader(transaction, for: .indexing).object(version, key: staged.row.key, as: Model.self)
+    let before = try writer.cells(of: original)
+    var edited = original
+    try edit(&edited)
+    nesting.startOver()
+    let changes = try writer.cells(of: edited).changes(from: before)
     guard !staged.table.identitySlots.contains(where: { changes[$0] != nil }) else {
       throw StoreError(.invalidObject, "An edit changed what identifies a \(Model.self). Only the server can do that.")
     }
-    return changes
+    // A cell does not tell a nested value from text that looks like JSON, so the objects themselves are compared.
+    let isNested = changes.contains { $0.value.mayBeObject && before[$0.key].mayBeObject }
+    let parts = isNested ? try PropertySet(differencesBetween: original, and: edited) : .whole
+    var columns: StagedRow.Edit = [:]
+    for (slot, value) in changes {
+      let part = value.mayBeObject ? parts[staged.table.slots.name(of: slot)] : .whole
+      columns[slot] = ColumnEdit(part: part.isEmpty ? .whole : part, value: value)
+    }
+    return (columns, writer)
   }
 
-  private func finish(_ writer: GraphWriter, editing key: Int64, as model: (some Storable).Type) throws {
+  /// Saves a change with the objects that it links to, and validates them all.
+  private func finish(
+    _ change: StagedChange, of staged: inout StagedRow, as model: (some Storable).Type, _ writer: GraphWriter
+  ) throws {
+    try writer.finish()
+    try staged.save()
+    if staged.isDraft {
+      try DraftCopies(transaction: transaction).note(staged.row.cells, of: staged.row.key, in: staged.table)
+    }
+    for (table, key) in writer.nesting?.inserted ?? [] {
+      _ = try StagedRow(key: key, in: table, transaction: transaction).add(.create, parent: change.id)
+    }
     try writer.finishAndValidate()
-    if let failure = try Validation(transaction: transaction).invalidRows(among: [key], as: model).first {
+    if let failure = try Validation(transaction: transaction).invalidRows(among: [change.key], as: model).first {
       throw failure.error
     }
   }

@@ -39,21 +39,33 @@ final class Deletion {
 
   /// Deletes rows for the app: all of them, or none if one cannot go.
   func delete(_ keys: [Int64], in table: Table) throws {
-    if let refusal = try mark(keys, in: table.name, cause: .app) { throw refusal }
+    try delete(keys.map { RowAddress(table: table.name, key: $0) })
+  }
+
+  func delete(_ rows: [RowAddress]) throws {
+    if let refusal = refusal(for: try mark(rows, cause: .app)) { throw refusal }
     try finish()
   }
 
   /// Follows a deletion on the server, and returns how many of the rows could go.
   @discardableResult
   func deleteIfPossible(_ keys: [Int64], in table: Table) throws -> Int {
-    let staying = try markIfPossible(keys.map { RowAddress(table: table.name, key: $0) })
+    try deleteIfPossible(keys.map { RowAddress(table: table.name, key: $0) })
+  }
+
+  func deleteIfPossible(_ rows: [RowAddress]) throws -> Int {
+    let staying = try markIfPossible(rows)
     try finish()
-    return keys.count - staying
+    return rows.count - staying
   }
 
   /// Marks rows for deletion together, so that they may need each other. Returns why not, if they cannot go.
   func mark(_ keys: [Int64], in table: String, cause: Cause) throws -> StoreError? {
-    switch try mark(keys.map { RowAddress(table: table, key: $0) }, cause: cause) {
+    refusal(for: try mark(keys.map { RowAddress(table: table, key: $0) }, cause: cause))
+  }
+
+  private func refusal(for outcome: Outcome) -> StoreError? {
+    switch outcome {
     case .marked: nil
     case .needed(_, let relation): denial(by: relation)
     case .hasUnsentWrites(let table):
@@ -194,7 +206,7 @@ final class Deletion {
   private func canDrop(from key: Int64, through relation: Relation, where goes: (SQLValue) -> Bool) throws -> Bool {
     let table = try transaction.table(named: relation.owner)
     guard let row = try table.row(key: key) else { return true }
-    return try transaction.rows.versions(of: row, in: table).allSatisfy { cells in
+    return try transaction.rows.versions(of: row, at: relation.slot, in: table).allSatisfy { cells in
       let rest = LinkMarker.rewrite(cells[relation.slot]) { relation.covers($0) && goes($0.target) ? nil : $0 }
       guard let type = transaction.catalog.type(named: table.name) else { return rest.removedOnlyElements }
       return try decodes(cells.applying([relation.slot: rest.cell]), key: key, as: type.model)

@@ -9,15 +9,11 @@ extension GraphWriter {
   func cells(_ base: Cells, taking properties: PropertySet, from other: Cells, as type: EntityType) throws -> Cells {
     let table = try tally(for: type).table
     for properties in [properties, properties.parts.map { PropertySet($0.keys) } ?? .whole] {
-      var cells = table.cells(base, taking: properties, from: other)
+      let cells = table.cells(base, taking: properties, from: other)
       guard cells != base, cells != other else { return cells }
       try finish()
-      guard let encoded = try readBack(cells, as: type.model) else { continue }
-      // Mixed JSON gets the model's own order of keys, so that it equals the same value from a payload.
-      for slot in cells.slots where cells[slot] != base[slot] && cells[slot] != other[slot] {
-        if !encoded.links.contains(where: { $0.slot == slot }) { cells[slot] = encoded.cells[slot] }
-      }
-      return cells
+      let blended = cells.slots.filter { cells[$0] != base[$0] && cells[$0] != other[$0] }
+      if let verified = try verified(cells, blendedIn: blended, as: type) { return verified }
     }
     return other
   }
@@ -32,6 +28,13 @@ extension GraphWriter {
     let held = sighting.heldBack(by: others, disputed: disputed)
     let keeping = held.union(kept).widened(toValuesThatAreWholeIn: sighting.shown)
     return (try cells(proposed, taking: keeping, from: stored, as: type), held.intersection(disputed))
+  }
+
+  /// `nil` if the cells do not decode. Otherwise the blended JSON gets the model's own order of keys, so that it equals
+  /// the same value from a payload.
+  func verified(_ cells: Cells, blendedIn slots: [Int], as type: EntityType) throws -> Cells? {
+    guard let encoded = try readBack(cells, as: type.model) else { return nil }
+    return Set(slots).intersection(encoded.plainSlots).reduce(into: cells) { $0[$1] = encoded.cells[$1] }
   }
 
   /// `nil` if the cells do not decode.

@@ -45,16 +45,20 @@ final class GraphWriter {
   @exclusivity(unchecked) private(set) var types: [EntityType] = []
 
   let transaction: StoreTransaction
+  /// Given while a change is staged, where a nested object with a blank id becomes a draft.
+  let nesting: NestedDrafts?
   /// Whether the objects are the app's, where an id can be a draft's placeholder, and not a server's.
   private let isLocal: Bool
   @exclusivity(unchecked) private var places: [Place]
   @exclusivity(unchecked) private var promises: [Int] = []
   @exclusivity(unchecked) private var tallies: [Tally] = []
 
-  init(_ graph: EntityGraph = EntityGraph(), transaction: StoreTransaction, isLocal: Bool) {
+  init(_ graph: EntityGraph = EntityGraph(), transaction: StoreTransaction, isLocal: Bool, nesting: NestedDrafts? = nil)
+  {
+    self.nesting = nesting
     self.transaction = transaction
     self.isLocal = isLocal
-    encoder = GraphEncoder(graph, in: transaction)
+    encoder = GraphEncoder(graph, in: transaction, separatingBlanks: nesting != nil)
     places = Array(repeating: .unknown, count: graph.nodes.count)
   }
 
@@ -139,21 +143,26 @@ final class GraphWriter {
 
   /// Makes `cells` the server's version of a node's row, and returns the row's key.
   @discardableResult
-  func write(_ cells: Cells, to node: Int) throws -> Int64 {
+  func write(_ cells: Cells, to node: Int, own: PropertySet? = nil) throws -> Int64 {
     let tally = try tally(for: encoder[node].type)
     if let row = try storedRow(of: node) {
-      if try transaction.rows.setServerVersion(cells, of: row, in: tally.table) { tally.updated.append(row.key) }
+      if try transaction.rows.setServerVersion(cells, of: row, in: tally.table, own: own) {
+        tally.updated.append(row.key)
+      }
       places[node] = .done(key: row.key)
       return row.key
     }
-    guard encoder[node].identity.isComplete else {
+    let isDraft = nesting != nil && encoder[node].identity.isBlank
+    guard isDraft || encoder[node].identity.isComplete else {
       throw StoreError(
         .missingIdentity,
         "An object for the table \(tally.table.name.quoted) has no id, so it cannot be stored. Give it one, or "
           + "create it through the outbox.")
     }
     let key = if case .promised(let key) = places[node] { key } else { try tally.table.makeKey() }
-    try transaction.rows.insert(TableRow(key: key, cells: cells), in: tally.table)
+    try transaction.rows.insert(
+      TableRow(key: key, isDraft: isDraft, state: isDraft ? .staged : .synced, cells: cells), in: tally.table)
+    if isDraft { nesting?.noteInsert(of: key, in: tally.table) }
     places[node] = .done(key: key)
     tally.inserted.append(key)
     return key
@@ -183,8 +192,13 @@ final class GraphWriter {
     let tally = try tally(for: node.type)
     guard !tally.wasEmpty else { return nil }
     var row = try tally.table.row(identity: node.identity)
-    if row == nil, isLocal || node.isCarried {
+    if row == nil, let nesting, node.identity.isBlank {
+      row = try nesting.row(for: node, in: tally.table, transaction)
+    } else if row == nil, isLocal {
       row = try transaction.finder.draft(node.identity, in: tally.table, resembling: node.row)
+    } else if row == nil, node.isCarried {
+      // It came with the caller's target, and an import goes by the stored row if it cannot tell which draft this is.
+      row = try? transaction.finder.draft(node.identity, in: tally.table, resembling: node.row)
     }
     if let row, node.isCarried || row.state != .synced { divergesFromGraph = true }
     return row
@@ -236,9 +250,14 @@ final class GraphWriter {
 
 extension GraphEncoder {
   /// An encoder that knows which identities are the placeholders of drafts.
-  convenience init(_ graph: EntityGraph = EntityGraph(), in transaction: StoreTransaction) {
+  convenience init(
+    _ graph: EntityGraph = EntityGraph(), in transaction: StoreTransaction, separatingBlanks: Bool = false
+  ) {
     var anyDrafts: Bool?
     self.init(graph, catalog: transaction.catalog) { type, identity in
+      if separatingBlanks, identity.isBlank, try transaction.table(for: type).row(identity: identity) == nil {
+        return true
+      }
       anyDrafts = try anyDrafts ?? transaction.staging.hasDrafts
       guard anyDrafts == true else { return false }
       let table = try transaction.table(for: type)

@@ -1,13 +1,15 @@
 /// Finds the rows that link to a row, also through the server's version of an edited row or an unsent edit.
-final class LinkHolders: TransactionFace {
+struct LinkHolders: TransactionFace {
   let transaction: StoreTransaction
-  private var staged: [Int64: [SQLValue: Set<Int64>]] = [:]
 
   init(_ transaction: StoreTransaction) { self.transaction = transaction }
 
   func keys(holding target: SQLValue, through relation: Relation) throws -> [Int64] {
     let visible = try visibleKeys(holding: target, through: relation)
-    return try stagedHolders(through: relation)[target].map { $0.union(visible).sorted() } ?? visible
+    let staged = try connection.integers(
+      "SELECT DISTINCT key FROM restive_staged_links WHERE relation = ? AND target = ?",
+      [.integer(relation.id), target])
+    return staged.isEmpty ? visible : Set(staged + visible).sorted()
   }
 
   /// Points every link to `old` at `new`.
@@ -15,17 +17,6 @@ final class LinkHolders: TransactionFace {
     for key in try keys(holding: old, through: relation) {
       try transaction.rows.rewriteLinks(of: key, through: relation) { $0 == old ? new : $0 }
     }
-  }
-
-  private func stagedHolders(through relation: Relation) throws -> [SQLValue: Set<Int64>] {
-    if let known = staged[relation.id] { return known }
-    var holders: [SQLValue: Set<Int64>] = [:]
-    let sql = "SELECT key, value FROM restive_cells INDEXED BY restive_cells_by_name WHERE owner = ? AND name = ?"
-    try transaction.connection.statement(sql).run([.text(relation.owner), .text(relation.column)]) { row in
-      for target in relation.targets(in: row.value(at: 1)) { holders[target, default: []].insert(row.integer(at: 0)) }
-    }
-    staged[relation.id] = holders
-    return holders
   }
 
   func visibleKeys(holding target: SQLValue, through relation: Relation) throws -> [Int64] {

@@ -20,6 +20,8 @@ final class LocalSave {
   private let objects: EncodedObjects
   private let writer: GraphWriter
   private let table: Table
+  /// Whether the objects are what the server holds, and not copies of what the store shows.
+  private let isServers: Bool
   private var sightings: SightingTally = SightingTally()
   /// The columns that the last new row had values in. The next is likely to have the same.
   private var lastInsert: (slots: [Int], properties: PropertySet) = ([], .empty)
@@ -27,7 +29,8 @@ final class LocalSave {
   /// By slot, whether a column is local-only, as far as this save has found out.
   private var isLocal: [Int: Bool] = [:]
 
-  init(_ objects: EncodedObjects, in transaction: StoreTransaction) throws {
+  init(_ objects: EncodedObjects, isServers: Bool = false, in transaction: StoreTransaction) throws {
+    self.isServers = isServers
     self.objects = objects
     writer = GraphWriter(objects.graph, transaction: transaction, isLocal: true)
     table = try writer.tally(for: objects.type).table
@@ -37,10 +40,23 @@ final class LocalSave {
     let transaction = writer.transaction
     for (count, node) in objects.nodes.enumerated() {
       if count % 256 == 255 { try transaction.checkCancellation() }
-      let old = try writer.storedRow(of: node).map { try transaction.rows.serverVersion(of: $0, in: table) }
-      let cells = try writer.cells(of: writer.encoder[node].row, type: objects.type)
+      let row = try writer.storedRow(of: node)
+      let old = try row.map { try transaction.rows.serverVersion(of: $0, in: table) }
+      var cells = try writer.cells(of: writer.encoder[node].row, type: objects.type)
+      if let row, !row.isDraft, table.identity(of: row.cells) != writer.encoder[node].identity {
+        throw StoreError(
+          .ambiguousDraft,
+          "This is a copy of a draft of the table \(table.name.quoted) that has been sent. Find the object again by its Reference."
+        )
+      }
+      var own = PropertySet.empty
+      if let row, let old, row.state != .synced, !isServers {
+        // The app's copy shows the edits that are still queued. Those must not pass for the server's values.
+        own = table.differences(between: row.cells, and: cells)
+        cells = try writer.cells(old, taking: own, from: cells, as: objects.type)
+      }
       guard cells != old else { continue }
-      let key = try writer.write(cells, to: node)
+      let key = try writer.write(cells, to: node, own: own)
       let changed = try old.map { try remoteChanges(from: $0, to: cells) } ?? properties(ofNew: cells)
       if !changed.isEmpty { sightings.add(key, in: table, shown: changed, written: changed) }
       if let slot = objects.type.modification?.slot, !cells[slot].isNull, cells[slot] != old?[slot] {

@@ -32,8 +32,11 @@ struct RowWriter: TransactionFace {
     if !subjects.isEmpty, moment != .distantPast { transaction.facts.append(.absence(subjects, at: moment)) }
   }
 
-  func versions(of row: TableRow, in table: Table) throws -> [Cells] {
-    row.state == .synced ? [row.cells] : try StagedRow(key: row.key, in: table, transaction: transaction).versions
+  /// The row with each value that one of its columns has, in any version or edit.
+  func versions(of row: TableRow, at slot: Int, in table: Table) throws -> [Cells] {
+    guard row.state != .synced else { return [row.cells] }
+    let staged = try StagedRow(key: row.key, in: table, transaction: transaction)
+    return try [staged.server] + staged.cells.edits(at: slot).map { row.cells.applying([slot: $0.edit.value]) }
   }
 
   func serverVersion(of row: TableRow, in table: Table) throws -> Cells {
@@ -41,7 +44,9 @@ struct RowWriter: TransactionFace {
   }
 
   /// Puts `cells` under the row's staged changes, and returns whether they differ from what was there.
-  func setServerVersion(_ cells: Cells, of row: TableRow, in table: Table) throws -> Bool {
+  ///
+  /// `own` is given if the app's own write brought them; see ``StagedRow/setServer(_:own:)``.
+  func setServerVersion(_ cells: Cells, of row: TableRow, in table: Table, own: PropertySet? = nil) throws -> Bool {
     guard row.state != .synced else {
       guard cells != row.cells else { return false }
       try update(row, to: TableRow(key: row.key, isDraft: row.isDraft, cells: cells), in: table)
@@ -49,7 +54,7 @@ struct RowWriter: TransactionFace {
     }
     var staged = try StagedRow(key: row.key, in: table, transaction: transaction)
     guard cells != staged.server else { return false }
-    staged.server = cells
+    try staged.setServer(cells, own: own)
     try staged.save()
     return true
   }
@@ -61,13 +66,7 @@ struct RowWriter: TransactionFace {
       return
     }
     var staged = try StagedRow(key: row.key, in: table, transaction: transaction)
-    let versions = try staged.versions.map(transform)
-    staged.server = versions[0]
-    for position in staged.edits.indices where staged.edits[position].change.kind == .update {
-      let after = versions[position + 1]
-      let slots = Set(staged.edits[position].cells.keys).union(after.changes(from: versions[position]).keys)
-      staged.edits[position].cells = Dictionary(uniqueKeysWithValues: slots.map { ($0, after[$0]) })
-    }
+    try staged.rewriteVersions(transform)
     try staged.save()
   }
 
@@ -75,9 +74,14 @@ struct RowWriter: TransactionFace {
   func rewriteLinks(of key: Int64, through relation: Relation, _ replace: (SQLValue) -> SQLValue?) throws {
     let table = try table(named: relation.owner)
     guard let row = try table.row(key: key) else { return }
-    try rewriteVersions(of: row, in: table) {
-      $0.applying([relation.slot: relation.rewriting($0[relation.slot], replace)])
+    guard row.state != .synced else {
+      _ = try setServerVersion(
+        row.cells.applying([relation.slot: relation.rewriting(row.cells[relation.slot], replace)]), of: row, in: table)
+      return
     }
+    var staged = try StagedRow(key: key, in: table, transaction: transaction)
+    try staged.rewrite(relation.slot) { relation.rewriting($0, replace) }
+    try staged.save()
   }
 
   private func outdate(_ row: TableRow, in table: Table) {

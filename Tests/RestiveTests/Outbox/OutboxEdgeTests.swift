@@ -147,7 +147,7 @@ import Testing
       schema: """
         CREATE TABLE restive_outbox (
           id INTEGER PRIMARY KEY AUTOINCREMENT, outbox, kind, entity, entity_key, change, relationship, request, state,
-          idempotency_key, attempts, date, may_have_arrived, error, status, body)
+          idempotency_key, attempts, date, may_have_arrived, error, status, body, details)
         """)
     let insert = """
       INSERT INTO restive_outbox (outbox, kind, request, state, idempotency_key, attempts, date, may_have_arrived)

@@ -29,6 +29,11 @@ public struct Pagination: Sendable {
     custom { page in try page.pointer(at: keyPath).map(page.request(following:)) }
   }
 
+  /// Follows a URL in a header, such as Kinto's `Next-Page`, until that is absent or empty.
+  public static func nextURL(header name: String) -> Self {
+    custom { page in try page.response.headers[name].flatMap { $0.isEmpty ? nil : try page.request(following: $0) } }
+  }
+
   /// Sends a cursor from the body back as a query parameter, until it is absent, `null` or empty.
   public static func cursor(at keyPath: String, parameter: String) -> Self {
     custom(positionParameters: [parameter]) { page in

@@ -1,0 +1,44 @@
+/// The GET by which a write with a precondition learns what the server has now. Its answer goes in beneath the edits.
+struct Look: Sendable {
+  let write: QueuedWrite
+  private var request: RESTRequest
+  private let object: any Storable
+
+  init(at subject: WriteSubject, _ builder: RequestBuilder) throws {
+    write = subject.write
+    object = subject.before
+    request = try subject.lookUp(builder)
+    request.headers["Cache-Control"] = "no-cache"
+  }
+
+  func send(in call: ObjectCall) async throws { try await send(onto: object, call) }
+
+  private func send<Model: Storable>(onto object: Model, _ call: ObjectCall) async throws {
+    // With a last word of its own, the request shares no answer with one that left earlier.
+    let isSignedIn: CallGate.LastWord = { write.mayBeSent(as: call.pipeline.client.configuration.account) }
+    _ = try await call.track(request, leavingIf: isSignedIn) { tracked in
+      // What the server makes of a delete of something that is gone is for the delete to find out.
+      let arrival = try await call.send(tracked, alsoAccepting: write.kind == .delete ? [404, 410] : [])
+      let isThere = arrival.response.isSuccess
+      let answer = try await call.read(arrival, onto: object, for: isThere ? .value : .nothing)
+      guard !isThere || (answer.entities != nil && answer.plan.valuePaths != []) else {
+        throw OutboxError(
+          .cannotSend,
+          "\(arrival.response) without the \(Model.self), so a conflict cannot be ruled out. Check its route.")
+      }
+      let tag = isThere ? arrival.response.headers["ETag"]?.ifStrong : nil
+      return try await call.commit(answer, [CatchingUp(write: write, call: call, tag: tag)], returnsValue: false)
+    }
+  }
+}
+
+private struct CatchingUp: CommitStep {
+  let write: QueuedWrite
+  let call: ObjectCall
+  let tag: String?
+
+  func run(in commit: Commit) throws {
+    let log = call.log(in: commit.transaction)
+    if let write = try log.write(write.id) { try log.note(.caughtUp(tag: tag), of: write) }
+  }
+}

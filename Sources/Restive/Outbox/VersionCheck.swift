@@ -1,0 +1,79 @@
+/// What the policy's precondition asks of one update or delete, as the store stands now.
+struct VersionCheck {
+  /// What a request carries for the server to check.
+  enum Version: Equatable, Sendable {
+    case tag(String)
+    case field(key: String, value: JSONValue)
+  }
+
+  /// `nil` if there is none to send, so that the object must be fetched first.
+  private(set) var version: Version?
+  /// Whether the version is the newest that the store knows. Then the server would let the write overwrite what the
+  /// store has seen others do.
+  private var isNewest: Bool = true
+  private var versionProperty: PropertySet = .empty
+  private let subject: WriteSubject
+  private let staging: Staging
+  private let composer: BodyComposer
+
+  /// `nil` if the write goes unchecked.
+  init?(of subject: WriteSubject, in log: WriteLog, api: APISnapshot) throws {
+    let (write, policy) = (subject.write, api.outboxPolicy)
+    guard let means = policy.precondition?.means, write.kind == .update || write.kind == .delete else { return nil }
+    self.subject = subject
+    staging = log.transaction.staging
+    composer = BodyComposer(api: api, method: policy.updateMethod)
+    switch means {
+    case .refetch: break
+    case .entityTag:
+      version = write.details.tag.map(Version.tag)
+      isNewest = version == nil || write.details.standing != nil
+    case .field(let name):
+      guard let (property, base, server) = try staging.values(of: name, under: subject.change) else { break }
+      versionProperty = PropertySet([property])
+      isNewest = base == server || write.details.standing != nil || write.kind == .delete
+      guard write.kind == .update else { break }
+      // A field that the mapping sends is spelled as the mapping does. A read-only one is sent as it is stored.
+      let objects = try baseAndServer(subject.type)
+      let written = try composer.written(isNewest ? objects.server : objects.base)
+      let field = written.members?.first { $0.key.isSameKey(as: name) } ?? (name, Self.json(isNewest ? server : base))
+      if !field.value.isNull { version = .field(key: field.key, value: field.value) }
+    }
+  }
+
+  /// The properties in which the write would overwrite someone else's change without the server's noticing.
+  func disputes() throws -> PropertySet {
+    guard isNewest else { return .empty }
+    let disputes = try staging.disputes(of: subject.change).subtracting(versionProperty)
+    guard !disputes.isEmpty, subject.write.kind == .update else { return disputes }
+    // The change may be the write's own, from an attempt that arrived before it was amended.
+    guard let attempted = subject.write.details.attempted else { return disputes }
+    let (base, server) = try baseAndServer(subject.type)
+    let theirs = try composer.difference(of: server, from: base)
+    let contested = try theirs.patchedKeys.intersection(
+      composer.difference(of: subject.after, from: server).patchedKeys)
+    let values = [theirs, attempted].map { JSONValue(members: []).including(contested, from: $0) }
+    return values[0] == values[1] ? .empty : disputes
+  }
+
+  private func baseAndServer(_ type: (some Storable).Type) throws -> (base: any Storable, server: any Storable) {
+    let (base, server) = try staging.baseAndServer(of: subject.change, as: type)
+    return (base, server)
+  }
+
+  private static func json(_ cell: SQLValue) -> JSONValue {
+    cell.integer.map { JSONValue($0) } ?? cell.real.map { JSONValue(floatLiteral: $0) } ?? cell.text.map {
+      JSONValue($0)
+    } ?? .null
+  }
+}
+
+extension QueuedWrite.Row {
+  /// What the entity tag from the answer to a write of this row is kept under. It is part of the file format.
+  var tagKey: String { "written \(key)" }
+}
+
+extension String {
+  /// This entity tag, unless it is weak and so can never match in `If-Match` (RFC 9110, section 13.1.1).
+  var ifStrong: String? { hasPrefix("W/") ? nil : self }
+}

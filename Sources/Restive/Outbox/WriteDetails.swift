@@ -1,0 +1,61 @@
+import Foundation
+
+/// What is kept of a write beyond its request and its progress. It is stored as JSON, so its names are part of the
+/// file format.
+struct WriteDetails: Sendable, Hashable, Codable {
+  /// How a write stands towards what other people have done.
+  enum Standing: String, Codable {
+    /// It goes by the newest version that the store knows, and no longer by the one that the user saw. So the server
+    /// cannot tell a conflict, and the store must.
+    case rebased
+    /// It would overwrite someone else's change.
+    case disputed
+  }
+
+  var account: String?
+  /// The entity tag of the version that the write goes by.
+  var tag: String?
+  /// `nil` while the write goes by the version that the user saw.
+  var standing: Standing?
+  /// For an amended update, the merge patch of the earlier attempts that may have arrived.
+  var attempted: JSONValue?
+  /// The folder that the store was in when the write's files were named.
+  var storeFolder: String?
+  /// The name of the folder with the outbox's own copies of those files.
+  var copies: String?
+  var options: KeptOptions?
+}
+
+/// The options of a queued request that decide what is stored of its answer.
+struct KeptOptions: Sendable, Hashable, Codable {
+  private let storage: String
+  private let isTolerant: Bool
+  private let metadata: JSONValue
+  private let treatsNotFoundAsDeleted: Bool
+  private let parsesEmptyBody: Bool
+
+  /// - Throws: ``RouteError`` if an option is code that changes what is stored, since code cannot be kept.
+  init(of request: RESTRequest) throws {
+    let options = request.options.objects
+    guard options.descriptors.isEmpty, options.hooks.allSatisfy({ $0.willMap == nil && $0.willSave == nil }) else {
+      throw RouteError(
+        code: .invalidRequest,
+        description:
+          "\(Redaction.summary(request.method, request.path.text)): A queued request cannot keep descriptors "
+          + "or hooks of its own. Add them to the manager's API.")
+    }
+    storage = options.storage.name
+    isTolerant = options.mapping.isTolerant
+    metadata = (options.routing.map { ["routing": $0.metadata] } ?? JSONValue(members: [])).merging(
+      options.mapping.metadata)
+    treatsNotFoundAsDeleted = options.treatsNotFoundAsDeleted
+    parsesEmptyBody = options.parsesEmptyBody
+  }
+
+  func restore(in options: inout ObjectOptions) {
+    options.storage = StoragePolicy(name: storage)
+    options.mapping = MappingOptions(isTolerant: isTolerant, metadata: metadata)
+    options.treatsNotFoundAsDeleted = treatsNotFoundAsDeleted
+    options.parsesEmptyBody = parsesEmptyBody
+  }
+}

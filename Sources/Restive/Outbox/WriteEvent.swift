@@ -1,0 +1,82 @@
+import Foundation
+
+/// All that can happen to a write while it stays in the outbox. It leaves by being taken or discarded.
+enum WriteEvent: Sendable {
+  /// Its request is about to leave.
+  case left
+  /// An earlier run of the app marked it as being sent, and recorded no outcome.
+  case wasCutShort(canRepeat: Bool)
+  /// An attempt failed.
+  case ended(Verdict, QueuedWrite.Failure, maxAttempts: Int)
+  /// The server refused the version that it went by. That may yet merge, so it costs no attempt.
+  case wasOutdated(QueuedWrite.Failure, newKey: String)
+  /// The request for the object's present version failed.
+  case couldNotLook(Verdict, QueuedWrite.Failure, maxAttempts: Int)
+  /// The store has learnt the object's present version, by a look or from the answer to the write before.
+  case caughtUp(tag: String?)
+  /// Someone else has changed what it would overwrite.
+  case wasDisputed(QueuedWrite.Failure)
+  /// It cannot go on without the app.
+  case stopped(QueuedWrite.Failure?)
+  case handlerThrew(QueuedWrite.Failure)
+  /// The app sends it again. With a date, its attempts and its age start anew.
+  case wasResent(at: Date?, newKey: String)
+  /// The app gave it other content, which is another request.
+  case wasAmended(WriteDetails, newKey: String)
+}
+
+extension QueuedWrite {
+  /// The write after an event. Nothing else changes a write, and this does no I/O.
+  func after(_ event: WriteEvent) -> QueuedWrite {
+    var next = self
+    switch event {
+    case .left:
+      next.state = .sending
+    case .wasCutShort(let canRepeat):
+      next.mayHaveArrived = true
+      next.state = canRepeat ? .waiting : .inDoubt
+      if !canRepeat {
+        next.failure = Failure(
+          OutboxError(.outcomeUnknown, "Sending was cut short. Look the write up on the server, and resolve it."))
+      }
+    case .ended(let verdict, let failure, let maxAttempts):
+      next.failure = failure
+      if verdict != .notSent { next.attempts += 1 }
+      if case .unknown = verdict { next.mayHaveArrived = true }
+      next.state =
+        switch verdict {
+        case .notSent: .waiting
+        case .notReady, .unknown(canRepeat: true, _): next.attempts < maxAttempts ? .waiting : .failed
+        case .unknown(canRepeat: false, _): .inDoubt
+        case .conflict, .refused: .failed
+        }
+    case .wasOutdated(let failure, let newKey):
+      (next.state, next.failure, next.idempotencyKey, next.details.tag) = (.waiting, failure, newKey, nil)
+    case .couldNotLook(let verdict, let failure, let maxAttempts):
+      // Whatever became of the look, the write itself has not left.
+      next = after(.ended(verdict, failure, maxAttempts: maxAttempts))
+      next.mayHaveArrived = mayHaveArrived
+      if next.state == .inDoubt { next.state = .failed }
+    case .caughtUp(let tag):
+      (next.details.tag, next.details.standing) = (tag, details.standing ?? .rebased)
+    case .wasDisputed(let failure):
+      (next.state, next.failure, next.details.standing) = (.failed, failure, .disputed)
+      next.attempts += 1
+    case .stopped(let failure):
+      (next.state, next.failure) = (.failed, failure ?? self.failure)
+    case .handlerThrew(let failure):
+      next.failure = failure
+    case .wasResent(let date, let newKey):
+      // To resend what is not safe to repeat is to say that it has not arrived.
+      if state == .inDoubt { next.mayHaveArrived = false }
+      if hasConflict { (next.idempotencyKey, next.details.standing) = (newKey, .rebased) }
+      if let date { (next.attempts, next.date) = (0, date) }
+      next.state = .waiting
+    case .wasAmended(let details, let newKey):
+      (next.details, next.idempotencyKey) = (details, newKey)
+      if hasConflict { next.details.standing = .rebased }
+      if state == .failed { next.state = .waiting }
+    }
+    return next
+  }
+}

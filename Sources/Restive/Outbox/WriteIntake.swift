@@ -1,0 +1,137 @@
+import Foundation
+
+/// The transaction in which the app queues a write, or decides about one.
+struct WriteIntake {
+  let log: WriteLog
+  let call: ObjectCall
+  private let files: QueuedFiles
+  private let date: Date
+
+  init(_ transaction: StoreTransaction, call: ObjectCall, files: QueuedFiles, date: Date) {
+    log = WriteLog(transaction: transaction, outbox: call.api.outboxPolicy.name)
+    self.call = call
+    self.files = files
+    self.date = date
+  }
+
+  var transaction: StoreTransaction { log.transaction }
+  var staging: Staging { transaction.staging }
+  var policy: OutboxPolicy { call.api.outboxPolicy }
+  var account: String? { call.ticket.snapshot.settings.account }
+
+  /// A request as it is kept.
+  struct Request: Sendable {
+    let record: RequestRecord
+    /// The name of the folder with the outbox's copies of its files.
+    let copies: String?
+    let options: KeptOptions?
+  }
+
+  // MARK: Queueing
+
+  func append(
+    _ kind: QueuedWrite.Kind, making change: StagedChange? = nil, relationship: String? = nil, request: Request? = nil,
+    tag: String? = nil
+  ) throws {
+    var write = QueuedWrite(id: 0, kind: kind, date: date)
+    write.row = change.map { QueuedWrite.Row(table: $0.table, key: $0.key) }
+    (write.change, write.relationship) = (change?.id, relationship)
+    write.details = WriteDetails(account: account, tag: tag, options: request?.options)
+    try log.append(request.map { naming(filesOf: $0, in: write) } ?? write, record: request?.record)
+  }
+
+  /// The entity tag of the version that the user is about to edit, if the policy goes by tags and the store knows it.
+  ///
+  /// A write behind others has none yet. It gets the one that the write before it brings.
+  func seenTag<Model>(of reference: Reference<Model>) throws -> String? {
+    guard policy.precondition == .entityTag, try staging.firstChange(of: reference) == nil,
+      let key = try transaction.finder.key(of: reference), let object = try transaction.find(reference)
+    else { return nil }
+    let request = try? call.builder(following: ReferenceReader(transaction))
+      .request(.get, object: object, at: nil, options: RequestOptions())
+    let fetched = request.flatMap { try? call.ticket.snapshot.location(of: $0).validatorKey(forList: false) }
+    for name in [QueuedWrite.Row(table: Model.tableName, key: key).tagKey, fetched].compactMap(\.self) {
+      let validator = try transaction.validators.validator(for: name, of: Model.self)
+      if validator?.keys == [key], let tag = validator?.etag?.ifStrong { return tag }
+    }
+    return nil
+  }
+
+  /// The queued update that the next edit of an object may join, if the policy combines edits.
+  func updateToJoin<Model>(of reference: Reference<Model>) throws -> QueuedWrite? {
+    guard policy.combinesEdits, let last = try log.write(making: staging.lastChange(of: reference)),
+      last.kind == .update, last.state == .waiting, !last.mayHaveArrived, last.account == account,
+      try !policy.keepsStrictOrder || log.isLast(last)
+    else { return nil }
+    return last
+  }
+
+  // MARK: Deciding
+
+  /// The write as it stands now, provided that the app may still change it.
+  func idle(_ write: QueuedWrite) throws -> QueuedWrite {
+    guard let write = try log.write(write.id) else { throw OutboxError.noSuchWrite }
+    guard write.state != .sending else {
+      throw OutboxError(.isBeingSent, "The write is on its way to the server. Flush the outbox, and look again.")
+    }
+    return write
+  }
+
+  func amend<Model: Storable>(_ write: QueuedWrite, as type: Model.Type, _ edit: (inout Model) -> Void) throws {
+    guard let change = write.change, write.kind != .delete, write.row?.table == Model.tableName else {
+      throw OutboxError(.cannotAmend, "This write is no create or update of \(type). Discard it, and queue another.")
+    }
+    var amended = write
+    if write.mayHaveArrived, write.kind == .update {
+      // The server may hold these values by now, so their keys are sent whatever they are amended to.
+      let (before, after) = try staging.versions(of: change, as: type)
+      let patch = try BodyComposer(api: call.api, method: policy.updateMethod).difference(of: after, from: before)
+      if patch.members?.isEmpty == false {
+        amended.details.attempted = write.details.attempted?.merging(patch) ?? patch
+      }
+    }
+    if write.hasConflict { try staging.rebase(change) }
+    try staging.amend(change, as: type, edit)
+    try renew(write, with: amended.details)
+  }
+
+  func replaceRequest(of write: QueuedWrite, with request: Request) throws {
+    try log.replaceRecord(of: write, with: request.record)
+    try renew(write, with: naming(filesOf: request, in: write).details)
+  }
+
+  /// Applies the app's decision. `restarting` gives a write that is sent again its attempts and its time anew.
+  func resolve(_ write: QueuedWrite, _ resolution: WriteResolution, restarting: Bool) throws {
+    switch resolution.action {
+    case .keep: break
+    case .discard: try log.discard(write)
+    case .taken(let object):
+      if let change = write.change, let stamp = call.makeStamp() {
+        if let object, write.kind != .delete {
+          try staging.settle(change, as: object, stamp: stamp)
+        } else {
+          try staging.settle(change, stamp: stamp)
+        }
+      }
+      try log.remove(write)
+    case .resend:
+      if write.hasConflict, let change = write.change { try staging.rebase(change) }
+      try log.note(.wasResent(at: restarting ? date : nil, newKey: UUID().uuidString), of: write)
+    }
+  }
+
+  private func renew(_ write: QueuedWrite, with details: WriteDetails) throws {
+    guard !write.mayHaveArrived || write.kind == .update else {
+      throw OutboxError(
+        .cannotAmend, "The server may have this write already. Resolve it, or queue an update after it.")
+    }
+    try log.note(.wasAmended(details, newKey: UUID().uuidString), of: write)
+  }
+
+  private func naming(filesOf request: Request, in write: QueuedWrite) -> QueuedWrite {
+    var write = write
+    write.details.copies = request.copies
+    write.details.storeFolder = request.record.hasFiles && request.copies == nil ? files.storeFolder : nil
+    return write
+  }
+}

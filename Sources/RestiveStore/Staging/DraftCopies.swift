@@ -1,0 +1,49 @@
+import RestiveMapping
+
+/// `restive_draft_copies`, which tells the draft that a copy in the app's memory was made from.
+///
+/// Drafts share a placeholder id, and a copy keeps that for good. So the store keeps a digest of each version that a
+/// draft has had. A copy of a draft that has been sent then finds the server's object, and never another draft.
+struct DraftCopies: TransactionFace {
+  /// A version is forgotten once so many have been noted after it.
+  private static let limit: Int = 20_000
+
+  let transaction: StoreTransaction
+
+  func note(_ cells: Cells, of key: Int64, in table: Table) throws {
+    let isNested = try transaction.staging.firstChange(table: table.name, key: key)?.parent != nil
+    try connection.run(
+      "INSERT OR IGNORE INTO restive_draft_copies VALUES (NULL, ?, ?, ?, ?)",
+      [.text(table.name), digest(of: cells, in: table), .integer(key), SQLValue(isNested)])
+    try connection.run(
+      "DELETE FROM restive_draft_copies WHERE id <= (SELECT max(id) FROM restive_draft_copies) - \(Self.limit)")
+    database.forgetSummary()
+  }
+
+  /// The draft, or the object made of one, that has had these plain values; `nil` if none has.
+  ///
+  /// - Throws: ``StoreError`` if it could be either of two.
+  func row(resembling object: EncodedRow, in table: Table, includingNested: Bool = true) throws -> TableRow? {
+    guard try database.summary.hasDraftCopies else { return nil }
+    let keys = try connection.integers(
+      "SELECT key FROM restive_draft_copies WHERE owner = ? AND digest = ? AND is_nested <= ?",
+      [.text(table.name), digest(of: object.cells, in: table), SQLValue(includingNested)])
+    let rows = try table.rows(keys: keys)
+    guard rows.count > 1 else { return rows.first }
+    // Among drafts, one that has these values now is likelier than one that once had them.
+    let current = rows.filter { object.hasPlainValues(of: $0.cells) }
+    guard rows.allSatisfy(\.isDraft), current.count == 1 else { throw StoreError.ambiguousDraft(in: table.name) }
+    return current.first
+  }
+
+  /// Of the values that are set and hold no link. Their names are part of it, so that a new column changes nothing.
+  private func digest(of cells: Cells, in table: Table) -> SQLValue {
+    let linkSlots = table.relations.map(\.slot)
+    var digest = StableDigest()
+    for slot in table.slots(holding: table.properties(setIn: cells)) where !linkSlots.contains(slot) {
+      digest.combine(.text(table.slots.name(of: slot).foldedName))
+      digest.combine(cells[slot])
+    }
+    return .integer(Int64(bitPattern: digest.value))
+  }
+}

@@ -1,0 +1,134 @@
+import RestiveMapping
+
+/// The new objects inside one that is being created or edited, such as the chapters of a new book.
+///
+/// An object counts as new if its id is blank and it is no copy of a draft. Each becomes a draft of its own, which
+/// goes to the server inside its parent's request.
+final class NestedDrafts {
+  private(set) var inserted: [(table: Table, key: Int64)] = []
+  /// The rows that the object links to already, in order.
+  private let linked: [RowAddress]
+  private var claimed: Set<RowAddress> = []
+
+  init() { linked = [] }
+
+  init(linkedFrom cells: Cells, in table: Table) {
+    linked = table.relations.filter { !$0.isReference }.flatMap { relation in
+      relation.targets(in: cells[relation.slot]).compactMap(\.integer).map {
+        RowAddress(table: relation.target, key: $0)
+      }
+    }
+  }
+
+  /// Call it before the object is encoded again.
+  func startOver() { claimed = [] }
+
+  func noteInsert(of key: Int64, in table: Table) { inserted.append((table, key)) }
+
+  /// The row that a nested object with a blank id stands for, or `nil` if it is new.
+  func row(for node: EntityGraph.Node, in table: Table, _ transaction: StoreTransaction) throws -> TableRow? {
+    // Equal children are told apart by their order.
+    for address in linked where address.table == table.name && !claimed.contains(address) {
+      guard let row = try table.row(key: address.key), row.isDraft, node.row.hasPlainValues(of: row.cells) else {
+        continue
+      }
+      claimed.insert(address)
+      return row
+    }
+    return try DraftCopies(transaction: transaction).row(resembling: node.row, in: table, includingNested: false)
+  }
+}
+
+extension Identity {
+  /// Whether this is what a model has before a server gives it an id: nothing, empty text, zero or less.
+  var isBlank: Bool { others.isEmpty && (first.isNull || first == .text("") || first.integer ?? 1 <= 0) }
+}
+
+extension EncodedRow {
+  /// The slots that hold no link.
+  var plainSlots: [Int] { slots.filter { slot in !links.contains { $0.slot == slot } } }
+
+  func hasPlainValues(of other: Cells) -> Bool { plainSlots.allSatisfy { cells[$0] == other[$0] } }
+}
+
+extension Staging {
+  /// Gives the drafts that went inside a request the ids of the objects in its answer.
+  ///
+  /// A draft that the answer does not show is removed, and the next refresh brings the server's object. If other
+  /// writes need it, that would lose them, so this throws.
+  func settleNestedDrafts(of parent: StagedChange, as objects: [EntityGraph.Node], after later: LaterKnowledge) throws {
+    let drafts = try nestedDrafts(of: parent.id)
+    guard !drafts.isEmpty else { return }
+    var candidates = try objects.filter { try !isLinked($0, from: parent) }
+    var unnamed: [RowAddress] = []
+    for draft in drafts {
+      var staged = try StagedRow(key: draft.key, in: table(named: draft.table), transaction: transaction)
+      try DraftCopies(transaction: transaction).note(staged.row.cells, of: draft.key, in: staged.table)
+      try staged.remove(draft.id)
+      try staged.save()
+      if let position = try bestMatch(for: staged, among: candidates) {
+        try adopt(candidates.remove(at: position).identityCells, key: draft.key, in: staged.table, after: later)
+      } else {
+        unnamed.append(RowAddress(table: draft.table, key: draft.key))
+      }
+    }
+    let family = Set((drafts + [parent]).map { RowAddress(table: $0.table, key: $0.key) })
+    guard try unnamed.allSatisfy({ try !isNeeded($0, outside: family) }),
+      try Deletion(transaction).deleteIfPossible(unnamed) == unnamed.count
+    else {
+      throw StoreError(
+        .missingIdentity,
+        "The server gave no id to an object nested in a new one, and the store cannot do without it. Look the object "
+          + "up, and resolve the write as taken with it.")
+    }
+  }
+
+  /// Removes the drafts that an amendment has taken out of their parent.
+  func dropUnusedNestedDrafts(of id: Int64) throws {
+    for draft in try nestedDrafts(of: id) where try firstChange(table: draft.table, key: draft.key) != nil {
+      let address = RowAddress(table: draft.table, key: draft.key)
+      if try changes(table: draft.table, key: draft.key).count == 1, try holders(of: address).isEmpty {
+        try discard(draft.id)
+      }
+    }
+  }
+
+  /// The object with the most values in common, and of equals the first, since servers keep the order.
+  private func bestMatch(for draft: StagedRow, among candidates: [EntityGraph.Node]) throws -> Int? {
+    var best: (position: Int, score: Int)?
+    for (position, node) in candidates.enumerated() where node.type.name.foldedName == draft.table.name.foldedName {
+      let score = node.row.plainSlots.count { !draft.server[$0].isNull && draft.server[$0] == node.row.cells[$0] }
+      // With nothing in common it may still be the draft as the server changed it, unless it was known before.
+      guard try score > 0 || draft.table.row(identity: node.identity) == nil else { continue }
+      if score > best?.score ?? -1 { best = (position, score) }
+    }
+    return best?.position
+  }
+
+  private func isLinked(_ node: EntityGraph.Node, from parent: StagedChange) throws -> Bool {
+    let target = try table(for: node.type)
+    guard let key = try target.row(identity: node.identity)?.key else { return false }
+    return try holders(of: RowAddress(table: target.name, key: key))
+      .contains(RowAddress(table: parent.table, key: parent.key))
+  }
+
+  /// Whether a waiting change sets a link to the row, or an object outside its family has one.
+  private func isNeeded(_ row: RowAddress, outside family: Set<RowAddress>) throws -> Bool {
+    let sql = """
+      SELECT EXISTS (SELECT 1 FROM restive_relations JOIN restive_staged_links ON relation = id
+        WHERE restive_relations.target = ? AND restive_staged_links.target = ? AND kind NOT LIKE '%reference' AND change > 0)
+      """
+    return try connection.integer(sql, [.text(row.table), .integer(row.key)]) == 1
+      || !holders(of: row).isSubset(of: family)
+  }
+
+  private func holders(of address: RowAddress) throws -> Set<RowAddress> {
+    let (table, holders) = (try table(named: address.table), LinkHolders(transaction))
+    guard let row = try table.row(key: address.key) else { return [] }
+    return try Set(
+      holders.relations(to: table).flatMap { relation in
+        try holders.keys(holding: table.target(row, for: relation), through: relation)
+          .map { RowAddress(table: relation.owner, key: $0) }
+      })
+  }
+}

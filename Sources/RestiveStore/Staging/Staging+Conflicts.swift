@@ -1,0 +1,52 @@
+import RestiveMapping
+
+// What other people have done to a row since the user edited it.
+extension Staging {
+  /// The properties that a change would overwrite: someone else has given them another value than the user saw, and
+  /// than the change sets. For a delete it is all that others have changed.
+  package func disputes(of id: Int64) throws -> PropertySet {
+    guard let (staged, change) = try stagedRow(of: id) else { return .empty }
+    let theirs = staged.table.differences(between: staged.base, and: staged.server)
+    guard change.kind != .delete else { return theirs }
+    return try theirs.intersection(staged.properties(of: staged.cells.edit(of: id)))
+      .intersection(staged.table.differences(between: staged.server, and: staged.version(after: id)))
+  }
+
+  /// The object as the user saw it when editing, and as the server is known to have it.
+  package func baseAndServer<Model: Storable>(of id: Int64, as model: Model.Type) throws -> (base: Model, server: Model)
+  {
+    let staged = try stagedRow(of: id, as: model).staged
+    let reader = ObjectReader(transaction, for: .merging)
+    let server = try reader.object(staged.server, key: staged.row.key, as: model)
+    return (try reader.objectIfDecodable(staged.base, key: staged.row.key, as: model) ?? server, server)
+  }
+
+  /// One column's value in the base and in the server's version. The name may differ from the Codable key in case and
+  /// underscores, as it does on the wire. Returns `nil` if there is no such column.
+  package func values(of name: String, under id: Int64) throws -> (key: String, base: SQLValue, server: SQLValue)? {
+    guard let staged = try stagedRow(of: id)?.staged,
+      let key = staged.table.columnNames.first(where: { $0 == name })
+        ?? staged.table.columnNames.first(where: { $0.isSameKey(as: name) })
+    else { return nil }
+    let slot = staged.table.slots.slot(named: key)
+    return (key, staged.base[slot], staged.server[slot])
+  }
+
+  /// Takes the user to have seen the server's values of these properties, or of all that the change would overwrite.
+  package func rebase(_ id: Int64, on properties: PropertySet? = nil) throws {
+    try transaction.atomically {
+      guard case (var staged, let change)? = try stagedRow(of: id) else { return }
+      let own = change.kind == .delete ? .whole : staged.properties(of: try staged.cells.edit(of: id))
+      staged.base = staged.table.cells(staged.base, taking: properties ?? own, from: staged.server)
+      try staged.save()
+    }
+  }
+}
+
+extension String {
+  /// Whether two spellings of a key differ only in case and separators.
+  package func isSameKey(as other: String) -> Bool {
+    let letters = [self, other].map { $0.lowercased().filter { $0 != "_" && $0 != "-" } }
+    return letters[0] == letters[1]
+  }
+}
