@@ -10,7 +10,8 @@ extension Outbox {
 
   /// Changes what a create or update will send, and the stored object with it. A failed write waits again.
   ///
-  /// In a conflict this is the merge: `change` is given mine, and what it leaves goes over theirs.
+  /// In a conflict this is the merge: `change` is given mine, and what it leaves goes over theirs. A later write
+  /// that would overwrite a merged property has a conflict in its turn.
   public func amend<Model: Storable>(
     _ write: QueuedWrite, as type: Model.Type, _ change: @Sendable (inout Model) -> Void
   ) async throws {

@@ -90,8 +90,11 @@ struct WriteIntake {
         amended.details.attempted = write.details.attempted?.merging(patch) ?? patch
       }
     }
-    if write.hasConflict { try staging.rebase(change) }
-    try staging.amend(change, as: type, edit)
+    if write.hasConflict {
+      try staging.merge(change, as: type, edit)
+    } else {
+      try staging.amend(change, as: type, edit)
+    }
     try renew(write, with: amended.details)
   }
 

@@ -8,6 +8,9 @@ struct StagedCells {
   /// The number under which the base's values are kept, where they differ from the server's.
   static let base: Int64 = -1
 
+  /// The number under which the values are kept that a merge replaced in this change. It also maps back.
+  static func unmerged(_ change: Int64) -> Int64 { base - change }
+
   private let key: Int64
   private let table: Table
   private let connection: SQLConnection
@@ -34,10 +37,18 @@ struct StagedCells {
       .map { (change: $0[0].integer ?? 0, edit: Self.edit($0[1], $0[2])) }.sorted { $0.change < $1.change }
   }
 
-  /// For each part of each column, its last edit before a change, oldest first.
+  /// What merges replaced in the changes before this one, oldest first, with the numbers that it is kept under.
+  func unmergedValues(before change: Int64 = .max) throws -> [(number: Int64, edit: StagedRow.Edit)] {
+    let sql =
+      "SELECT DISTINCT change FROM restive_cells WHERE owner = ? AND key = ? AND change > ? AND change < ? ORDER BY 1 DESC"
+    return try connection.integers(sql, address + [.integer(Self.unmerged(change)), .integer(Self.base)])
+      .map { ($0, try edit(of: $0)) }
+  }
+
+  /// For each part of each column, its last edit between two changes, oldest first.
   ///
   /// It steps through the index from one part to the next, and so never visits the edits that a later one replaces.
-  func latestEdits(before change: Int64) throws -> [(key: Int, value: ColumnEdit)] {
+  func latestEdits(after start: Int64 = 0, before change: Int64) throws -> [(key: Int, value: ColumnEdit)] {
     let source = "FROM \(Self.byPart) WHERE owner = ? AND key = ?"
     var latest: [(change: Int64, slot: Int, edit: ColumnEdit)] = []
     var name = SQLValue.text("")
@@ -50,8 +61,9 @@ struct StagedCells {
       while let next = try connection.rows(nextPart, address + [name, part]).first {
         part = next[0]
         let last =
-          "SELECT change, value \(source) AND name = ? AND part = ? AND change BETWEEN 1 AND ? ORDER BY change DESC LIMIT 1"
-        guard let row = try connection.rows(last, address + [name, part, .integer(change - 1)]).first else { continue }
+          "SELECT change, value \(source) AND name = ? AND part = ? AND change BETWEEN ? AND ? ORDER BY change DESC LIMIT 1"
+        let range: [SQLValue] = [.integer(start + 1), .integer(change - 1)]
+        guard let row = try connection.rows(last, address + [name, part] + range).first else { continue }
         latest.append((row[0].integer ?? 0, table.slots.slot(named: name.text ?? ""), Self.edit(part, row[1])))
       }
     }

@@ -126,6 +126,7 @@ struct StagedRow {
   mutating func save() throws {
     let edits = try cells.latestEdits(before: .max)
     let state = try transaction.staging.state(of: row.key, in: table)
+    try trimUnmergedValues(in: state)
     let serverCells = Dictionary(edits.map { ($0.key, server[$0.key]) }) { first, _ in first }
     let baseCells = state == .synced ? [:] : base.changes(from: server)
     try cells.replaceAll(savedServer, with: serverCells, of: StagedCells.server)
@@ -142,7 +143,9 @@ struct StagedRow {
   mutating func rewrite(_ slot: Int, _ transform: (SQLValue) -> SQLValue) throws {
     server[slot] = transform(server[slot])
     base[slot] = transform(base[slot])
-    for (change, edit) in try cells.edits(at: slot) where transform(edit.value) != edit.value {
+    let unmerged = try cells.unmergedValues().compactMap { number, edit in edit[slot].map { (change: number, edit: $0) }
+    }
+    for (change, edit) in try cells.edits(at: slot) + unmerged where transform(edit.value) != edit.value {
       try cells.replace(
         edit.value, with: ColumnEdit(part: edit.part, value: transform(edit.value)), at: slot, of: change)
     }
@@ -151,6 +154,12 @@ struct StagedRow {
   /// Passes every whole version through `transform`, and works out each update anew from the results.
   mutating func rewriteVersions(_ transform: (Cells) throws -> Cells) throws {
     var (old, new) = (server, try transform(server))
+    for (number, edit) in try cells.unmergedValues() {
+      let values = try transform(server.applying(edit.mapValues(\.value)))
+      for (slot, column) in edit where values[slot] != column.value {
+        try cells.replace(column.value, with: ColumnEdit(part: .whole, value: values[slot]), at: slot, of: number)
+      }
+    }
     base = base == server ? new : try transform(base)
     server = new
     for change in try transaction.staging.changes(table: table.name, key: row.key) where change.kind == .update {

@@ -6,7 +6,7 @@ extension Staging {
   /// than the change sets. For a delete it is all that others have changed.
   package func disputes(of id: Int64) throws -> PropertySet {
     guard let (staged, change) = try stagedRow(of: id) else { return .empty }
-    let theirs = staged.table.differences(between: staged.base, and: staged.server)
+    let theirs = staged.table.differences(between: try staged.base(of: id), and: staged.server)
     guard change.kind != .delete else { return theirs }
     return try theirs.intersection(staged.properties(of: staged.cells.edit(of: id)))
       .intersection(staged.table.differences(between: staged.server, and: staged.version(after: id)))
@@ -18,7 +18,7 @@ extension Staging {
     let staged = try stagedRow(of: id, as: model).staged
     let reader = ObjectReader(transaction, for: .merging)
     let server = try reader.object(staged.server, key: staged.row.key, as: model)
-    return (try reader.objectIfDecodable(staged.base, key: staged.row.key, as: model) ?? server, server)
+    return (try reader.objectIfDecodable(staged.base(of: id), key: staged.row.key, as: model) ?? server, server)
   }
 
   /// One column's value in the base and in the server's version. The name may differ from the Codable key in case and
@@ -38,6 +38,22 @@ extension Staging {
       guard case (var staged, let change)? = try stagedRow(of: id) else { return }
       let own = change.kind == .delete ? .whole : staged.properties(of: try staged.cells.edit(of: id))
       staged.base = staged.table.cells(staged.base, taking: properties ?? own, from: staged.server)
+      try staged.forgetUnmergedValues(of: properties ?? own, before: id)
+      try staged.save()
+    }
+  }
+
+  /// Amends a change that is in dispute, to go over the server's version.
+  ///
+  /// A later change to a property that this merges was made without the merge, and so is in dispute in its turn.
+  package func merge<Model: Storable>(_ id: Int64, as model: Model.Type, _ edit: (inout Model) throws -> Void) throws {
+    try transaction.atomically {
+      let (disputed, mine) = (try disputes(of: id), try stagedRow(of: id, as: model).staged.version(after: id))
+      try rebase(id)
+      try amend(id, as: model, edit)
+      var staged = try stagedRow(of: id, as: model).staged
+      let merged = try staged.table.differences(between: mine, and: staged.version(after: id))
+      try staged.keepUnmergedValues(of: merged.intersection(disputed), in: mine, replacedIn: id)
       try staged.save()
     }
   }

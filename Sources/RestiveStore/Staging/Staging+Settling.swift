@@ -89,6 +89,7 @@ extension Staging {
       ).cells
     }
     try staged.setServer(edited, own: changed)
+    try staged.forgetUnmergedValues(of: changed, before: id)
     try staged.save()
     let identity = object?.identityCells ?? [:]
     try adopt(identity, key: key, in: table, after: later)
@@ -104,12 +105,12 @@ extension Staging {
   private func absorb(_ twin: TableRow, into key: Int64, in table: Table, after later: LaterKnowledge) throws {
     var copy = try StagedRow(key: twin.key, in: table, transaction: transaction)
     var draft = try StagedRow(key: key, in: table, transaction: transaction)
-    for change in try changes(table: table.name, key: twin.key) {
-      for (slot, column) in try copy.cells.edit(of: change.id) {
-        try copy.cells.replace(column.value, with: nil, at: slot, of: change.id)
-        try draft.cells.replace(nil, with: column, at: slot, of: change.id)
+    for number in try changes(table: table.name, key: twin.key).map(\.id) + copy.cells.unmergedValues().map(\.number) {
+      for (slot, column) in try copy.cells.edit(of: number) {
+        try copy.cells.replace(column.value, with: nil, at: slot, of: number)
+        try draft.cells.replace(nil, with: column, at: slot, of: number)
       }
-      try connection.run("UPDATE restive_changes SET key = ? WHERE id = ?", [.integer(key), .integer(change.id)])
+      try connection.run("UPDATE restive_changes SET key = ? WHERE id = ?", [.integer(key), .integer(number)])
     }
     try copy.save()
     // The object lives on in the draft's row, so no answer has to keep it away.

@@ -1,0 +1,46 @@
+import RestiveMapping
+
+// A merge gives a change a value that the user had not seen when making the later ones. Their base is the value that it
+// replaced, which is kept for as long as one of them would overwrite the merge.
+extension StagedRow {
+  /// The row as the user saw it when making a change.
+  func base(of change: Int64) throws -> Cells {
+    try applying(cells.unmergedValues(before: change).flatMap(\.edit), to: base)
+  }
+
+  /// Keeps some properties of `version`, which is what a change left before it was merged. Its first merge counts.
+  func keepUnmergedValues(of properties: PropertySet, in version: Cells, replacedIn change: Int64) throws {
+    let number = StagedCells.unmerged(change)
+    let kept = try cells.edit(of: number)
+    let values = try applying(Array(kept), to: version)
+    for slot in try cells.edit(of: change).keys {
+      let part = properties[table.slots.name(of: slot)].union(kept[slot]?.part ?? .empty)
+      guard !part.isEmpty else { continue }
+      try cells.replace(kept[slot]?.value, with: ColumnEdit(part: part, value: values[slot]), at: slot, of: number)
+    }
+  }
+
+  /// For properties in which a change has been decided on, or taken: those after it follow from it.
+  func forgetUnmergedValues(of properties: PropertySet, before change: Int64) throws {
+    for (number, edit) in try cells.unmergedValues(before: change) {
+      try narrow(edit, under: number, to: self.properties(of: edit).subtracting(properties))
+    }
+  }
+
+  /// Drops what no later change would overwrite. A delete overwrites everything.
+  func trimUnmergedValues(in state: TableRow.State) throws {
+    for (number, edit) in try cells.unmergedValues() where state != .hidden {
+      let later = try cells.latestEdits(after: StagedCells.unmerged(number), before: .max)
+      try narrow(edit, under: number, to: properties(of: later))
+    }
+  }
+
+  private func narrow(_ edit: Edit, under number: Int64, to properties: PropertySet) throws {
+    for (slot, column) in edit {
+      let part = column.part.intersection(properties[table.slots.name(of: slot)])
+      guard part != column.part else { continue }
+      let narrowed = part.isEmpty ? nil : ColumnEdit(part: part, value: column.value)
+      try cells.replace(column.value, with: narrowed, at: slot, of: number)
+    }
+  }
+}
