@@ -10,6 +10,8 @@ public final class StoreTransaction {
   var reads: RowSelection?
   /// What requests still on their way must not undo.
   var facts: [Fact] = []
+  /// While an answer is being committed, its stamp. What hooks write on its account is as old as the answer.
+  package var answerStamp: StoreStamp?
   /// For a draft that has taken the place of a row which a refresh had brought, the key that this row had.
   var formerKeys: [RowAddress: Int64] = [:]
   /// By table, the rows that computed columns may depend on and that have changed.

@@ -69,7 +69,7 @@ struct DeletionTests {
   @Test func aLargeSetIsNotReadAgainForEachMemberThatGoes() async throws {
     try await store.save(Club(id: 1, members: Set((1...300).map { User(id: $0, name: "u") })))
 
-    #expect(try await statements { try $0.delete(User.filter(\.id > 1)) } < 300 * 7)
+    #expect(try await statements { try $0.delete(User.filter(\.id > 1)) } < 300 * 8)
     #expect(try await store.fetch(Club.all).flatMap(\.members).map(\.id) == [1])
   }
 

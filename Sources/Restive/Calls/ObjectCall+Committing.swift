@@ -15,6 +15,8 @@ extension ObjectCall {
     defer { if let start { arrival.ticket?.record(commit: start.duration(to: .now)) } }
     return try await writeStore(context.options.storage == .preview ? .rollsBack : []) { transaction in
       try arrival.ticket?.checkCancellation()
+      transaction.answerStamp = stamp
+      defer { transaction.answerStamp = nil }
       let outcome = try arrival.namingItsErrors {
         let plan = try answer.entities?.plan(in: transaction)
         var commit = Commit(transaction: transaction, stamp: stamp, payload: plan?.payload)

@@ -54,13 +54,16 @@ struct Revalidation<Value: Sendable>: Sendable {
     -> Value?
   {
     guard let stamp = arrival.stamp, arrival.response.confirms(sent) else { return nil }
-    return try await call.writeStore { transaction in
+    // A 304 is news only to an older request. With none on its way, it needs no write.
+    let isNews = !stamp.isAlone
+    @Sendable func value(in transaction: StoreTransaction) throws -> Value? {
       guard let current = try validator(in: transaction), current.etag == sent.etag,
         current.lastModified == sent.lastModified, let value = try shape.fetch(current.keys, transaction)
       else { return nil }
-      try transaction.imports.confirm(current, stamp: stamp)
+      if isNews { try transaction.imports.confirm(current, stamp: stamp) }
       return value
     }
+    return try await isNews ? call.writeStore([], value) : call.readStore(value)
   }
 }
 

@@ -21,7 +21,9 @@ struct Exchange {
   {
     let settings = open.snapshot.settings
     // An interceptor may have emptied the jar and signed in anew, on this request's behalf.
-    let cookieSession = settings.interceptors.isEmpty ? open.call.cookieSession : settings.cookies?.session
+    let present = settings.cookies?.session
+    let isSignedInAnew = !settings.interceptors.isEmpty && present != open.cookieSessionAtOpening
+    let cookieSession = isSignedInAnew ? present : open.call.cookieSession
     var exchange = Exchange(
       original: request,
       attempt: Attempt(request: request, open: open, ticket: ticket, isListed: isListed, cookieSession: cookieSession),

@@ -8,6 +8,8 @@ package final class OpenRequest: Sendable {
   let gate: (any RequestGate)?
   /// What the request would have carried had it left at once. Only a request with a gate looks.
   let firstCredentials: OutgoingCredentials?
+  /// The jar's own session at that moment, which may be later than the call's.
+  let cookieSessionAtOpening: Int?
   private let endBackgroundWatch: (@Sendable () async -> Void)?
 
   package convenience init(_ request: RESTRequest, of call: CallTicket, gate: (any RequestGate)? = nil) async throws {
@@ -21,6 +23,7 @@ package final class OpenRequest: Sendable {
     self.call = call
     self.gate = gate
     self.sink = sink
+    cookieSessionAtOpening = call.snapshot.settings.cookies?.session
     let prepared = try call.snapshot.prepare(request)
     ticket = RequestTicket(id: call.client.queue.makeID(), request: prepared, options: request.options, call: call)
     firstCredentials =

@@ -7,16 +7,20 @@ package struct Placeholder: Decoder {
   private let depth: Int
   /// Whether the outermost value does have its optionals set, or one element.
   private var isFilled: Bool = false
+  /// Whether a type's own `init(from:)` may be given made-up contents, on which it could trap.
+  private var asksTheType: Bool = true
 
   /// Up to two values that differ wherever they can. There is none of a type that refuses such contents.
   package static func values<Value: Decodable>(of type: Value.Type) -> [Value] {
     [0, 1].compactMap { try? Value(from: Placeholder(filler: $0, depth: 0)) }
   }
 
-  /// Values of which at least two differ, for most types. Here an optional or a collection may hold something.
+  /// Values of which at least two differ, for the standard types and plain enums. None of the app's code is run.
   static func variety<Value>(of type: Value.Type) -> [Value] {
     guard let type = type as? any Decodable.Type else { return [] }
-    let sources = [(0, false), (1, false), (1, true)].map { Placeholder(filler: $0, depth: 0, isFilled: $1) }
+    let sources = [(0, false), (1, false), (1, true)].map {
+      Placeholder(filler: $0, depth: 0, isFilled: $1, asksTheType: false)
+    }
     return sources.compactMap { try? $0.make(type) }.compactMap { $0 as? Value }
   }
 
@@ -44,7 +48,9 @@ package struct Placeholder: Decoder {
     if let known, let value = known as? Value { return value }
     guard depth < 32 else { throw MappingError.tooDeep }
     do {
-      return try Value(from: Placeholder(filler: filler, depth: depth + 1, isFilled: isFilled))
+      guard asksTheType || type is any StandardDecodable.Type else { throw CancellationError() }
+      return try Value(
+        from: Placeholder(filler: filler, depth: depth + 1, isFilled: isFilled, asksTheType: asksTheType))
     } catch  where type is any RawRepresentable.Type && MemoryLayout<Value>.size <= 1 {
       // An enum does not tell its raw values. Unsafe invariant: a type of one byte at most holds no pointer, and
       // numbers its cases from zero. One with a single case takes no byte.
@@ -89,7 +95,16 @@ package struct Placeholder: Decoder {
     /// Takes one element, which holds nothing itself.
     private func inner() -> Placeholder {
       elementsRead.withLock { $0 += 1 }
-      return Placeholder(filler: source.filler, depth: source.depth)
+      return Placeholder(filler: source.filler, depth: source.depth, asksTheType: source.asksTheType)
     }
   }
 }
+
+/// A type that decodes whatever it is given, or throws.
+private protocol StandardDecodable {}
+
+extension Optional: StandardDecodable {}
+extension Array: StandardDecodable {}
+extension Set: StandardDecodable {}
+extension Dictionary: StandardDecodable {}
+extension Date: StandardDecodable {}

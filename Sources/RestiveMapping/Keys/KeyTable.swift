@@ -29,6 +29,7 @@ final class KeyTable {
     hasStrays = !overrides.isEmpty
   }
 
+  var keyCount: Int { slots.count }
   var usualKeyCount: Int { min(max(slots.count, 4), 64) }
 
   /// The table for the type's nested containers, where its overrides do not hold.
@@ -123,6 +124,7 @@ final class KeyTable {
     guard !slots.isEmpty else { return .whole }
     var properties = PropertySet.empty
     for slot in slots.values {
+      if let override = overrides[slot.name] { pass.noteMention(of: override.rules.source.text) }
       if let source = try source(for: slot, in: object, pass) {
         properties[slot.name] = try slot.latestReader?.mentions(of: source, pass) ?? .whole
       } else if resetsWhenAbsent(slot) {

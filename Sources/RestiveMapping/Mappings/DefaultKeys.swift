@@ -1,6 +1,6 @@
 /// The key style of a whole API, for the mappings and types that name none of their own.
 struct DefaultKeys {
-  private let style: KeyStyle?
+  let style: KeyStyle?
   /// The original is held too, so that its address cannot come to mean another.
   private var applied: [ObjectIdentifier: (original: Conventions, styled: Conventions)] = [:]
 

@@ -66,6 +66,8 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
     }
   }
 
+  override var knownKeyCount: Int { table.keyCount }
+
   override func findMentions(in object: Int, _ pass: MappingPass) throws -> PropertySet {
     try table.mentions(in: object, pass)
   }

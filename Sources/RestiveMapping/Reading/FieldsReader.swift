@@ -125,7 +125,7 @@ final class KeyPathReader<Model, Value>: PropertyReader<Model> {
   private let conventions: Conventions
   private let isOptional: Bool = Value.self is any OptionalValue.Type
   @exclusivity(unchecked) private var known: Unretained<ValueReader<Value>>?
-  /// The property's Codable keys, once they have been looked for. There are none if they cannot be told.
+  /// The property's Codable keys, once they have been found.
   private var codableKeys: [String]?
 
   init(_ access: KeyPathAccess<Model, Value>, _ rules: FieldRules, _ conventions: Conventions) {
@@ -172,12 +172,25 @@ final class KeyPathReader<Model, Value>: PropertyReader<Model> {
   }
 
   override func mentions(in object: Int, blank: Model, _ pass: MappingPass) throws -> PropertySet {
+    pass.noteMention(of: rules.source.text)
     let source = rules.isRead ? try rules.source.resolve(from: object, pass) : nil
     guard source != nil || rules.resetsAbsent || conventions.settings.resetsAbsent else { return .empty }
-    let keys = codableKeys ?? access.codableKeys(in: blank) ?? []
-    codableKeys = keys
+    codableKeys =
+      codableKeys ?? access.codableKeys(in: blank, trying: Placeholder.variety(of: Value.self))
+      ?? access.codableKeys(in: blank, trying: given(by: source, pass))
+    let keys = codableKeys ?? access.declaredKeys
     guard !keys.isEmpty else { return .empty }
     return try (source.map { try reader(pass).mentions(of: $0, pass) } ?? .whole).nested(under: keys)
+  }
+
+  /// The payload's own value for the property, read once more and apart from the store.
+  private func given(by source: Source?, _ pass: MappingPass) -> [Value] {
+    guard case .node(let node) = source, let document = try? JSONDocument(pass.tape.value(at: node)) else { return [] }
+    let apart = MappingPass(document, readers: ReaderCache(defaultKeys: pass.readers.defaultKeys.style))
+    let reader =
+      try? access.recipe.map { try apart.readers.reader(of: $0.value) }
+      ?? apart.readers.reader(for: Value.self, conventions)
+    return (try? reader.map { [try $0.read(0, apart)] }) ?? []
   }
 
   /// Returns whether the payload had a value for the field.

@@ -52,11 +52,11 @@ extension KeyPathAccess {
   /// The Codable keys under which the model encodes this property.
   ///
   /// A key path does not tell them, so other values are tried on a copy of `blank`, to see where its encoding changes.
-  /// It is `nil` for a property that is not encoded, or of which no other value can be made up.
-  func codableKeys(in blank: Model) -> [String]? {
+  /// It is `nil` for a property that is not encoded, or if no value differs from the blank's.
+  func codableKeys(in blank: Model, trying values: [Value]) -> [String]? {
     let writer = WritingPass(storage: StoredJSON.Rules(links: nil))
     guard let before = try? writer.write(blank) else { return nil }
-    for value in Placeholder.variety(of: Value.self) {
+    for value in values {
       var model = blank
       model[keyPath: keyPath] = value
       guard let after = try? writer.write(model), let spelling = try? writer.write(value) else { continue }
@@ -71,5 +71,19 @@ extension KeyPathAccess {
       if !keys.isEmpty { return keys }
     }
     return nil
+  }
+
+  /// The property's names, where the runtime can tell them. They are its Codable keys unless the model renames those.
+  var declaredKeys: [String] {
+    let names = String(reflecting: keyPath).split(separator: ".").dropFirst().map { $0.filter { $0 != "?" } }
+    return names.allSatisfy { $0.allSatisfy { $0.isLetter || $0.isNumber || $0 == "_" } }
+      ? names.map { String($0) } : []
+  }
+}
+
+extension MappingPass {
+  /// Keeps the mentions that are being worked out from being reused, if they depend on what a list holds.
+  func noteMention(of source: String) {
+    if source.split(separator: ".").dropFirst().contains(where: { Int($0) != nil }) { contextReads &+= 1 }
   }
 }

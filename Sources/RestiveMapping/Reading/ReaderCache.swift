@@ -13,7 +13,7 @@ final class ReaderCache {
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, reader: AnyObject)] = [:]
   private var handlers: [ObjectIdentifier: any ResettableHandler] = [:]
   @exclusivity(unchecked) private var entityReaders: [(recipe: ObjectIdentifier, reader: Unretained<AnyObject>)] = []
-  private var defaultKeys: DefaultKeys
+  private(set) var defaultKeys: DefaultKeys
   private var nodesSeen: Int = 0
   private var passes: Int = 0
 

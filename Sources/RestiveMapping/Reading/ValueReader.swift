@@ -95,12 +95,15 @@ enum Nothing { case null, nullOrEmptyText, nullOrDeclined }
 class ObjectReader<Value>: ValueReader<Value> {
   private var knownMentions: MentionsByShape = MentionsByShape()
 
+  /// How many keys the type has asked for. A hand-written one asks for some only now and then.
+  var knownKeyCount: Int { 0 }
+
   /// Works out which properties `merge` takes from an object.
   func findMentions(in object: Int, _ pass: MappingPass) throws -> PropertySet { .whole }
 
   final override func mentions(at node: Int, _ pass: MappingPass) throws -> PropertySet {
     guard pass.tape[node].kind == .object else { return .whole }
-    let shape = pass.tape.shape(of: node)
+    let shape = pass.tape.shape(of: node) &+ UInt64(knownKeyCount)
     if let known = knownMentions[shape] { return known }
     let contextReads = pass.contextReads
     let properties = try findMentions(in: node, pass)

@@ -48,7 +48,7 @@ final class Importer {
   func run() throws {
     for type in payload.types.indices where payload.types[type].hasLookup { try lookUp(entitiesOf: type) }
     if try transaction.staging.hasDrafts { try recogniseDrafts() }
-    let skips = try RevisionSkips(for: payload, writer).byNode
+    let skips = try RevisionSkips(for: payload, writer, later).byNode
     let invalid = writer.omitted
     try transaction.connection.heldInserts.allowing {
       for (count, group) in payload.groups.enumerated() {
@@ -56,9 +56,15 @@ final class Importer {
           try transaction.checkCancellation()
           for next in count..<min(count + 256, payload.groups.count) { try writer.locate(payload.groups[next].node) }
         }
-        if !refused.isEmpty, try invalid.contains(group.node) || needsRefused(group.node) {
-          refused.insert(group.node)
-          if try !invalid.isEmpty || writer.storedKey(of: group.node) == nil { writer.omitted.insert(group.node) }
+        if !refused.isEmpty, try invalid.contains(group.node) || !linksToRefused(group.node).isEmpty {
+          if try invalid.isEmpty && writer.storedKey(of: group.node) != nil {
+            // What it links to has been deleted since, so the stored link is the newer one.
+            let kept = try linksToRefused(group.node).union(skips[group.node]?.properties ?? .empty)
+            try write(group, skipping: RevisionSkips.Skip(properties: kept, isOutOfDate: true))
+          } else {
+            refused.insert(group.node)
+            writer.omitted.insert(group.node)
+          }
         } else {
           try write(group, skipping: skips.isEmpty ? nil : skips[group.node])
         }
@@ -81,7 +87,7 @@ final class Importer {
       let table = try writer.tally(for: writer.encoder[node].type).table
       return try writer.storedKey(of: node).map { later.sightings(of: $0, in: table).isEmpty } ?? true
     }
-    for node in tombstones + givenUp + revived {
+    for node in try tombstones + givenUp + revived + deletedLater.flatMap(orphans) {
       let table = try writer.tally(for: writer.encoder[node].type).table.name
       if let key = try writer.storedKey(of: node) {
         keys[table, default: []].append(key)
@@ -148,7 +154,8 @@ final class Importer {
   private func write(_ group: PayloadGraph.Group, skipping skip: RevisionSkips.Skip?) throws {
     let (node, type) = (group.node, payload.types[group.type])
     let (stored, table) = (try writer.storedRow(of: node), try writer.tally(for: type).table)
-    if later.wasDeleted(group.first.identity, from: table) || (stored == nil && isFormerMember(group, of: table)) {
+    let isUnwanted = try stored == nil && (isFormerMember(group, of: table) || goesWithDeleted(node, in: table))
+    if isUnwanted || later.wasDeleted(group.first.identity, from: table) {
       return giveWay(node, isStored: stored != nil)
     }
     let written = group.isOutermost ? stamp.written(to: type, shown: group.mentions) : .empty
@@ -186,14 +193,28 @@ final class Importer {
     if skip != nil, skipped.isSuperset(of: shown) {
       departsFromPayload = true
     } else if try !group.later.isEmpty || !writer.confirm(group.node, equals: server.cells) {
-      cells = try merged(group, onto: server)
-      // A hand-written initializer may set a property from a key of another name.
-      for slot in cells.changes(from: server.cells).keys where shown[table.slots.name(of: slot)].isEmpty {
-        shown[table.slots.name(of: slot)] = .whole
-      }
+      let givenUpBefore = merging?.replay.replaced.count ?? 0
+      let (proposed, others) = (try merged(group, onto: server), later.sightings(of: stored.key, in: table))
+      // A hand-written initializer or a hook may set a property from a key of another name.
+      let changed = PropertySet(proposed.changes(from: server.cells).keys.map(table.slots.name(of:)))
+      let derived = PropertySet(changed.parts?.keys.filter { shown[$0].isEmpty } ?? [])
+      // It gives way when a key that it may have come from does.
+      let isOutdated =
+        !derived.isEmpty
+        && others.contains { other in
+          other.start > stamp.departure
+            && other.shown.intersection(shown).parts?.keys.contains {
+              !changed[$0].isEmpty || !writer.encoder[group.node].row.slots.contains(table.slots.slot(named: $0))
+            } == true
+        }
+      if !isOutdated { shown = shown.union(derived) }
       (cells, held) = try writer.cells(
-        cells, of: Sighting(shown: shown, written: written, start: stamp.departure, end: stamp.departure),
-        givingWayTo: later.sightings(of: stored.key, in: table), alsoKeeping: skipped, of: server.cells, as: type)
+        proposed, of: Sighting(shown: shown, written: written, start: stamp.departure, end: stamp.departure),
+        givingWayTo: others, alsoKeeping: isOutdated ? skipped.union(derived) : skipped, of: server.cells, as: type)
+      // A link that gave way has replaced nothing.
+      if table.relations.contains(where: { cells[$0.slot] != proposed[$0.slot] }) {
+        merging?.replay.forgetReplaced(after: givenUpBefore)
+      }
       wasOvertaken = wasOvertaken || !held.isEmpty
       try writer.write(cells, to: group.node, own: group.isOutermost ? stamp.ownChanges(to: type) : nil)
     }
@@ -228,11 +249,39 @@ final class Importer {
     deletedLater.append(node)
   }
 
-  /// Whether a node has a required link to one that is refused and has no row.
-  private func needsRefused(_ node: Int) throws -> Bool {
-    try payload.graph.nodes[node].row.links.contains { _, link in
+  /// A node's required links to those that are refused and have no row.
+  private func linksToRefused(_ node: Int) throws -> PropertySet {
+    let table = try writer.tally(for: payload.graph.nodes[node].type).table
+    let links = try payload.graph.nodes[node].row.links.filter { _, link in
       guard case .entity(_, let target, true) = link else { return false }
       return try refused.contains(target) && writer.storedKey(of: target) == nil
+    }
+    return PropertySet(links.map { table.slots.name(of: $0.slot) })
+  }
+
+  /// Whether a node has a reference to an object that was deleted after the stamp, and would have gone with it.
+  private func goesWithDeleted(_ node: Int, in table: Table) throws -> Bool {
+    try later.hasDeletions
+      && table.relations.contains { relation in
+        guard relation.kind == .reference, relation.rule == .cascade else { return false }
+        let id = payload.graph.nodes[node].row.cells[relation.slot]
+        return try later.wasDeleted(Identity([id]) { $0 }, from: transaction.table(named: relation.target))
+      }
+  }
+
+  /// The new objects that one which was deleted after the stamp would have owned.
+  private func orphans(of node: Int) throws -> [Int] {
+    let owner = payload.graph.nodes[node]
+    let slots = try writer.tally(for: owner.type).table.relations.filter(\.isOwning).map(\.slot)
+    let owned = owner.row.links.filter { slots.contains($0.slot) }.flatMap { _, link -> [Int] in
+      switch link {
+      case .entity(_, let node, _): [node]
+      case .entities(_, let nodes): Array(nodes)
+      default: []
+      }
+    }
+    return try owned.filter { node in
+      try writer.storedKey(of: node).map(writer.tally(for: payload.graph.nodes[node].type).inserted.contains) == true
     }
   }
 
@@ -265,6 +314,12 @@ final class Importer {
           !$0.isDraft && !named.contains(table.identity(of: $0.cells))
         })
       else { continue }
+      // Something newer has shown the row under the identity that it has now.
+      let identity = PropertySet(payload.types[type].identityColumns)
+      guard later.sightings(of: row.key, in: table).allSatisfy({ $0.shown.intersection(identity).isEmpty }) else {
+        giveWay(entity.node, isStored: false)
+        continue
+      }
       try transaction.staging.adopt(
         payload.graph.nodes[entity.node].identityCells, key: row.key, in: table, after: later)
     }

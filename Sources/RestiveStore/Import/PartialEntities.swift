@@ -121,12 +121,20 @@ final class PartialEntities: StorableResolver {
     } catch let error as MappingError {
       // An object that requires a tombstone fails as it would for any other missing key.
       if error.code == .leftOut, let cause = error.underlying { throw cause }
-      guard error.code == .missingKey, bases == nil, let name,
-        let (model, isTombstone) = try fill(patch, table: table, pass), isTombstone || !hopeless.contains(name)
+      guard error.code == .missingKey, bases == nil, let name, let filled = try fill(patch, table: table, pass)
       else { throw error }
+      let (model, isTombstone) = (filled.model, try filled.isTombstone || wasDeletedMeanwhile(name))
+      guard isTombstone || !hopeless.contains(name) else { throw error }
       if isTombstone { tombstones[place] = (name, model, error) } else { findings.partial.append((patch.place, name)) }
       return model
     }
+  }
+
+  /// Whether the row that would have supplied the rest was deleted after the answer's request left.
+  private func wasDeletedMeanwhile(_ name: Name) throws -> Bool {
+    guard let stamp = transaction.answerStamp else { return false }
+    return try LaterKnowledge(after: stamp, in: transaction)
+      .wasDeleted(name.identity, from: transaction.table(named: name.table))
   }
 
   /// The entity with made-up values for what it lacks. It is a tombstone only by the payload's own values.

@@ -40,6 +40,8 @@ final class ReplayResolver: StorableResolver {
     }
   }
 
+  func forgetReplaced(after count: Int) { replaced.removeLast(replaced.count - count) }
+
   func didSkip(_ places: Range<Int>) {}
 
   func didReplace(_ former: [Any], with current: [Any]) { replaced += former.compactMap { $0 as? any Storable } }

@@ -20,6 +20,8 @@ struct LaterKnowledge {
     return own + contents.sightings(of: former, in: table.name, endingAfter: stamp.departure)
   }
 
+  var hasDeletions: Bool { contents?.hasAbsences == true }
+
   func wasDeleted(_ identity: Identity, from table: Table) -> Bool {
     contents?.isAbsent(Fact.Subject(identity, in: table.name), after: stamp.departure) == true
   }

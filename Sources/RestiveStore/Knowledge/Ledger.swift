@@ -19,6 +19,9 @@ final class Ledger: Sendable {
       self.ledger = ledger
     }
 
+    /// Whether the store has no other request on its way.
+    var isAlone: Bool { ledger.state.withLock { $0.leases.count == 1 } }
+
     deinit { ledger.release(number) }
   }
 
@@ -39,6 +42,8 @@ final class Ledger: Sendable {
     func sightings(of key: Int64, in table: String, endingAfter moment: Moment) -> [Sighting] {
       histories[table]?[key >> 6]?[Int(key & 63)]?.sightings.filter { $0.end > moment } ?? []
     }
+
+    var hasAbsences: Bool { !absences.isEmpty }
 
     func isAbsent(_ subject: @autoclosure () -> Fact.Subject, after moment: Moment) -> Bool {
       !absences.isEmpty && absences[subject()] ?? .distantPast > moment
@@ -84,7 +89,8 @@ final class Ledger: Sendable {
   /// `nil` if nothing has been learnt since the stamp's request left.
   func contents(after stamp: StoreStamp) throws(StoreError) -> Contents? {
     try state.withLock { state throws(StoreError) in
-      guard max(stamp.departure, stamp.lease.start) > state.horizon else { throw .tooLate }
+      // A read can be made again. A write has happened, so its answer is stored as well as the known facts allow.
+      if case .none = stamp.effect, max(stamp.departure, stamp.lease.start) <= state.horizon { throw .tooLate }
       return state.contents.latest > stamp.departure ? state.contents : nil
     }
   }

@@ -30,6 +30,9 @@ package struct StoreStamp: Sendable {
   /// Equal for stamps between which this store learnt nothing.
   package var generation: Int { lease.generation }
 
+  /// Whether no other request of this store is on its way, so that none could be older.
+  package var isAlone: Bool { lease.isAlone }
+
   /// The latest moment at which the server may have looked the way that the answer says.
   ///
   /// A read that left after a write may still be served before it, so a write is not over until it is answered.

@@ -23,10 +23,12 @@ package struct Records: TransactionFace {
   package func mark(for url: String, of type: any Storable.Type) throws -> String? {
     let table = try table(for: type)
     let sample = try connection.integers("SELECT restive_key FROM \(table.name.quoted) ORDER BY 1 DESC LIMIT 16")
-    if try hasGainedProperties(type, sample: sample) {
+    let reader = ObjectReader(transaction, for: .indexing)
+    if try hasGainedProperties(type, sample: sample, reader) {
       // At once, since the sync that now starts afresh may be cut short after it has added the column.
       try transaction.requireWriter()
       try StoreFormat.forgetShortcuts(in: connection)
+      try reader.addNewColumns()
     }
     return try storedMark(for: url, of: type)
   }
@@ -67,8 +69,7 @@ package struct Records: TransactionFace {
   }
 
   /// A type's keys show only when it is decoded. Rows that no longer decode are left for their reader to report.
-  func hasGainedProperties(_ model: (some Storable).Type, sample keys: [Int64]) throws -> Bool {
-    let reader = ObjectReader(transaction, for: .indexing)
+  func hasGainedProperties(_ model: (some Storable).Type, sample keys: [Int64], _ reader: ObjectReader) throws -> Bool {
     do {
       _ = try reader.objects(keys: keys, as: model)
     } catch let error as StoreError where error.code == .undecodableRow {

@@ -27,7 +27,8 @@ package struct Validators: TransactionFace {
     let sql = "SELECT etag, last_modified, keys, shown, digest FROM restive_validators WHERE url = ? AND owner = ?"
     guard let record = try connection.rows(sql, [.text(url), .text(table.name)]).first, let keys = record[2].keys,
       let rows = Self.rows(in: record[3]), try digest(of: rows) == record[4].integer,
-      try !transaction.records.hasGainedProperties(type, sample: Array(keys.prefix(16)))
+      try !transaction.records.hasGainedProperties(
+        type, sample: Array(keys.prefix(16)), ObjectReader(transaction, for: .indexing))
     else { return nil }
     return StoredValidator(etag: record[0].text, lastModified: record[1].text, keys: keys, rows: rows)
   }

@@ -31,9 +31,9 @@ final class Deletion {
   /// By relation and holder, whether a plain value with many links can do without any of them.
   private var dropsAny: [[Int64]: Bool] = [:]
 
-  init(_ transaction: StoreTransaction, asOf moment: Moment = .now) {
+  init(_ transaction: StoreTransaction, asOf moment: Moment? = nil) {
     self.transaction = transaction
-    self.moment = moment
+    self.moment = moment ?? transaction.answerStamp?.end ?? .now
     holders = LinkHolders(transaction)
   }
 

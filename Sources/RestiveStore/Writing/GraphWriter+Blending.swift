@@ -27,7 +27,21 @@ extension GraphWriter {
     let disputed = try tally(for: type).table.differences(between: stored, and: proposed)
     let held = sighting.heldBack(by: others, disputed: disputed)
     let keeping = held.union(kept).widened(toValuesThatAreWholeIn: sighting.shown)
-    return (try cells(proposed, taking: keeping, from: stored, as: type), held.intersection(disputed))
+    let mixed = try cells(proposed, taking: keeping, from: stored, as: type)
+    // Two valid versions may make an invalid mixture. Then the newer one stands as it is.
+    if type.validation != .none, mixed != proposed, mixed != stored, try isValid(proposed, as: type.model),
+      try !isValid(mixed, as: type.model)
+    {
+      return (stored, disputed)
+    }
+    return (mixed, held.intersection(disputed))
+  }
+
+  private func isValid<Model: Storable>(_ cells: Cells, as model: Model.Type) throws -> Bool {
+    guard let validation = try transaction.catalog.table(for: model).declaration.validation,
+      let object = try ObjectReader(transaction, for: .merging).objectIfDecodable(cells, key: 0, as: model)
+    else { return true }
+    return (try? validation.check(object)) != nil
   }
 
   /// `nil` if the cells do not decode. Otherwise the blended JSON gets the model's own order of keys, so that it equals

@@ -65,8 +65,23 @@ final class LocalSave {
       }
     }
     try writer.finishAndValidate()
-    let now = Moment.now
-    transaction.facts += sightings.facts(from: now, to: now)
+    try noteNestedInserts()
+    let (stamp, now) = (transaction.answerStamp, Moment.now)
+    transaction.facts += sightings.facts(from: stamp?.departure ?? now, to: stamp?.end ?? now)
+  }
+
+  private func noteNestedInserts() throws {
+    guard objects.graph.nodes.count > objects.nodes.count else { return }
+    let saved = Set(objects.nodes)
+    let inserted = try writer.types.map { KeySet(try writer.tally(for: $0).inserted) }
+    for (node, object) in objects.graph.nodes.enumerated() where !saved.contains(node) {
+      guard let type = writer.types.firstIndex(where: { $0 === object.type }), let key = try writer.storedKey(of: node),
+        inserted[type].contains(key)
+      else { continue }
+      let table = try writer.tally(for: object.type).table
+      let shown = table.properties(setIn: object.row.cells)
+      sightings.add(key, in: table, shown: shown, written: shown)
+    }
   }
 
   private func properties(ofNew cells: Cells) -> PropertySet {
