@@ -15,6 +15,7 @@ public actor Outbox {
   @TaskLocal private static var isInAttempt: Bool = false
 
   nonisolated let pipeline: Pipeline
+  nonisolated let shown: ShownConflicts = ShownConflicts()
   private nonisolated let weakOwner: Locked<WeakOwner> = Locked(WeakOwner())
   /// Whether a write is on its way, or its outcome has yet to be recorded.
   private var isAttempting: Bool = false
@@ -107,8 +108,8 @@ public actor Outbox {
   func accept<Value: Sendable>(_ body: @escaping @Sendable (WriteIntake) throws -> Value) async throws -> Value {
     let (call, files, date) = (ObjectCall(pipeline), try files, now())
     try call.requireCurrent()
-    let value = try await call.writeStore(.durable) { transaction in
-      try body(WriteIntake(transaction, call: call, files: files, date: date))
+    let value = try await call.writeStore(.durable) { [shown] transaction in
+      try body(WriteIntake(transaction, call: call, files: files, shown: shown, date: date))
     }
     noteNews()
     return value

@@ -26,7 +26,9 @@ struct OutboxRound: Sendable {
   private func pass(skipping tried: inout Set<Int64>, later: inout Set<Int64>) async throws -> Bool {
     let held = Locked(HeldWrites())
     var hasProgressed = false
-    for var write in try await outbox.read({ try $0.all() }) {
+    let writes = try await outbox.read { try $0.all() }
+    outbox.shown.forget(allBut: writes)
+    for var write in writes {
       var isInLine = true
       if write.state != .failed, !tried.contains(write.id), try await !mustWait(write, for: held) {
         switch try await WriteTurn(of: write.id, in: outbox).take() {

@@ -5,12 +5,14 @@ struct WriteIntake {
   let log: WriteLog
   let call: ObjectCall
   private let files: QueuedFiles
+  private let shown: ShownConflicts
   private let date: Date
 
-  init(_ transaction: StoreTransaction, call: ObjectCall, files: QueuedFiles, date: Date) {
+  init(_ transaction: StoreTransaction, call: ObjectCall, files: QueuedFiles, shown: ShownConflicts, date: Date) {
     log = WriteLog(transaction: transaction, outbox: call.api.outboxPolicy.name)
     self.call = call
     self.files = files
+    self.shown = shown
     self.date = date
   }
 
@@ -91,7 +93,7 @@ struct WriteIntake {
       }
     }
     if write.hasConflict {
-      try staging.merge(change, as: type, edit)
+      try staging.merge(change, as: type, with: shown[write], edit)
     } else {
       try staging.amend(change, as: type, edit)
     }
@@ -118,7 +120,7 @@ struct WriteIntake {
       }
       try log.remove(write)
     case .resend:
-      if write.hasConflict, let change = write.change { try staging.rebase(change) }
+      if write.hasConflict, let change = write.change { try staging.rebase(change, on: shown[write]) }
       try log.note(.wasResent(at: restarting ? date : nil, newKey: UUID().uuidString), of: write)
     }
   }

@@ -40,15 +40,18 @@ public struct WriteConflict<Model: Storable>: Sendable {
 
 extension Outbox {
   /// Returns both sides of a write's conflict, or `nil` if it has none, is gone or is about another type.
+  ///
+  /// A decision goes over the version that this last returned. What others have changed since is a new conflict.
   public func conflict<Model: Storable>(of write: QueuedWrite, as type: Model.Type) async throws
     -> WriteConflict<Model>?
   {
-    try await read { log in
+    try await read { [shown] log in
       guard let write = try log.write(write.id), write.hasConflict, write.row?.table == Model.tableName,
         let change = write.change
       else { return nil }
       let staging = log.transaction.staging
       let (base, theirs) = try staging.baseAndServer(of: change, as: type)
+      shown[write] = try staging.serverVersion(under: change)
       return WriteConflict(
         base: base, mine: write.kind == .delete ? base : try staging.versions(of: change, as: type).after,
         theirs: theirs, properties: try staging.disputes(of: change).paths)

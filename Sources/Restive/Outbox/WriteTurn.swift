@@ -222,6 +222,6 @@ struct WriteTurn: Sendable {
   }
 
   private func intake(_ transaction: StoreTransaction, _ call: ObjectCall) throws -> WriteIntake {
-    WriteIntake(transaction, call: call, files: try outbox.files, date: outbox.now())
+    WriteIntake(transaction, call: call, files: try outbox.files, shown: outbox.shown, date: outbox.now())
   }
 }

@@ -32,31 +32,45 @@ extension Staging {
     return (key, staged.base[slot], staged.server[slot])
   }
 
-  /// Takes the user to have seen the server's values of these properties, or of all that the change would overwrite.
-  package func rebase(_ id: Int64, on properties: PropertySet? = nil) throws {
+  package func serverVersion(under id: Int64) throws -> ServerVersion? {
+    try stagedRow(of: id).map { ServerVersion(cells: $0.staged.server) }
+  }
+
+  /// Takes the user to have seen the server's values of all that a change would overwrite: those in `seen`, or else the
+  /// present ones.
+  package func rebase(_ id: Int64, on seen: ServerVersion?) throws {
     try transaction.atomically {
       guard case (var staged, let change)? = try stagedRow(of: id) else { return }
       let own = change.kind == .delete ? .whole : staged.properties(of: try staged.cells.edit(of: id))
-      staged.base = staged.table.cells(staged.base, taking: properties ?? own, from: staged.server)
-      try staged.forgetUnmergedValues(of: properties ?? own, before: id)
+      staged.base = staged.table.cells(staged.base, taking: own, from: seen?.cells ?? staged.server)
+      try staged.forgetUnmergedValues(of: own, before: id)
       try staged.save()
     }
   }
 
-  /// Amends a change that is in dispute, to go over the server's version.
+  /// Amends a change that is in dispute, to go over the server's version as it was `seen`.
   ///
   /// A later change to a property that this merges was made without the merge, and so is in dispute in its turn.
-  package func merge<Model: Storable>(_ id: Int64, as model: Model.Type, _ edit: (inout Model) throws -> Void) throws {
+  package func merge<Model: Storable>(
+    _ id: Int64, as model: Model.Type, with seen: ServerVersion?, _ edit: (inout Model) throws -> Void
+  ) throws {
     try transaction.atomically {
-      let (disputed, mine) = (try disputes(of: id), try stagedRow(of: id, as: model).staged.version(after: id))
-      try rebase(id)
-      try amend(id, as: model, edit)
       var staged = try stagedRow(of: id, as: model).staged
+      let mine = try staged.version(after: id)
+      let theirs = try staged.table.differences(between: staged.base(of: id), and: seen?.cells ?? staged.server)
+      try rebase(id, on: seen)
+      try amend(id, as: model, edit)
+      staged = try stagedRow(of: id, as: model).staged
       let merged = try staged.table.differences(between: mine, and: staged.version(after: id))
-      try staged.keepUnmergedValues(of: merged.intersection(disputed), in: mine, replacedIn: id)
+      try staged.keepUnmergedValues(of: merged.intersection(theirs), in: mine, replacedIn: id)
       try staged.save()
     }
   }
+}
+
+/// What the server was known to hold of a row at one moment.
+package struct ServerVersion: Sendable {
+  let cells: Cells
 }
 
 extension String {

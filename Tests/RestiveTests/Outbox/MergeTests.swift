@@ -2,7 +2,7 @@ import Foundation
 import Restive
 import Testing
 
-/// The writes that wait behind one whose conflict the app resolves.
+/// How far the app's decision about a conflict reaches.
 @Suite struct MergeTests {
   /// Queues these edits after one that makes the city "a", and returns that one in conflict with the city "x".
   func conflict(_ precondition: WritePrecondition, before edits: (Outbox) async throws -> Void) async throws
@@ -43,6 +43,24 @@ import Testing
 
     #expect(try await client.outbox.flush() == [])
     #expect(server.cards.withLock { $0.map(\.place) } == [Card.Place(city: "axb", zip: "z")])
+  }
+
+  @Test(arguments: TwoClientSimulationTests.preconditions, [true, false])
+  func aDecisionCoversOnlyWhatTheAppWasShown(precondition: WritePrecondition, merges: Bool) async throws {
+    let (server, client, write) = try await conflict(precondition) { _ in }
+    #expect(try await client.outbox.conflict(of: write, as: Card.self)?.theirs.place.city == "x")
+    server.cards.withLock { $0 = [Card(id: 1, version: 3, place: Card.Place(city: "xy"))] }
+    try await client.get(Card(id: 1))
+    if merges {
+      try await client.outbox.amend(write, as: Card.self) { $0.place.city = "ax" }
+    } else {
+      try await client.outbox.resolve(write, .resend)
+    }
+
+    try await client.outbox.flush()
+    let conflict = try #require(await client.outbox.conflict(of: write, as: Card.self))
+    #expect([conflict.base, conflict.mine, conflict.theirs].map(\.place.city) == ["x", merges ? "ax" : "a", "xy"])
+    #expect(server.cards.withLock { $0.map(\.place.city) } == ["xy"])
   }
 
   @Test func aLaterDeleteDoesNotDestroyAMergeUnasked() async throws {

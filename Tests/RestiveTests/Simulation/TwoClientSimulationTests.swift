@@ -115,6 +115,11 @@ import Testing
     private mutating func resolveConflicts(of client: ObjectManager) async throws {
       for write in try await client.outbox.writes where write.state == .failed {
         let conflict = try #require(await client.outbox.conflict(of: write, as: Card.self), "\(write)")
+        // The world goes on while the user thinks.
+        if Bool.random(using: &random) {
+          for other in clients where other !== client { try await other.outbox.flush() }
+          try await client.sync(Card.self, from: "cards")
+        }
         let choice = Choice.allCases.shuffled(using: &random)[0]
         choices.insert(choice)
         switch choice {
