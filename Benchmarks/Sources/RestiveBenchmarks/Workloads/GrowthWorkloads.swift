@@ -110,18 +110,58 @@ extension Gauge {
     growing("outbox of 2,000", from: 200) { count, stopwatch in
       let (stub, store) = (StubTransport(), try ObjectStore.inMemory())
       stub.on(.patch, "/:id", reply: StubResponse(status: 204))
-      let manager = try ObjectManager(
-        client: RESTClient(baseURL: URL(string: "http://localhost"), transport: stub), store: store
-      ) {
-        APIRoute(Ticket.self, ":id")
-        OutboxPolicy { $0.sendsAutomatically = false }
-      }
+      let manager = try managerWithOutbox(stub, store)
       let tickets = try await store.importJSON([Ticket].self, from: Payloads.tickets(0..<count))
       try await stopwatch.time {
         for ticket in tickets { try await manager.outbox.update(ticket) { $0.title = "edited" } }
         try await manager.outbox.flush()
       }
       try check(stub.requests.count == count, "every write to be sent once")
+    },
+    growing("outbox, 10,000 edits of one", from: 1000) { count, stopwatch in
+      let (stub, store) = (StubTransport(), try ObjectStore.inMemory())
+      stub.on(.patch, "/:id", reply: StubResponse(status: 204))
+      let manager = try managerWithOutbox(stub, store)
+      let ticket = try await store.importJSON([Ticket].self, from: Payloads.tickets(0..<1))[0]
+      let left = try await stopwatch.time {
+        for number in 1...count { try await manager.outbox.update(ticket) { $0.title = "edit \(number)" } }
+        return try await manager.outbox.flush()
+      }
+      try check(left.isEmpty && stub.requests.count == count, "every edit to be sent once")
+      try check(await store.tickets().map(\.title) == ["edit \(count)"], "the last edit to stay")
+    },
+    growing("outbox, 10,000 linked drafts", from: 1000) { count, stopwatch in
+      let (stub, store) = (StubTransport(), try ObjectStore.inMemory())
+      stub.on(.post, "/replies") { request in
+        var reply = try request.value()
+        reply["id"] = reply["number"]
+        return .json("\(reply)", status: 201)
+      }
+      let manager = try managerWithOutbox(stub, store)
+      let left = try await stopwatch.time {
+        var last: Reference<Reply>?
+        for number in 1...count { last = try await manager.outbox.create(Reply(number: number, parent: last)) }
+        return try await manager.outbox.flush()
+      }
+      try check(left.isEmpty && stub.requests.count == count, "every draft to be sent once")
+      let parents = try await store.fetch(Reply.all.sorted(by: \.id)).map { $0.parent?.id ?? 0 }
+      try check(parents == Array(0..<count), "every reply to have the one before as its parent")
+    },
+    growing("outbox, behind 1,000 failed", from: 100) { count, stopwatch in
+      let (stub, store) = (StubTransport(), try ObjectStore.inMemory())
+      stub.on(.patch, "/:id", reply: StubResponse(status: 422))
+      stub.on(.delete, "/:id", reply: StubResponse(status: 204))
+      let manager = try managerWithOutbox(stub, store)
+      let tickets = try await store.importJSON([Ticket].self, from: Payloads.tickets(0..<count + 1))
+      for ticket in tickets.dropLast() { try await manager.outbox.update(ticket) { $0.title = "refused" } }
+      try await manager.outbox.flush()
+      // A delete is the dearest write here, since it must not destroy what any of the failed ones needs.
+      let left = try await stopwatch.time {
+        try await manager.outbox.delete(tickets[count])
+        return try await manager.outbox.flush()
+      }
+      try check(left.map(\.state) == Array(repeating: .failed, count: count), "only the failed writes to be left")
+      try check(stub.requests.count == count + 1, "every write to be sent once")
     },
     Gauge(name: "Growth: sync 1,000,000", measure: growthMeasure, limit: 13) { settings in
       let pages = settings.isQuick ? 1 : settings.scaled(100)
@@ -152,10 +192,27 @@ extension Gauge {
     }
   }
 
+  private static func managerWithOutbox(_ stub: StubTransport, _ store: ObjectStore) throws -> ObjectManager {
+    try ObjectManager(client: RESTClient(baseURL: URL(string: "http://localhost"), transport: stub), store: store) {
+      APIRoute(Ticket.self, ":id")
+      APIRoute(Reply.self, "replies", method: .post)
+      OutboxPolicy { $0.sendsAutomatically = false }
+    }
+  }
+
   private static func storeWithTickets(_ count: Int) async throws -> (ScratchFolder, ObjectStore) {
     let folder = try ScratchFolder()
     let store = try await ObjectStore.prepared(in: folder)
     try await store.importJSON([Ticket].self, from: Payloads.tickets(0..<count))
     return (folder, store)
   }
+}
+
+/// One link of a chain of drafts.
+private struct Reply: Storable {
+  var id: Int = 0
+  var number: Int
+  var parent: Reference<Reply>?
+
+  static let table: StoreTable<Reply> = StoreTable("replies")
 }
