@@ -10,7 +10,7 @@ extension CommitStep {
 
 /// The transaction of one answer, as its steps see it.
 struct Commit {
-  enum Phase { case beforeImport, afterImport, afterHooks }
+  enum Phase: CaseIterable { case beforeImport, afterImport, afterHooks }
 
   let transaction: StoreTransaction
   let stamp: StoreStamp

@@ -61,11 +61,12 @@ extension ObjectCall {
     return outcome
   }
 
-  /// Commits what follows from all the answers of a walk together, as of when the first one's request left.
+  /// Commits steps with no answer to import, such as those that follow from a whole walk, as of when a request left.
   func commit(_ steps: [any CommitStep], asOf first: Arrival) async throws {
     guard let stamp = first.stamp else { return }
     try await writeStore { [ticket] transaction in
-      try Commit(transaction: transaction, stamp: stamp, payload: nil).run(steps, in: .afterImport)
+      let commit = Commit(transaction: transaction, stamp: stamp, payload: nil)
+      for phase in Commit.Phase.allCases { try commit.run(steps, in: phase) }
       // No request is listed by now, so a `cancelAll` has only left its word with the call.
       if first.ticket.map(ticket.isCancelled) == true { throw CancellationError() }
     }

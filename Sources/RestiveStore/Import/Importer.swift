@@ -48,7 +48,7 @@ final class Importer {
   func run() throws {
     for type in payload.types.indices where payload.types[type].hasLookup { try lookUp(entitiesOf: type) }
     if try transaction.staging.hasDrafts { try recogniseDrafts() }
-    let skips = try RevisionSkips(for: payload, writer, later).byNode
+    let skips = try RevisionSkips(for: payload, writer).byNode
     let invalid = writer.omitted
     try transaction.connection.heldInserts.allowing {
       for (count, group) in payload.groups.enumerated() {
@@ -56,15 +56,9 @@ final class Importer {
           try transaction.checkCancellation()
           for next in count..<min(count + 256, payload.groups.count) { try writer.locate(payload.groups[next].node) }
         }
-        if !refused.isEmpty, try invalid.contains(group.node) || !linksToRefused(group.node).isEmpty {
-          if try invalid.isEmpty && writer.storedKey(of: group.node) != nil {
-            // What it links to has been deleted since, so the stored link is the newer one.
-            let kept = try linksToRefused(group.node).union(skips[group.node]?.properties ?? .empty)
-            try write(group, skipping: RevisionSkips.Skip(properties: kept, isOutOfDate: true))
-          } else {
-            refused.insert(group.node)
-            writer.omitted.insert(group.node)
-          }
+        if !refused.isEmpty, try invalid.contains(group.node) || needsRefused(group.node) {
+          refused.insert(group.node)
+          if try !invalid.isEmpty || writer.storedKey(of: group.node) == nil { writer.omitted.insert(group.node) }
         } else {
           try write(group, skipping: skips.isEmpty ? nil : skips[group.node])
         }
@@ -249,14 +243,12 @@ final class Importer {
     deletedLater.append(node)
   }
 
-  /// A node's required links to those that are refused and have no row.
-  private func linksToRefused(_ node: Int) throws -> PropertySet {
-    let table = try writer.tally(for: payload.graph.nodes[node].type).table
-    let links = try payload.graph.nodes[node].row.links.filter { _, link in
+  /// Whether a node has a required link to one that is refused and has no row.
+  private func needsRefused(_ node: Int) throws -> Bool {
+    try payload.graph.nodes[node].row.links.contains { _, link in
       guard case .entity(_, let target, true) = link else { return false }
       return try refused.contains(target) && writer.storedKey(of: target) == nil
     }
-    return PropertySet(links.map { table.slots.name(of: $0.slot) })
   }
 
   /// Whether a node has a reference to an object that was deleted after the stamp, and would have gone with it.

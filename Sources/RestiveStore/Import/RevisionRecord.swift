@@ -40,10 +40,10 @@ struct RevisionRecord {
       ?? .empty
   }
 
-  /// The properties that an out-of-date payload must leave alone: `known`, but for those that are older still.
-  func properties(notOlderThan revision: SQLValue, among known: PropertySet) -> PropertySet {
+  /// The properties that an out-of-date payload must leave alone: all but those known to be older still, or empty.
+  func properties(notOlderThan revision: SQLValue, of cells: Cells) -> PropertySet {
     let older = parts.filter { $0.revision < revision }.reduce(PropertySet.empty) { $0.union($1.properties) }
-    return parts.filter { $0.revision >= revision }.reduce(known.subtracting(older)) {
+    return parts.filter { $0.revision >= revision }.reduce(table.properties(setIn: cells).subtracting(older)) {
       $0.union($1.properties)
     }
   }

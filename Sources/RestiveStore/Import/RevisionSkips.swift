@@ -10,11 +10,11 @@ struct RevisionSkips {
 
   private(set) var byNode: [Int: Skip] = [:]
 
-  init(for payload: PayloadGraph, _ writer: GraphWriter, _ later: LaterKnowledge) throws {
+  init(for payload: PayloadGraph, _ writer: GraphWriter) throws {
     guard payload.types.contains(where: { $0.modification != nil }) else { return }
     var closed: Set<Int> = []
     for group in payload.groups {
-      guard let skip = try Self.skip(of: group, as: payload.types[group.type], writer, later) else { continue }
+      guard let skip = try Self.skip(of: group, as: payload.types[group.type], writer) else { continue }
       byNode[group.node] = skip
       let table = try writer.tally(for: payload.types[group.type]).table
       let links = PropertySet(payload.graph.nodes[group.node].row.links.map { table.slots.name(of: $0.slot) })
@@ -36,9 +36,7 @@ struct RevisionSkips {
   }
 
   /// `nil` if the object is new, or its revision has moved.
-  private static func skip(
-    of group: PayloadGraph.Group, as type: EntityType, _ writer: GraphWriter, _ later: LaterKnowledge
-  ) throws -> Skip? {
+  private static func skip(of group: PayloadGraph.Group, as type: EntityType, _ writer: GraphWriter) throws -> Skip? {
     guard let (slot, importsLinks) = type.modification, let given = group.revision,
       let row = try writer.storedRow(of: group.node)
     else { return nil }
@@ -48,11 +46,8 @@ struct RevisionSkips {
 
     let record = try RevisionRecord(of: row.key, in: table, writer.transaction.connection)
     let isOutOfDate = given != stored[slot]
-    // An answer that a sparse one has overtaken still fills what is empty. Otherwise that may have been cleared.
-    let wasOvertaken = later.sightings(of: row.key, in: table).contains(where: \.written.isEmpty)
-    let known = wasOvertaken ? table.properties(setIn: stored) : PropertySet(table.columnNames)
     var properties =
-      isOutOfDate ? record.properties(notOlderThan: given, among: known) : record.properties(under: given, of: stored)
+      isOutOfDate ? record.properties(notOlderThan: given, of: stored) : record.properties(under: given, of: stored)
     if isOutOfDate { properties[table.slots.name(of: slot)] = .whole }
     if importsLinks {
       let linkSlots = writer.encoder[group.node].row.links.map(\.slot) + table.relations.map(\.slot)

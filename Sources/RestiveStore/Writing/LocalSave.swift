@@ -60,8 +60,10 @@ final class LocalSave {
       let changed = try old.map { try remoteChanges(from: $0, to: cells) } ?? properties(ofNew: cells)
       if !changed.isEmpty { sightings.add(key, in: table, shown: changed, written: changed) }
       if let slot = objects.type.modification?.slot, !cells[slot].isNull, cells[slot] != old?[slot] {
+        // A save gives the whole object, so what it leaves empty is empty under this revision.
+        let all = PropertySet(writer.encoder[node].row.slots.map(table.slots.name(of:)))
         try RevisionRecord(of: key, in: table, isNew: old == nil, transaction.connection)
-          .note(properties(ofNew: cells), under: cells[slot], of: cells)
+          .note(all, under: cells[slot], of: cells)
       }
     }
     try writer.finishAndValidate()

@@ -211,18 +211,6 @@ import Testing
     static let table = StoreTable<Review>("reviews")
   }
 
-  @Test func aRequiredLinkThatIsGoneHoldsBackOnlyItself() async throws {
-    try await fixture.store.save(Review(id: 1, author: Member(id: 1)))
-
-    let review = try await fixture.receiveLate(Review.self, #"{"id":1,"text":"Good","author":{"id":1}}"#) {
-      try await fixture.receive(Review.self, #"{"id":1,"author":{"id":2}}"#)
-      try await fixture.store.delete(Member(id: 1))
-    }
-
-    #expect(review == Review(id: 1, text: "Good", author: Member(id: 2)))
-    #expect(try await fixture.store.fetch(Member.all) == [Member(id: 2)])
-  }
-
   @Test func aNestedObjectThatASaveInsertsIsNewerToo() async throws {
     let member = try await fixture.receiveLate(Member.self, #"{"id":4,"name":"old"}"#) {
       try await fixture.store.save(Review(id: 1, author: Member(id: 4, name: "new")))
