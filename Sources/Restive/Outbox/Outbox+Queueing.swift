@@ -72,7 +72,9 @@ extension Outbox {
   func keeping(_ request: RESTRequest, _ queue: @Sendable (WriteIntake.Request) async throws -> Void) async throws {
     let options = request.options.attachment == nil ? nil : try KeptOptions(of: request)
     try await files.queueing(RequestRecord(request), copying: policy.copiesFiles) { record, copies in
-      try await queue(WriteIntake.Request(record: record, copies: copies, options: options))
+      try await queue(
+        WriteIntake.Request(
+          record: record, copies: copies, options: options, key: request.headers[self.policy.idempotencyHeader]))
     }
   }
 

@@ -13,8 +13,8 @@ final class Trip: Sendable {
     var diversion: Int? { redirects.first { $0.method == .get }?.status }
   }
 
-  /// The room that the store must have for a write to leave: enough to record that it was taken, and a new object's id.
-  private static let reserve: Int = 32 << 10
+  /// The room that a write needs to leave, beyond the store's own margin: enough to record that it was taken, and an id.
+  static let reserve: Int = 4 << 10
 
   /// The write as it was when its request was built.
   let write: QueuedWrite

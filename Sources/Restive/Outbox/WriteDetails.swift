@@ -19,6 +19,8 @@ struct WriteDetails: Sendable, Hashable, Codable {
   var standing: Standing?
   /// For an amended update, the merge patch of the earlier attempts that may have arrived.
   var attempted: JSONValue?
+  /// Set from an amendment of a write that may have arrived until its next attempt.
+  var isAmended: Bool?
   /// The folder that the store was in when the write's files were named.
   var storeFolder: String?
   /// The name of the folder with the outbox's own copies of those files.

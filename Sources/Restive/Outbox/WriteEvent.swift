@@ -31,7 +31,7 @@ extension QueuedWrite {
     var next = self
     switch event {
     case .left:
-      next.state = .sending
+      (next.state, next.details.isAmended) = (.sending, nil)
     case .wasCutShort(let canRepeat):
       next.mayHaveArrived = true
       next.state = canRepeat ? .waiting : .inDoubt
@@ -75,6 +75,7 @@ extension QueuedWrite {
     case .wasAmended(let details, let newKey):
       (next.details, next.idempotencyKey) = (details, newKey)
       if hasConflict { next.details.standing = .rebased }
+      if mayHaveArrived { next.details.isAmended = true }
       if state == .failed { next.state = .waiting }
     }
     return next

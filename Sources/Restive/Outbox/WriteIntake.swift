@@ -27,6 +27,8 @@ struct WriteIntake {
     /// The name of the folder with the outbox's copies of its files.
     let copies: String?
     let options: KeptOptions?
+    /// The app's own idempotency key, if it gave one.
+    let key: String?
   }
 
   // MARK: Queueing
@@ -36,10 +38,13 @@ struct WriteIntake {
     tag: String? = nil
   ) throws {
     var write = QueuedWrite(id: 0, kind: kind, date: date)
+    if let key = request?.key { write.idempotencyKey = key }
     write.row = change.map { QueuedWrite.Row(table: $0.table, key: $0.key) }
     (write.change, write.relationship) = (change?.id, relationship)
     write.details = WriteDetails(account: account, tag: tag, options: request?.options)
     try log.append(request.map { naming(filesOf: $0, in: write) } ?? write, record: request?.record)
+    // A queue that filled the store could never be sent.
+    try transaction.records.requireRoom(for: Trip.reserve * 2)
   }
 
   /// The entity tag of the version that the user is about to edit, if the policy goes by tags and the store knows it.
@@ -84,7 +89,7 @@ struct WriteIntake {
       throw OutboxError(.cannotAmend, "This write is no create or update of \(type). Discard it, and queue another.")
     }
     var amended = write
-    if write.mayHaveArrived, write.kind == .update {
+    if write.mayHaveArrived, write.kind == .update, write.details.isAmended == nil {
       // The server may hold these values by now, so their keys are sent whatever they are amended to.
       let (before, after) = try staging.versions(of: change, as: type)
       let patch = try BodyComposer(api: call.api, method: policy.updateMethod).difference(of: after, from: before)

@@ -16,7 +16,7 @@ public struct WritePrecondition: Sendable, Hashable {
 
   /// Sends a top-level property, such as "version", in the body, for a server that answers an old one with 409 or 412.
   ///
-  /// A delete has no body, so it goes by ``refetch``, as does a type that lacks the property.
+  /// Spell the name as the server does. A delete has no body, so it goes by ``refetch``, as does a type that lacks the property.
   public static func field(_ name: String) -> WritePrecondition { WritePrecondition(means: .field(name)) }
 
   /// Fetches the object before each write, for a server that checks nothing. A change between the two goes unseen.

@@ -219,6 +219,7 @@ package struct Staging: TransactionFace {
     guard !staged.table.identitySlots.contains(where: { changes[$0] != nil }) else {
       throw StoreError(.invalidObject, "An edit changed what identifies a \(Model.self). Only the server can do that.")
     }
+    try requireNoEdit(ofObjectsIn: original, edited, ownedBy: changes.isEmpty ? nil : staged.table)
     // A cell does not tell a nested value from text that looks like JSON, so the objects themselves are compared.
     let isNested = changes.contains { $0.value.mayBeObject && before[$0.key].mayBeObject }
     let parts = isNested ? try PropertySet(differencesBetween: original, and: edited) : .whole
@@ -228,6 +229,33 @@ package struct Staging: TransactionFace {
       columns[slot] = ColumnEdit(part: part.isEmpty ? .whole : part, value: value)
     }
     return (columns, writer)
+  }
+
+  /// Refuses an edit inside a nested object that has a row of its own, since only the link to it would be kept.
+  ///
+  /// With an `owner`, it looks at the objects that this table owns. Any other may just be the app's older copy.
+  private func requireNoEdit<Model: Storable>(ofObjectsIn original: Model, _ edited: Model, ownedBy owner: Table?)
+    throws
+  {
+    let tables = try (owner?.relations.filter(\.isOwning) ?? table(for: Model.self).relations).filter {
+      !$0.isReference
+    }
+    .map(\.target.foldedName)
+    guard !tables.isEmpty else { return }
+    let nested = try [original, edited].map { object in
+      let encoded = try EncodedObjects([object], using: GraphEncoder(in: transaction))
+      return encoded.graph.nodes.filter {
+        $0.isCarried && !$0.identity.isBlank && tables.contains($0.type.name.foldedName)
+      }
+    }
+    let former = Dictionary(grouping: nested[0], by: \.identity)
+    for node in nested[1]
+    where former[node.identity]?.contains(where: { $0.type === node.type && $0.row.cells != node.row.cells }) == true {
+      throw StoreError(
+        .invalidObject,
+        "The edit changes a \(node.type.model) inside a \(Model.self), and that has a row of its own. Queue an update of it."
+      )
+    }
   }
 
   /// Saves a change with the objects that it links to, and validates them all.

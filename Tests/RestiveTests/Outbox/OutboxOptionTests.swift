@@ -203,6 +203,65 @@ import Testing
     await #expect(throws: RouteError.self) { try await fixture.manager.delete(copy) }
   }
 
+  @Test func anEditInsideAnObjectWithItsOwnRowIsRefused() async throws {
+    struct Mall: Storable {
+      var id: Int
+      var name: String = "a"
+      var shops: [Shop]
+      static let table = StoreTable<Mall>("malls").owning("shops")
+    }
+    let (fixture, mall) = (try await fixture(), Mall(id: 1, shops: [Shop(id: 1)]))
+    try await fixture.manager.router.add(APIRoute(Mall.self, "malls/\(\.id)"))
+    try await fixture.store.save(mall)
+
+    for name in ["a", "b"] {
+      await #expect(throws: StoreError.self) {
+        try await fixture.manager.outbox.update(mall) { ($0.name, $0.shops[0].shopName) = (name, "edited") }
+      }
+    }
+    #expect(try await fixture.manager.outbox.pendingCount == 0)
+  }
+
+  @Test func amendmentsAfterALostAnswerDoNotConflictWithIt() async throws {
+    let fixture = try await fixture(APIConventions()) { $0.precondition = .refetch }
+    let outbox = fixture.manager.outbox
+    fixture.server.on(.get, "/shops/1", reply: .json(#"{"id":1,"shopName":"a"}"#))
+    fixture.server.on(.patch, "/shops/1", reply: StubResponse(status: 504))
+    try await outbox.update(Shop(id: 1)) { $0.shopName = "m" }
+    let write = try #require(try await outbox.flush().first)
+    fixture.server.on(.get, "/shops/1", reply: .json(#"{"id":1,"shopName":"m"}"#))
+    fixture.server.on(.patch, "/shops/1", reply: StubResponse(status: 204))
+
+    for name in ["n", "o"] { try await outbox.amend(write, as: Shop.self) { $0.shopName = name } }
+
+    #expect(try await outbox.flush() == [])
+    #expect(fixture.sent.last == #"PATCH /shops/1 {"shopName":"o"}"#)
+  }
+
+  @Test func aQueueThatFillsTheStoreStillDrains() async throws {
+    let (server, folder) = (try LoopbackServer(), try TemporaryFolder())
+    defer { server.stop() }
+    server.on(.put, "/notes", reply: StubResponse(status: 204))
+    let outbox = try Fixture.manager(server.url, ObjectStore(at: folder.storeFile) { $0.maxBytes = 300_000 }).outbox
+    let request = RESTRequest(.put, "notes", body: .json([String(repeating: "x", count: 4000)]))
+
+    await #expect(throws: StoreError.self) { for _ in 0..<100 { try await outbox.enqueue(request) } }
+
+    #expect(try await outbox.pendingCount > 0)
+    #expect(try await outbox.flush() == [])
+  }
+
+  @Test func theAppsOwnIdempotencyKeyIsKept() async throws {
+    let fixture = try await fixture()
+    var request = RESTRequest(.post, "orders/1")
+    request.headers["Idempotency-Key"] = "mine"
+
+    try await fixture.manager.outbox.enqueue(request)
+    try await fixture.manager.outbox.flush()
+
+    #expect(fixture.server.requests.map { $0.headers["Idempotency-Key"] } == ["mine"])
+  }
+
   @Test func nothingLeavesWhileItsAnswerCouldNotBeRecorded() async throws {
     let (server, folder) = (try LoopbackServer(), try TemporaryFolder())
     defer { server.stop() }
