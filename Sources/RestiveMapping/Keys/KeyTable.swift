@@ -126,12 +126,19 @@ final class KeyTable {
     for slot in slots.values {
       if let override = overrides[slot.name] { pass.noteMention(of: override.rules.source.text) }
       if let source = try source(for: slot, in: object, pass) {
-        properties[slot.name] = try slot.latestReader?.mentions(of: source, pass) ?? .whole
+        properties[slot.name] = try slot.latestReader?.mentions(of: source, pass) ?? mentions(inContainer: source, pass)
       } else if resetsWhenAbsent(slot) {
         properties[slot.name] = .whole
       }
     }
     return properties
+  }
+
+  /// A nested container has no reader of its own: its keys are in this table too.
+  private func mentions(inContainer source: Source, _ pass: MappingPass) throws -> PropertySet {
+    guard case .node(let node) = source, pass.tape[node].kind == .object else { return .whole }
+    let properties = try mentions(in: node, pass)
+    return properties.isEmpty ? .whole : properties
   }
 
   /// The keys of an object, under names that lead back to them.

@@ -15,7 +15,7 @@ final class Importer {
   private var merging: (context: MergeContext, replay: ReplayResolver)?
   private var tombstones: [Int] = []
   /// The nodes of objects that were deleted after the stamp.
-  private var deletedLater: [Int] = []
+  private var deletedLater: Set<Int> = []
   /// The nodes that no required link may bring in: invalid or deleted later, or in need of such a one.
   private var refused: Set<Int>
   private var sightings: SightingTally = SightingTally()
@@ -56,7 +56,7 @@ final class Importer {
           try transaction.checkCancellation()
           for next in count..<min(count + 256, payload.groups.count) { try writer.locate(payload.groups[next].node) }
         }
-        if !refused.isEmpty, try invalid.contains(group.node) || needsRefused(group.node) {
+        if !refused.isEmpty, try invalid.contains(group.node) || needsRefused(group) {
           refused.insert(group.node)
           if try !invalid.isEmpty || writer.storedKey(of: group.node) == nil { writer.omitted.insert(group.node) }
         } else {
@@ -75,7 +75,7 @@ final class Importer {
     let former = try (merging?.replay.replaced ?? []).map { try node(of: $0) }.filter { writer.encoder[$0].isCarried }
     var keys: [String: [Int64]] = [:]
     // A link inside a plain value has brought these back, and may be one that can be dropped.
-    let revived = try deletedLater.filter { try writer.storedKey(of: $0) != nil }
+    let revived = try deletedLater.sorted().filter { try writer.storedKey(of: $0) != nil }
     // A member that something newer has shown is not this payload's to give up.
     let givenUp = try former.filter { node in
       let table = try writer.tally(for: writer.encoder[node].type).table
@@ -189,22 +189,16 @@ final class Importer {
     } else if try !group.later.isEmpty || !writer.confirm(group.node, equals: server.cells) {
       let givenUpBefore = merging?.replay.replaced.count ?? 0
       let (proposed, others) = (try merged(group, onto: server), later.sightings(of: stored.key, in: table))
-      // A hand-written initializer or a hook may set a property from a key of another name.
       let changed = PropertySet(proposed.changes(from: server.cells).keys.map(table.slots.name(of:)))
+      // A hand-written initializer or a hook may set a property from a key of another name.
       let derived = PropertySet(changed.parts?.keys.filter { shown[$0].isEmpty } ?? [])
-      // It gives way when a key that it may have come from does.
       let isOutdated =
-        !derived.isEmpty
-        && others.contains { other in
-          other.start > stamp.departure
-            && other.shown.intersection(shown).parts?.keys.contains {
-              !changed[$0].isEmpty || !writer.encoder[group.node].row.slots.contains(table.slots.slot(named: $0))
-            } == true
-        }
-      if !isOutdated { shown = shown.union(derived) }
+        !derived.isEmpty && others.contains { outdates($0, derived, of: group, changing: changed, in: table) }
+      let outdated = isOutdated ? derived.intersection(table.properties(setIn: server.cells)) : .empty
+      shown = shown.union(derived.subtracting(outdated))
       (cells, held) = try writer.cells(
         proposed, of: Sighting(shown: shown, written: written, start: stamp.departure, end: stamp.departure),
-        givingWayTo: others, alsoKeeping: isOutdated ? skipped.union(derived) : skipped, of: server.cells, as: type)
+        givingWayTo: others, alsoKeeping: skipped.union(outdated), of: server.cells, as: type)
       // A link that gave way has replaced nothing.
       if table.relations.contains(where: { cells[$0.slot] != proposed[$0.slot] }) {
         merging?.replay.forgetReplaced(after: givenUpBefore)
@@ -220,6 +214,18 @@ final class Importer {
     let known = skip?.isOutOfDate == false ? skipped : .empty
     try RevisionRecord(of: stored.key, in: table, transaction.connection)
       .note(shown.subtracting(held).union(known), under: revision, of: cells)
+  }
+
+  /// Whether a later sighting, which does not name the derived properties, has a key that they may have come from.
+  private func outdates(
+    _ other: Sighting, _ derived: PropertySet, of group: PayloadGraph.Group, changing changed: PropertySet,
+    in table: Table
+  ) -> Bool {
+    guard other.start > stamp.departure, other.shown.intersection(derived).isEmpty else { return false }
+    let columns = writer.encoder[group.node].row.slots.map(table.slots.name(of:))
+    return other.shown.intersection(group.mentions).parts?.keys.contains {
+      !changed[$0].isEmpty || !columns.contains($0)
+    } == true
   }
 
   private func merged(_ group: PayloadGraph.Group, onto stored: TableRow?) throws -> Cells {
@@ -240,14 +246,20 @@ final class Importer {
     guard !isStored else { return }
     writer.omitted.insert(node)
     refused.insert(node)
-    deletedLater.append(node)
+    deletedLater.insert(node)
   }
 
-  /// Whether a node has a required link to one that is refused and has no row.
-  private func needsRefused(_ node: Int) throws -> Bool {
-    try payload.graph.nodes[node].row.links.contains { _, link in
-      guard case .entity(_, let target, true) = link else { return false }
-      return try refused.contains(target) && writer.storedKey(of: target) == nil
+  /// Whether an object has a required link to one that is refused and has no row, unless that link gives way anyhow.
+  private func needsRefused(_ group: PayloadGraph.Group) throws -> Bool {
+    try payload.graph.nodes[group.node].row.links.contains { slot, link in
+      guard case .entity(_, let target, true) = link, refused.contains(target),
+        try deletedLater.contains(target) || writer.storedKey(of: target) == nil
+      else { return false }
+      guard deletedLater.contains(target), let key = try writer.storedKey(of: group.node) else { return true }
+      let table = try writer.tally(for: payload.types[group.type]).table
+      return !later.sightings(of: key, in: table).contains {
+        $0.start > stamp.departure && !$0.shown[table.slots.name(of: slot)].isEmpty
+      }
     }
   }
 

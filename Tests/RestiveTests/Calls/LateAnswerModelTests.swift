@@ -211,6 +211,49 @@ import Testing
     static let table = StoreTable<Review>("reviews")
   }
 
+  @Test func aRequiredLinkThatWasReplacedHoldsBackOnlyItself() async throws {
+    try await fixture.store.save(Review(id: 1, author: Member(id: 1)))
+
+    let review = try await fixture.receiveLate(Review.self, #"{"id":1,"text":"Good","author":{"id":1}}"#) {
+      try await fixture.receive(Review.self, #"{"id":1,"author":{"id":2}}"#)
+      try await fixture.store.delete(Member(id: 1))
+    }
+
+    #expect(review == Review(id: 1, text: "Good", author: Member(id: 2)))
+    #expect(try await fixture.store.fetch(Member.all) == [Member(id: 2)])
+  }
+
+  @Test func aNestedContainerGivesWayKeyByKey() async throws {
+    struct Story: Storable {
+      enum Key: CodingKey { case id, attributes, title, body }
+      var id: Int
+      var title: String?
+      var body: String?
+      static let table = StoreTable<Story>("stories")
+
+      init(from decoder: any Decoder) throws {
+        let outer = try decoder.container(keyedBy: Key.self)
+        let inner = try outer.nestedContainer(keyedBy: Key.self, forKey: .attributes)
+        id = try outer.decode(Int.self, forKey: .id)
+        title = try inner.decodeIfPresent(String.self, forKey: .title)
+        body = try inner.decodeIfPresent(String.self, forKey: .body)
+      }
+
+      func encode(to encoder: any Encoder) throws {
+        var outer = encoder.container(keyedBy: Key.self)
+        try outer.encode(id, forKey: .id)
+        var inner = outer.nestedContainer(keyedBy: Key.self, forKey: .attributes)
+        try inner.encodeIfPresent(title, forKey: .title)
+        try inner.encodeIfPresent(body, forKey: .body)
+      }
+    }
+    let story = try await fixture.receiveLate(Story.self, #"{"id":1,"attributes":{"title":"old","body":"b"}}"#) {
+      try await fixture.receive(Story.self, #"{"id":1,"attributes":{"title":"new"}}"#)
+    }
+
+    #expect([story.title, story.body] == ["new", "b"])
+  }
+
   @Test func aNestedObjectThatASaveInsertsIsNewerToo() async throws {
     let member = try await fixture.receiveLate(Member.self, #"{"id":4,"name":"old"}"#) {
       try await fixture.store.save(Review(id: 1, author: Member(id: 4, name: "new")))
