@@ -15,7 +15,7 @@ struct Look: Sendable {
 
   private func send<Model: Storable>(onto object: Model, _ call: ObjectCall) async throws {
     // With a last word of its own, the request shares no answer with one that left earlier.
-    let isSignedIn: CallGate.LastWord = { write.mayBeSent(as: call.pipeline.client.configuration.account) }
+    let isSignedIn: CallGate.LastWord = { write.isSignedIn(to: call.pipeline.client) }
     _ = try await call.track(request, leavingIf: isSignedIn) { tracked in
       // What the server makes of a delete of something that is gone is for the delete to find out.
       let arrival = try await call.send(tracked, alsoAccepting: write.kind == .delete ? [404, 410] : [])

@@ -106,11 +106,10 @@ public actor Outbox {
 
   /// Commits to disk, and lets the sender know.
   func accept<Value: Sendable>(_ body: @escaping @Sendable (WriteIntake) throws -> Value) async throws -> Value {
-    let (call, files, date) = (ObjectCall(pipeline), try files, now())
+    let call = ObjectCall(pipeline)
+    _ = try store
     try call.requireCurrent()
-    let value = try await call.writeStore(.durable) { [shown] transaction in
-      try body(WriteIntake(transaction, call: call, files: files, shown: shown, date: date))
-    }
+    let value = try await call.writeStore(.durable) { try body(WriteIntake($0, call: call, of: self)) }
     noteNews()
     return value
   }

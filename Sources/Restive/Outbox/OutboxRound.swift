@@ -44,7 +44,7 @@ struct OutboxRound: Sendable {
       }
       // Under strict order, a write can only be waiting for a draft that comes after it.
       if policy.keepsStrictOrder, isInLine, held.withLock({ !$0.share(anObjectWith: write) }),
-        write.mayBeSent(as: outbox.pipeline.client.configuration.account)
+        write.isSignedIn(to: outbox.pipeline.client)
       {
         break
       }

@@ -46,11 +46,14 @@ final class Trip: Sendable {
 
   func noteRedirects(of request: TrackedRequest) { state.withLock { $0.redirects = request.open.ticket.redirects } }
 
-  private var isSignedIn: Bool { write.mayBeSent(as: call.pipeline.client.configuration.account) }
+  private var isSignedIn: Bool { write.isSignedIn(to: call.pipeline.client) }
 }
 
 extension QueuedWrite {
   func mayBeSent(as account: String?) -> Bool { self.account == nil || self.account == account }
+
+  /// Goes by the client's account as it is now, which may no longer be the one that a call began with.
+  func isSignedIn(to client: RESTClient) -> Bool { mayBeSent(as: client.configuration.account) }
 }
 
 extension ObjectCall {

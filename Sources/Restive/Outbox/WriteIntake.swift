@@ -8,12 +8,12 @@ struct WriteIntake {
   private let shown: ShownConflicts
   private let date: Date
 
-  init(_ transaction: StoreTransaction, call: ObjectCall, files: QueuedFiles, shown: ShownConflicts, date: Date) {
-    log = WriteLog(transaction: transaction, outbox: call.api.outboxPolicy.name)
+  init(_ transaction: StoreTransaction, call: ObjectCall, of outbox: Outbox) throws {
+    log = call.log(in: transaction)
     self.call = call
-    self.files = files
-    self.shown = shown
-    self.date = date
+    files = try outbox.files
+    shown = outbox.shown
+    date = outbox.now()
   }
 
   var transaction: StoreTransaction { log.transaction }

@@ -48,7 +48,7 @@ struct WriteTurn: Sendable {
   private mutating func step() async throws -> End? {
     let call = ObjectCall(outbox.pipeline)
     try call.requireCurrent()
-    let step = try await call.writeStore { [self] in try nextStep(intake($0, call)) }
+    let step = try await call.writeStore { [self] in try nextStep(WriteIntake($0, call: call, of: outbox)) }
     (hasJustLooked, outdated) = (false, hasJustLooked ? nil : outdated)
     switch step {
     case .end(let end): return end
@@ -142,7 +142,7 @@ struct WriteTurn: Sendable {
       hasJustLooked = true
       return nil
     }
-    guard look.write.mayBeSent(as: call.pipeline.client.configuration.account) else { return .waitsForAnother }
+    guard look.write.isSignedIn(to: call.pipeline.client) else { return .waitsForAnother }
     let isLocal = error is CancellationError || Self.isAboutTheStoreItself(error)
     let verdict = Verdict(on: error, Trip.Record(hasLeft: !isLocal), isSafeToRepeat: true)
     let event = WriteEvent.couldNotLook(verdict, .init(error), maxAttempts: call.api.outboxPolicy.maxAttempts)
@@ -205,7 +205,7 @@ struct WriteTurn: Sendable {
     }
     if case .failure(let error) = decision, error is TransportError || error is CancellationError { throw error }
     return try await call.writeStore(.durable) { transaction in
-      let intake = try intake(transaction, call)
+      let intake = try WriteIntake(transaction, call: call, of: outbox)
       guard let current = try intake.log.write(id) else { return nil }
       switch decision {
       case .failure(let error):
@@ -219,9 +219,5 @@ struct WriteTurn: Sendable {
         return resolved.state == write.state ? .stays(resolved, triesAgain: false) : nil
       }
     }
-  }
-
-  private func intake(_ transaction: StoreTransaction, _ call: ObjectCall) throws -> WriteIntake {
-    WriteIntake(transaction, call: call, files: try outbox.files, shown: outbox.shown, date: outbox.now())
   }
 }
