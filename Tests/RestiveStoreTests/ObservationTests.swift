@@ -88,7 +88,7 @@ struct ObservationTests {
 
   @Test func bookkeepingCanBeObservedAndOutlivesNoReset() async throws {
     let table = BookkeepingTable(name: "restive_notes", schema: "CREATE TABLE restive_notes (text)")
-    var results = store.observe {
+    var results = store.observeRecords {
       try $0.records.execute("SELECT text FROM restive_notes", on: table)
     }
     .makeAsyncIterator()

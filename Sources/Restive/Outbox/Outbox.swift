@@ -90,7 +90,7 @@ public actor Outbox {
 
   /// Returns the present writes, and then a new list after each change.
   public nonisolated func observe() throws -> some AsyncSequence<[QueuedWrite], any Error> & Sendable {
-    try store.observe { [pipeline, name = policy.name] transaction in
+    try store.observeRecords { [pipeline, name = policy.name] transaction in
       let log = WriteLog(transaction: transaction, outbox: name)
       return try log.described(log.all(), in: pipeline)
     }

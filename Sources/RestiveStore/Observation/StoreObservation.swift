@@ -78,8 +78,8 @@ extension ObjectStore {
   }
 
   /// Observes whatever `body` reads, bookkeeping tables included.
-  package nonisolated func observe<Value: Sendable & Equatable>(
-    reading body: @escaping @Sendable (StoreTransaction) throws -> Value
+  package nonisolated func observeRecords<Value: Sendable & Equatable>(
+    _ body: @escaping @Sendable (StoreTransaction) throws -> Value
   ) -> StoreObservation<Value> {
     StoreObservation(store: self) { transaction in
       let value = try body(transaction)
