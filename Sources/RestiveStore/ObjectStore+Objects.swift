@@ -62,7 +62,7 @@ extension ObjectStore {
 
   /// Tells which parts of `query` SQLite answers.
   public nonisolated func plan<Model>(for query: StoreQuery<Model>) async throws -> StoreQueryPlan {
-    try await read { try QueryRunner(query, reader: ObjectReader($0)).plan }
+    try await read { try QueryRunner(query, reader: ObjectReader($0.transaction)).plan }
   }
 
   /// Creates or migrates the tables of these types now, in one transaction, and not at their first use.

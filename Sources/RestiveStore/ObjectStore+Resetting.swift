@@ -39,7 +39,7 @@ extension ObjectStore {
   private static func carryOver(from old: SQLConnection, to new: SQLConnection) throws {
     let names = try old.rows("SELECT name FROM restive_tables").compactMap(\.[0].text)
     let highestKeys = try names.map { try old.integer("SELECT max(restive_key) FROM \($0.quoted)") }
-    let lastKey = try max(
+    let lastKey = try Swift.max(
       highestKeys.max() ?? 0, old.integer("SELECT max(last_key) FROM restive_tables"),
       old.integer("SELECT value FROM restive_values WHERE name = ?", [.text(StoreFormat.keyFloor)]))
     try new.run("UPDATE restive_tables SET last_key = max(last_key, ?)", [.integer(lastKey)])

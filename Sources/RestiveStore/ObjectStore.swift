@@ -163,7 +163,9 @@ public actor ObjectStore {
 
   /// Runs `body` on one snapshot. At the first use of a table, it is run again on the writing connection.
   ///
-  /// A read that `isBrief` may share its thread with other such reads, and wait for them.
+  /// A read that `isBrief` may share its thread with other such reads, and wait for them. A closure that fits
+  /// the public ``read(_:)`` too goes to that one.
+  @_disfavoredOverload
   package nonisolated func read<Value: Sendable>(
     isBrief: Bool = false, _ body: @escaping @Sendable (StoreTransaction) throws -> Value
   ) async throws -> Value {

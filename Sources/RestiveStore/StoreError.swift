@@ -43,6 +43,8 @@ public struct StoreError: Error, CustomStringConvertible, LocalizedError {
     public static let notFound: Code = Code(description: "notFound")
     /// The query cannot be run.
     public static let invalidQuery: Code = Code(description: "invalidQuery")
+    /// A sum is too large for its type, or has more digits than a `Decimal` holds.
+    public static let overflow: Code = Code(description: "overflow")
     /// A migration failed. The table is as it was before.
     public static let migrationFailed: Code = Code(description: "migrationFailed")
     /// The store was reset after the call began.

@@ -22,6 +22,9 @@ class ValueCoder<Value>: @unchecked Sendable {
   /// How cells sort, if that is how the values do.
   var order: CellOrder? { nil }
 
+  /// Whether a cell is all that it takes to get the value back, since the value can hold no stored object.
+  var isSelfContained: Bool { order != nil || referenced != nil }
+
   /// The model that a ``Reference``, or an optional one, points to.
   var referenced: (any Storable.Type)? { nil }
 
@@ -110,6 +113,8 @@ final class ScalarCoder<Value: StoredScalar>: ValueCoder<Value>, @unchecked Send
 final class RawCoder<Value: RawRepresentable>: ValueCoder<Value>, @unchecked Sendable {
   private let raw: ValueCoder<Value.RawValue> = .make()
 
+  override var isSelfContained: Bool { true }
+
   override func cell(for value: Value) throws -> SQLValue { try raw.cell(for: value.rawValue) }
 
   /// The type's own decoding gets a raw value that it no longer has, as it may fall back on another case.
@@ -128,6 +133,7 @@ final class OptionalCoder<Wrapped>: ValueCoder<Wrapped?>, @unchecked Sendable {
   private let wrapped: ValueCoder<Wrapped> = .make()
 
   override var order: CellOrder? { wrapped.order }
+  override var isSelfContained: Bool { wrapped.isSelfContained }
   override var referenced: (any Storable.Type)? { wrapped.referenced }
 
   override func cell(for value: Wrapped?) throws -> SQLValue { try value.map(wrapped.cell(for:)) ?? .null }

@@ -51,7 +51,7 @@ public struct ConnectionRule<Model: Storable>: Sendable {
       }
       guard !wanted.isEmpty else { return }
       let (count, offset) = try query.bounds
-      var narrowed = query.limit(.max)
+      var narrowed = query.limit(.max, offset: 0)
       for (position, key) in keys.enumerated() {
         let values = Array(Set(wanted.flatMap { $0.combinations.map { $0[position] } }))
         narrowed = narrowed.filter(StoreCondition(key.target, .oneOf { values }))

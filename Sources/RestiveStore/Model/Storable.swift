@@ -35,3 +35,5 @@ public struct StoredRow<Model: Storable>: Identifiable, Sendable {
   /// Whether the object shows changes that the server has not taken yet.
   public let hasUnsentWrites: Bool
 }
+
+extension StoredRow: Equatable where Model: Equatable {}

@@ -77,6 +77,21 @@ extension ObjectStore {
     }
   }
 
+  /// Observes whatever `body` reads. Each result comes from one snapshot, however many tables it spans.
+  ///
+  ///     store.observe(reading: { read in (try read.find(ticket), try read.count(Comment.filter(\.ticket == ticket))) })
+  ///
+  /// `body` runs again after each commit that may have changed what it read, so it should do nothing but read. A
+  /// result that is `Equatable`, or a tuple of such values, is left out if it equals the one before.
+  public nonisolated func observe<Value: Sendable>(
+    reading body: @escaping @Sendable (StoreReader) throws -> Value
+  ) -> StoreObservation<Value> {
+    StoreObservation(store: self) { transaction in
+      let value = try body(transaction.reader)
+      return (value, AnyResult(value: value))
+    }
+  }
+
   /// Observes whatever `body` reads, bookkeeping tables included.
   package nonisolated func observeRecords<Value: Sendable & Equatable>(
     _ body: @escaping @Sendable (StoreTransaction) throws -> Value

@@ -4,8 +4,8 @@ struct QueryRunner<Model: Storable> {
 
   private let query: StoreQuery<Model>
   private let bounds: (count: Int, offset: Int)
-  private let reader: ObjectReader
-  private let table: Table
+  let reader: ObjectReader
+  let table: Table
   private let filter: SQLFragment
   private let residue: [(Model) throws -> Bool]
   /// `nil` if the objects must be sorted in memory.
@@ -20,6 +20,12 @@ struct QueryRunner<Model: Storable> {
     transaction.reads?.insertAll(in: table.name)
 
     var fragments = [SQLFragment(text: StoreFormat.isVisible)]
+    if query.rows != .all {
+      // No index covers a row's state, but the list of changes is short.
+      let changed = "restive_key IN (SELECT key FROM \(Staging.changesTable) WHERE owner = ?)"
+      let kind = query.rows == .drafts ? "restive_draft > 0" : "restive_state > 0"
+      fragments.append(SQLFragment(text: "\(changed) AND \(kind)", arguments: [.text(table.name)]))
+    }
     if !query.searches.isEmpty {
       guard !cache.modelTable.declaration.searched.isEmpty else {
         throw StoreError(
@@ -94,6 +100,27 @@ struct QueryRunner<Model: Storable> {
       return true
     }
     return keys
+  }
+
+  /// A condition on the table that holds for just the results. It decodes objects only if the query needs that.
+  func selection() throws -> SQLFragment {
+    if residue.isEmpty, query.window == nil { return filter }
+    guard residue.isEmpty, let order else {
+      return SQLFragment(
+        text: "restive_key IN (SELECT value FROM json_each(?))", arguments: [SQLValue(keys: try keys())])
+    }
+    return SQLFragment(
+      text: "restive_key IN (SELECT restive_key \(source) ORDER BY \(order) LIMIT ? OFFSET ?)",
+      arguments: filter.arguments + window)
+  }
+
+  /// Calls `body` with each result, in no set order. Without a window, only a few are in memory at a time.
+  func forEachObject(_ body: (Model) throws -> Void) throws {
+    guard query.window == nil else { return try objects().models.forEach(body) }
+    try scan(connection.integers("SELECT restive_key \(source)", filter.arguments)) { batch in
+      for match in batch { try body(match.model) }
+      return true
+    }
   }
 
   private var connection: SQLConnection { reader.transaction.connection }

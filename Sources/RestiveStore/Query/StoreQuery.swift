@@ -11,10 +11,16 @@ public struct StoreQuery<Model: Storable>: Sendable {
     let precedes: @Sendable (Model, Model) -> Bool
   }
 
+  /// Which rows count, by what the outbox holds for them. Each case is narrower than the one before.
+  enum Rows: Comparable { case all, unsent, drafts }
+
+  private(set) var rows: Rows = .all
   private(set) var conditions: [StoreCondition<Model>] = []
   private(set) var sorts: [Sort] = []
   private(set) var searches: [String] = []
   private(set) var window: (count: Int, offset: Int)?
+  /// What ``offset(_:)`` was given, which a later ``limit(_:)`` keeps.
+  private var skipped: Int = 0
 
   /// The window, checked, or one that holds everything.
   var bounds: (count: Int, offset: Int) {
@@ -31,6 +37,22 @@ public struct StoreQuery<Model: Storable>: Sendable {
   public func filter(_ condition: StoreCondition<Model>) -> Self {
     var query = self
     query.conditions.append(condition)
+    return query
+  }
+
+  /// Narrows the query to drafts and to objects that show edits which the server has not taken yet.
+  ///
+  /// These are the objects whose ``StoredRow/hasUnsentWrites`` is true. One that a queued delete hides is not among them.
+  public func unsent() -> Self {
+    var query = self
+    query.rows = max(rows, .unsent)
+    return query
+  }
+
+  /// Narrows the query to the objects that were created through the outbox, and that the server does not have yet.
+  public func drafts() -> Self {
+    var query = self
+    query.rows = .drafts
     return query
   }
 
@@ -51,8 +73,18 @@ public struct StoreQuery<Model: Storable>: Sendable {
     }
   }
 
+  /// Keeps at most `count` objects, after those that ``offset(_:)`` skips. It applies last, wherever it is written.
+  public func limit(_ count: Int) -> Self { limit(count, offset: skipped) }
+
+  /// Skips the first `count` objects. It applies after all conditions and sorts, and before a limit.
+  public func offset(_ count: Int) -> Self {
+    var query = limit(window?.count ?? .max, offset: count)
+    query.skipped = count
+    return query
+  }
+
   /// Keeps at most `count` objects, after the first `offset`. It applies last, wherever it is written.
-  public func limit(_ count: Int, offset: Int = 0) -> Self {
+  public func limit(_ count: Int, offset: Int) -> Self {
     var query = self
     query.window = (count, offset)
     return query

@@ -1,0 +1,16 @@
+/// Compares results whose type need not be `Equatable`. Those that cannot be compared count as different.
+struct AnyResult: Equatable, Sendable {
+  let value: any Sendable
+
+  static func == (left: AnyResult, right: AnyResult) -> Bool { areEqual(left.value, right.value) }
+
+  /// A tuple cannot conform to `Equatable`, so its parts are compared one by one.
+  private static func areEqual(_ left: Any, _ right: Any) -> Bool {
+    func equals<Value: Equatable>(_ value: Value) -> Bool { (right as? Value).map { $0 == value } ?? false }
+    guard type(of: left) == type(of: right) else { return false }
+    if let left = left as? any Equatable { return equals(left) }
+    let (mine, theirs) = (Mirror(reflecting: left), Mirror(reflecting: right))
+    return mine.displayStyle == .tuple
+      && zip(mine.children, theirs.children).allSatisfy { areEqual($0.value, $1.value) }
+  }
+}
