@@ -19,6 +19,11 @@ public actor ObjectStore {
     public var maxBytes: Int?
     /// How long a write waits for another store or process that is writing to the same file.
     public var busyTimeout: Duration = .seconds(30)
+    /// Whether the store only reads and observes, as in a widget. Each write then throws ``StoreError``.
+    ///
+    /// It never creates, upgrades, migrates or indexes anything, so the file must exist. A table that does not exist
+    /// yet reads as empty.
+    public var isReadOnly: Bool = false
 
     fileprivate init(_ configure: (inout Configuration) -> Void) { configure(&self) }
   }
@@ -27,20 +32,23 @@ public actor ObjectStore {
   nonisolated let catalog: Catalog
   nonisolated let ledger: Ledger
   nonisolated let observers: ObserverHub
+  nonisolated let watcher: CommitWatcher
   /// `nil` in memory.
   nonisolated let path: String?
   /// Where other modules keep files that belong with the store's contents. A reset removes it.
   package nonisolated let filesFolder: URL
 
-  /// `nil` once the store is closed.
+  /// `nil` in a read-only store, and once the store is closed.
   private var committer: Committer?
+  /// `nil` once the store is closed.
+  private var dataVersion: DataVersion?
   private nonisolated let executor: WorkerPool = WorkerPool(name: "Restive.writer", width: 1)
   private nonisolated let pending: Locked<[StoreJob]> = Locked([])
   private nonisolated let locks: NamedLocks
   /// `nil` in memory, where the one connection also reads.
   private nonisolated let readers: ReadConnections?
 
-  /// Opens the store in `file`, and creates it and its folder if need be.
+  /// Opens the store in `file`, and creates it and its folder if need be, unless it is to be read-only.
   ///
   /// This is quick, so that an app can do it at launch: migrations run before a table's first use.
   ///
@@ -50,6 +58,12 @@ public actor ObjectStore {
     guard file.isFileURL else {
       throw StoreError(.cannotOpen, "A store needs a file URL. Make one with URL(filePath:).")
     }
+    let configuration = Configuration(configure)
+    if !configuration.isReadOnly { try Self.makeFolder(of: file) }
+    try self.init(path: file.absoluteURL.path, configuration: configuration)
+  }
+
+  private static func makeFolder(of file: URL) throws {
     let folder = file.deletingLastPathComponent()
     do {
       try FileManager.default.createDirectory(at: folder, withIntermediateDirectories: true)
@@ -60,7 +74,6 @@ public actor ObjectStore {
         : StoreError(.cannotOpen, "Cannot create the folder of \(file.path). Choose another place.", underlying: error)
     }
     guard FileManager.default.isWritableFile(atPath: folder.path) else { throw StoreError.readOnly(file.path) }
-    try self.init(path: file.absoluteURL.path, configuration: Configuration(configure))
   }
 
   /// Makes a store that lives in memory, and is gone when it is released. Its reads take turns with its writes.
@@ -69,13 +82,16 @@ public actor ObjectStore {
   }
 
   private init(path: String?, configuration: Configuration) throws {
-    let connection = try StoreFormat.openWriter(path: path ?? ":memory:", configuration: configuration)
+    let connection =
+      try configuration.isReadOnly
+      ? StoreFormat.openReadOnly(path: path, configuration: configuration)
+      : StoreFormat.openWriter(path: path ?? ":memory:", configuration: configuration)
     let (catalog, observers) = (Catalog(), ObserverHub())
     let database = Database(connection, catalog: catalog)
     let ledger = Ledger(resetAtOpening: try database.summary.lastReset)
     let journal = try path.map { _ in try Journal(connection, ledger: ledger, maxBytes: configuration.maxBytes) }
     let readers = path.map {
-      ReadConnections(path: $0, busyTimeout: configuration.busyTimeout, catalog: catalog, ledger: ledger)
+      ReadConnections(path: $0, configuration: configuration, catalog: catalog, ledger: ledger)
     }
     self.path = path
     filesFolder = path.map { URL(filePath: "\($0)-files") } ?? .temporaryDirectory.appending(path: "restive-\(UUID())")
@@ -85,10 +101,16 @@ public actor ObjectStore {
     self.observers = observers
     self.readers = readers
     locks = NamedLocks(beside: path)
-    committer = Committer(database, ledger: ledger, journal: journal, observers: observers, readers: readers)
+    watcher = CommitWatcher(for: observers)
+    dataVersion = try DataVersion(of: connection)
+    committer =
+      configuration.isReadOnly
+      ? nil : Committer(database, ledger: ledger, journal: journal, observers: observers, readers: readers)
+    if path != nil { watcher.open { [weak self] in await self?.hasOtherCommits() ?? false } }
   }
 
   deinit {
+    watcher.close()
     executor.close()
     if path == nil { try? FileManager.default.removeItem(at: filesFolder) }
   }
@@ -116,10 +138,21 @@ public actor ObjectStore {
   /// so does each observation. Close a manager before its store, so that its outbox can record what it was sending.
   public func close() async throws {
     ledger.close()
+    watcher.close()
     // The writer goes last, because it is the last connection to close that folds the log into the file.
     await readers?.close()
     committer = nil
+    dataVersion = nil
     observers.notify(nil)
+  }
+
+  package nonisolated var isReadOnly: Bool { configuration.isReadOnly }
+
+  /// Gives an element within a second of each commit by another store or process on the file. Several may come as one.
+  ///
+  /// The stream does not keep the store alive. It ends with the store, or soon after `isWanted` turns false.
+  package nonisolated func otherCommits(while isWanted: @escaping @Sendable () -> Bool) -> AsyncStream<Void> {
+    watcher.commits(while: isWanted)
   }
 
   /// Marks the beginning of a call, which a reset ends.
@@ -187,18 +220,24 @@ public actor ObjectStore {
     _ name: String, _ body: @Sendable () async throws -> Value
   ) async throws -> Value {
     try beginEpoch().check()
+    guard !isReadOnly else { throw StoreError.openedReadOnly }
     return try await locks.withLock(name, body)
   }
 
   func requireCommitter() throws(StoreError) -> Committer {
-    guard let committer else { throw .closed }
+    guard let committer else { throw refusal }
     return committer
   }
+
+  /// Why there is no committer.
+  private var refusal: StoreError { dataVersion == nil ? .closed : .openedReadOnly }
+
+  private func hasOtherCommits() -> Bool { dataVersion?.advance() ?? false }
 
   private func commitPending() {
     let jobs = pending.withLock { exchange(&$0, with: []) }
     guard let committer else {
-      for job in jobs where job.start() { job.finish(StoreError.closed) }
+      for job in jobs where job.start() { job.finish(refusal) }
       return
     }
     committer.run(jobs)

@@ -13,9 +13,11 @@ public struct StoreError: Error, CustomStringConvertible, LocalizedError {
     public static let notAStore: Code = Code(description: "notAStore")
     /// A later version of Restive, or of the app's migrations, wrote the file.
     public static let newerFormat: Code = Code(description: "newerFormat")
+    /// The file or a table has yet to be upgraded, migrated or indexed for search, which a read-only store cannot do.
+    public static let needsMigration: Code = Code(description: "needsMigration")
     /// The file cannot be opened or created.
     public static let cannotOpen: Code = Code(description: "cannotOpen")
-    /// The file or its folder cannot be written.
+    /// The file or its folder cannot be written, or the store was opened with ``ObjectStore/Configuration/isReadOnly``.
     public static let readOnly: Code = Code(description: "readOnly")
     /// The disk is full, or the store has reached ``ObjectStore/Configuration/maxBytes``.
     public static let diskFull: Code = Code(description: "diskFull")
@@ -79,6 +81,9 @@ public struct StoreError: Error, CustomStringConvertible, LocalizedError {
     .wasReset, "The store was reset after the call began. Make the call again if it is still wanted.")
 
   static let closed: StoreError = StoreError(.closed, "The store has been closed. Open another on its file.")
+
+  static let openedReadOnly: StoreError = StoreError(
+    .readOnly, "The call needs to write, but the store was opened with isReadOnly. Make it on a store that can write.")
 
   static let tooLate: StoreError = StoreError(
     .tooLate, "The store cannot tell what was written while the request was on its way. Send it again.")

@@ -54,6 +54,7 @@ public final class StoreTransaction {
       if let fault { throw fault }
       if isWritable {
         try requireWriter()
+        try ComputedColumns(transaction: self).markOthersColumnsStale()
         try ComputedColumns(transaction: self).refresh()
         try database.links.flush()
       }

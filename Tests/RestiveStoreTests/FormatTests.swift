@@ -70,6 +70,16 @@ struct FormatTests {
     #expect(try await store.fetch(Tool.all).map { $0.sellers.count == 1 && $0.warranty.backer == nil } == [true])
   }
 
+  @Test func aReadOnlyStoreDoesNotUpgradeIt() async throws {
+    await expectFailure(.needsMigration) { try sandbox.open { $0.isReadOnly = true } }
+    #expect(try sandbox.sql("PRAGMA user_version") == ["1"])
+  }
+
+  @Test func itsMarkOfAStaleTableStandsForEveryColumn() async throws {
+    try sandbox.sql("UPDATE restive_tables SET is_stale = 1 WHERE id = 1; UPDATE makers SET name = 'New' WHERE id = 10")
+    #expect(try await sandbox.open().ids(Tool.filter(\.maker.name == "New")) == [1])
+  }
+
   private static let formatOne: String = """
     PRAGMA application_id = 1381192790;
     PRAGMA user_version = 1;

@@ -1,9 +1,10 @@
-// Sending without being asked: at launch, when a write is queued, after a backoff, when the network returns, and when
-// an account signs in.
+// Sending without being asked: at launch, when a write is queued here or by another process, after a backoff, when the
+// network returns, and when an account signs in.
 extension Outbox {
-  /// Sends what an earlier run of the app left behind, and looks again whenever the account changes.
+  /// Sends what an earlier run of the app left behind, and looks again when the account changes or others write.
   nonisolated func wake() {
-    guard pipeline.store != nil else { return }
+    guard let store = pipeline.store, !store.isReadOnly else { return }
+    if policy.sendsAutomatically { followOtherStores(of: store) }
     Task { [weak self] in await self?.followAccount() }
   }
 
@@ -16,6 +17,45 @@ extension Outbox {
     }
   }
 
+  /// Only a write that has just been queued or sent back goes out at once. Were every change a reason to send, two
+  /// processes would answer each other's failed attempts with attempts of their own, for ever.
+  private nonisolated func followOtherStores(of store: ObjectStore) {
+    let commits = store.otherCommits { [weak self] in (try? self?.pipeline.requireOpen()) != nil }
+    Task.detached { [weak self] in
+      var known: [QueuedWrite] = []
+      var followed: Task<Void, Never>?
+      for await _ in commits {
+        guard let writes = try? await self?.read({ try $0.all() }), writes != known else { continue }
+        let dates = Dictionary(known.map { ($0.id, $0.date) }) { first, _ in first }
+        known = writes
+        let isNews = writes.contains { write in
+          write.state == .waiting && (dates[write.id].map { $0 != write.date } ?? (write.failure == nil))
+        }
+        if isNews {
+          await self?.noteNews()
+        } else if writes.contains(where: { $0.state == .waiting || $0.state == .sending }) {
+          followed = await self?.takeOver(unlessAfter: followed)
+        }
+      }
+    }
+  }
+
+  /// Sends, after a backoff, what another process has tried or freed, as that process may end at any moment.
+  ///
+  /// A sender that is running may have looked already, so the backoff starts when it ends. Returns that sender.
+  private func takeOver(unlessAfter followed: Task<Void, Never>?) -> Task<Void, Never>? {
+    guard let running = sender else {
+      scheduleRetry()
+      return nil
+    }
+    guard running != followed else { return running }
+    Task.detached { [weak self] in
+      await running.value
+      await self?.scheduleRetry()
+    }
+    return running
+  }
+
   func noteNews() {
     hasNews = true
     alarm?.yield()
@@ -26,7 +66,9 @@ extension Outbox {
   func scheduleRetry() { startSender(waitingFirst: true) }
 
   private func startSender(waitingFirst: Bool) {
-    guard sender == nil, pipeline.store != nil, (try? pipeline.requireOpen()) != nil, policy.sendsAutomatically else {
+    guard sender == nil, pipeline.store?.isReadOnly == false, (try? pipeline.requireOpen()) != nil,
+      policy.sendsAutomatically
+    else {
       return
     }
     // Detached, so that it takes nothing from whichever caller happened to start it.

@@ -1,4 +1,7 @@
 /// Brings a table in line with its type's declaration: creates it, migrates it and builds its indexes.
+///
+/// Indexes and rules that the type does not declare may be those of another process, so only a migration or a new
+/// identity takes any away.
 struct TablePreparation {
   let type: EntityType
   let transaction: StoreTransaction
@@ -8,49 +11,83 @@ struct TablePreparation {
 
   func run() throws -> Table {
     let known = try database.table(named: type.name)
-    if let known {
-      guard known.version <= type.version else {
-        throw StoreError(
-          .newerFormat,
-          "The table \(type.name.quoted) is at version \(known.version), but the migrations of \(type.model) end at "
-            + "\(type.version). Update the app.")
-      }
-      if known.version == type.version, known.signature == type.signature, !known.isStale {
-        database.prepared.add(known, for: type.model)
-        return known
-      }
+    if let known, known.version > type.version {
+      throw StoreError(
+        .newerFormat,
+        "The table \(type.name.quoted) is at version \(known.version), but the migrations of \(type.model) end at "
+          + "\(type.version). Update the app.")
     }
+    if connection.isReadOnly { return try use(ReadOnlyTables(transaction: transaction).table(for: type, known: known)) }
+    guard let known, known.version == type.version, known.declaration.identity == type.identityColumns else {
+      return try writing { try build(from: known) }
+    }
+    let declaration = known.declaration.adding(type.declaration)
+    if declaration == known.declaration, declaration.staleRows(in: type.declaredColumns) == nil { return use(known) }
+    return try writing { try extend(known, to: declaration) }
+  }
+
+  private func use(_ table: Table) -> Table {
+    table.othersColumns = table.declaration.columns.subtracting(type.declaredColumns)
+    database.prepared.add(table, for: type.model)
+    return table
+  }
+
+  private func writing(_ body: () throws -> Table) throws -> Table {
     try transaction.requireWriter()
     do {
-      if let known {
-        try dropIndexes(of: known)
-        try migrate(from: known.version)
-      } else {
-        // The keys met so far. Adding each later would make SQLite read the whole schema again.
-        let columns = type.encodingPlan.withLock { $0.slots }.map { ", " + type.slots.name(of: $0).quoted }
-        try connection.runScript(
-          """
-          CREATE TABLE \(type.name.quoted) (
-            restive_key INTEGER PRIMARY KEY, restive_draft INTEGER NOT NULL DEFAULT 0,
-            restive_state INTEGER NOT NULL DEFAULT 0\(columns.joined()))
-          """)
-      }
-      let table = try recordDeclaration()
-      try table.addColumns(
-        (type.identityColumns + type.indexedColumns + type.searchedColumns).map(type.slots.slot(named:)))
-      database.prepared.add(table, for: type.model)
-      let model = type.model
-      if known != nil {
-        try table.forEachBatch {
-          try ComputedColumns(transaction: transaction).recomputeIndexedCells(of: $0, as: model)
-        }
-      }
-      try createIndexes(on: table)
-      return table
+      return try body()
     } catch {
       // Half a migration must never be committed, even if the caller swallows the error.
       transaction.fault = error
       throw error
+    }
+  }
+
+  /// Creates or migrates the table, and gives it just the indexes and rules of the type.
+  private func build(from known: Table?) throws -> Table {
+    if let known {
+      try dropIndexes(of: known)
+      try migrate(from: known.version)
+    } else {
+      // The keys met so far. Adding each later would make SQLite read the whole schema again.
+      let columns = type.encodingPlan.withLock { $0.slots }.map { ", " + type.slots.name(of: $0).quoted }
+      try connection.runScript(
+        """
+        CREATE TABLE \(type.name.quoted) (
+          restive_key INTEGER PRIMARY KEY, restive_draft INTEGER NOT NULL DEFAULT 0,
+          restive_state INTEGER NOT NULL DEFAULT 0\(columns.joined()))
+        """)
+    }
+    let table = use(try recordDeclaration())
+    try applyRules(of: table)
+    try fillColumns(of: table, in: known == nil ? nil : .all)
+    try createIdentityIndex(on: table)
+    try createIndexes(on: table, from: 0)
+    if !table.declaration.search.isEmpty { try createSearch(on: table) }
+    return table
+  }
+
+  /// Adds what the type declares and the table lacks, and computes the type's stale columns anew.
+  private func extend(_ table: Table, to declaration: TableDeclaration) throws -> Table {
+    let old = table.declaration
+    var new = declaration
+    for column in type.declaredColumns { new.stale[column] = nil }
+    try database.redeclare(table, as: new)
+    try applyRules(of: use(table))
+    if new.search != old.search { try dropSearch(of: table) }
+    try fillColumns(of: table, in: new.columns == old.columns ? old.staleRows(in: type.declaredColumns) : .all)
+    try createIndexes(on: table, from: old.indexes.count)
+    if new.search != old.search { try createSearch(on: table) }
+    return table
+  }
+
+  private func fillColumns(of table: Table, in rows: TableDeclaration.StaleRows?) throws {
+    let names = type.identityColumns + type.declaration.indexes + type.declaration.search
+    try table.addColumns(names.map(type.slots.slot(named:)))
+    guard let rows else { return }
+    let model = type.model
+    try table.forEachBatch(of: rows) {
+      try ComputedColumns(transaction: transaction).recomputeIndexedCells(of: $0, as: model)
     }
   }
 
@@ -76,47 +113,61 @@ struct TablePreparation {
       INSERT INTO restive_tables (name, version, declaration, id_column, last_key)
       VALUES (?1, ?2, ?3, ?4, coalesce((SELECT value FROM restive_values WHERE name = '\(StoreFormat.keyFloor)'), 0))
       ON CONFLICT (name) DO UPDATE SET version = ?2, declaration = ?3, id_column = ?4, derives = 0, is_stale = 0
-      """, [.text(type.name), .integer(Int64(type.version)), .text(type.signature), .text(type.idColumn)])
+      """, [.text(type.name), .integer(Int64(type.version)), .text(type.declaration.text), .text(type.idColumn)])
     database.forget(type.name)
     guard let table = try database.table(named: type.name) else { throw StoreError.notFound(in: "restive_tables") }
+    return table
+  }
+
+  private func applyRules(of table: Table) throws {
     for relation in table.relations {
       try connection.run(
         "UPDATE restive_relations SET on_delete = ?, is_owning = ? WHERE id = ?",
         [
-          SQLValue(type.deleteRules[relation.column]?.name), SQLValue(type.ownedColumns.contains(relation.column)),
+          SQLValue(table.declaration.rules[relation.column]?.name),
+          SQLValue(table.declaration.owns.contains(relation.column)),
           .integer(relation.id),
         ])
     }
     try database.reloadRelations()
-    return table
   }
 
   private func dropIndexes(of table: Table) throws {
     let owned = try connection.rows(
       "SELECT type, name FROM sqlite_master WHERE tbl_name = ? AND name GLOB 'restive_*'", [.text(table.name)])
     for row in owned { try connection.runScript("DROP \(row[0].text ?? "") \((row[1].text ?? "").quoted)") }
-    try connection.runScript("DROP TABLE IF EXISTS \(table.searchName)")
+    try dropSearch(of: table)
     database.ensured = []
   }
 
-  private func createIndexes(on table: Table) throws {
+  private func dropSearch(of table: Table) throws {
+    for event in ["insert", "delete", "update"] {
+      try connection.runScript("DROP TRIGGER IF EXISTS \(table.searchName)_\(event)")
+    }
+    try connection.runScript("DROP TABLE IF EXISTS \(table.searchName)")
+  }
+
+  private func createIdentityIndex(on table: Table) throws {
     let name = table.name.quoted
     do {
       try connection.runScript("CREATE UNIQUE INDEX restive_identity_\(table.id) ON \(name) (\(table.identityOrder))")
     } catch let error as StoreError where error.code == .database {
       throw failure("Some rows share the identity that it now declares. Add a migration that removes them.", error)
     }
-    for (number, column) in type.indexedColumns.enumerated() {
+  }
+
+  private func createIndexes(on table: Table, from first: Int) throws {
+    let name = table.name.quoted
+    for (number, column) in table.declaration.indexes.enumerated().dropFirst(first) {
       try connection.runScript(
         "CREATE INDEX restive_index_\(table.id)_\(number) ON \(name) (\(column.quoted), \(table.identityOrder))")
     }
-    if !type.searchedColumns.isEmpty { try createSearch(on: table) }
   }
 
   /// An FTS5 index that holds no copy of the text, kept up to date by triggers.
   private func createSearch(on table: Table) throws {
     let (search, name) = (table.searchName, table.name.quoted)
-    let columns = type.searchedColumns.map(\.quoted)
+    let columns = table.declaration.search.map(\.quoted)
     let fields = columns.indices.map { "c\($0)" }.joined(separator: ", ")
     func values(_ row: String) -> String { (["restive_key"] + columns).map { "\(row).\($0)" }.joined(separator: ", ") }
     let add = "INSERT INTO \(search) (rowid, \(fields)) VALUES (\(values("new")));"

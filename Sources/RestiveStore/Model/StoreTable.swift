@@ -37,7 +37,7 @@ public struct StoreTable<Model: Storable>: Sendable {
   /// Says what happens to an object of this table when the one that it links to under `key` is deleted.
   ///
   /// Without a rule, an optional or to-many link is dropped, a required one refuses the deletion, and a
-  /// ``Reference`` stays and finds nothing.
+  /// ``Reference`` stays and finds nothing. The file records the rule, so taking it away again needs a migration.
   public func onDelete(of key: String, _ rule: DeleteRule) -> Self { with { $0.deleteRules[key] = rule } }
 
   /// Deletes the objects linked under `key` along with their owner, except those that another object needs.
@@ -78,7 +78,8 @@ public struct StoreTable<Model: Storable>: Sendable {
 
   /// Adds a step that brings rows written by an earlier version of the app up to `version`, counted from 1.
   ///
-  /// Steps run once, in order and in one transaction, before the table's first use. A new table needs none.
+  /// Steps run once, in order and in one transaction, before the table's first use. A new table needs none. Any
+  /// step, even an empty one, also drops the indexes and rules that the table no longer declares.
   public func migration(to version: Int, _ body: @escaping @Sendable (StoreMigration) throws -> Void) -> Self {
     with { $0.migrations.append(StoreMigration.Step(version: version, body: body)) }
   }

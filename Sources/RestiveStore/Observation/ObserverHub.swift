@@ -46,6 +46,8 @@ final class ObserverHub: Sendable {
 
   private let observers: Locked<[ObjectIdentifier: Observer]> = Locked([:])
 
+  var isEmpty: Bool { observers.withLock { $0.isEmpty } }
+
   /// `nil` stands for every row.
   func notify(_ written: RowSelection?) {
     guard written?.isEmpty != true else { return }

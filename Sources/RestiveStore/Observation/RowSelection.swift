@@ -13,6 +13,13 @@ struct RowSelection: Sendable {
   private var parts: [Part] = []
 
   var isEmpty: Bool { parts.isEmpty }
+  var tables: [String] { parts.map(\.table) }
+
+  /// `nil` for a whole table.
+  func keys(in table: String) -> [Int64]? {
+    guard let part = parts.first(where: { $0.table == table }) else { return [] }
+    return part.isWhole ? nil : part.keys.sorted
+  }
 
   mutating func insert(_ key: Int64, in table: String) {
     let index = index(of: table)

@@ -1,7 +1,8 @@
 /// The present result of a read, and then a new one after each commit that changes it.
 ///
 /// A result is read when it is asked for, so a slow consumer gets the newest one and nothing piles up. The sequence
-/// ends when its task is cancelled. It sees the commits of its own ``ObjectStore``, not those of another process.
+/// ends when its task is cancelled. It sees the commits of its own ``ObjectStore`` at once, and those of another store
+/// or process on the file within a second.
 public struct StoreObservation<Element: Sendable>: AsyncSequence, Sendable {
   /// A result, and a value that is equal for equal results.
   typealias Reading = (element: Element, fingerprint: any Equatable & Sendable)
@@ -18,6 +19,7 @@ public struct StoreObservation<Element: Sendable>: AsyncSequence, Sendable {
         while let subscription {
           if last != nil { await subscription.change() }
           subscription.willRead()
+          observation.store.watcher.start()
           let (reading, rows) = try await observation.store.read { [read = observation.read] transaction in
             transaction.reads = RowSelection()
             return (try read(transaction), transaction.reads ?? RowSelection())

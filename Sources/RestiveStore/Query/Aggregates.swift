@@ -132,7 +132,7 @@ struct Aggregates<Model: Storable>: TransactionFace {
   // MARK: Columns
 
   private func slot<Value>(of property: KeyPath<Model, Value> & Sendable) -> Int? {
-    QueryProperty(property, coder: catalog.coder(for: Value.self)).slot(in: model)
+    QueryProperty(property, coder: catalog.coder(for: Value.self)).slot(in: runner.table, of: model)
   }
 
   private func select(_ columns: String, then rest: String = "", eachRow body: (SQLStatement) throws -> Void) throws {

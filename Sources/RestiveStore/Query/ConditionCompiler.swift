@@ -63,7 +63,7 @@ struct ConditionCompiler<Model: Storable> {
   }
 
   private func compile(_ test: Condition.Test, on property: QueryProperty<Model>) throws -> CompiledCondition<Model> {
-    let slot = property.slot(in: model)
+    let slot = property.slot(in: table, of: model)
     let column = slot.map(table.column)
     switch test {
     case .oneOf(let operands):

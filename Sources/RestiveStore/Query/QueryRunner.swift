@@ -27,12 +27,8 @@ struct QueryRunner<Model: Storable> {
       fragments.append(SQLFragment(text: "\(changed) AND \(kind)", arguments: [.text(table.name)]))
     }
     if !query.searches.isEmpty {
-      guard !cache.modelTable.declaration.searched.isEmpty else {
-        throw StoreError(
-          .invalidQuery, "\(Model.self) has no text to search. Name some with searching(_:) on its table.")
-      }
-      let search = "restive_key IN (SELECT rowid FROM \(table.searchName) WHERE \(table.searchName) MATCH ?)"
-      fragments.append(SQLFragment(text: search, arguments: [.text(query.searches.joined(separator: " "))]))
+      let search = TextSearch<Model>(transaction: transaction, type: cache.modelTable.type, table: table)
+      fragments.append(try search.condition(matching: query.searches))
     }
     var residue: [(Model) throws -> Bool] = []
     let compiler = ConditionCompiler(model: cache.modelTable, table: table, transaction: transaction)
@@ -44,7 +40,9 @@ struct QueryRunner<Model: Storable> {
       }
     }
     let terms = query.sorts.compactMap { sort -> String? in
-      guard let order = sort.property.order, let slot = sort.property.slot(in: cache.modelTable) else { return nil }
+      guard let order = sort.property.order, let slot = sort.property.slot(in: table, of: cache.modelTable) else {
+        return nil
+      }
       return table.column(slot) + order.collation + (sort.isReverse ? " DESC" : "")
     }
 

@@ -142,11 +142,13 @@ extension QueryProperty where Model: Storable {
   }
 
   /// The slot of the property's column, if it is indexed.
-  func slot(in table: ModelTable<Model>) -> Int? {
-    guard let keyPath: AnyKeyPath = keyPath else { return table.type.idSlot }
-    if let column = table.columns.first(where: { $0.index.property as AnyKeyPath? == keyPath }) { return column.slot }
+  func slot(in table: Table, of model: ModelTable<Model>) -> Int? {
+    guard let keyPath: AnyKeyPath = keyPath else { return model.type.idSlot }
+    if let column = model.columns.first(where: { $0.index.property as AnyKeyPath? == keyPath }) {
+      return table.canAnswer(from: column.index.column) ? column.slot : nil
+    }
     // A key path made here, through the protocol, would not equal the model's own.
     return keyPath is KeyPath<Model, Model.ID> && keyPath.debugDescription == "\\\(Model.self).id"
-      ? table.type.idSlot : nil
+      ? model.type.idSlot : nil
   }
 }

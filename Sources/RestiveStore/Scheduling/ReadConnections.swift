@@ -11,7 +11,7 @@ final class ReadConnections: Sendable {
   }
 
   private let path: String
-  private let busyTimeout: Duration
+  private let configuration: ObjectStore.Configuration
   private let catalog: Catalog
   private let ledger: Ledger
   private let workers: WorkerPool = WorkerPool(name: "Restive.reader", width: 4)
@@ -19,9 +19,9 @@ final class ReadConnections: Sendable {
   private let briefJobs: Locked<[StoreJob]> = Locked([])
   private let isCheckpointing: Locked<Bool> = Locked(false)
 
-  init(path: String, busyTimeout: Duration, catalog: Catalog, ledger: Ledger) {
+  init(path: String, configuration: ObjectStore.Configuration, catalog: Catalog, ledger: Ledger) {
     self.path = path
-    self.busyTimeout = busyTimeout
+    self.configuration = configuration
     self.catalog = catalog
     self.ledger = ledger
   }
@@ -117,7 +117,8 @@ final class ReadConnections: Sendable {
   }
 
   private func open() throws -> Database {
-    let connection = try SQLConnection(path: path, access: .existing, busyTimeout: busyTimeout)
+    let connection = try SQLConnection(
+      path: path, access: configuration.isReadOnly ? .readOnly : .existing, busyTimeout: configuration.busyTimeout)
     // The last statement opens the log, which a checkpoint does not do by itself.
     try connection.runScript("PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA schema_version")
     return Database(connection, catalog: catalog)

@@ -131,10 +131,9 @@ final class EntityType: Sendable {
   let idSlot: Int
   /// The slots of every column that the declaration names.
   let namedSlots: [Int]
-  let indexedColumns: [String]
-  let searchedColumns: [String]
-  let deleteRules: [String: DeleteRule]
-  let ownedColumns: Set<String>
+  let declaration: TableDeclaration
+  /// The folded names of the indexed and searched columns.
+  let declaredColumns: Set<String>
   /// In the order of their versions.
   let migrations: [StoreMigration.Step]
   let hasConnections: Bool
@@ -165,10 +164,11 @@ final class EntityType: Sendable {
     identitySlots = identity.map(slots.slot(named:))
     self.idColumn = idColumn
     idSlot = slots.slot(named: idColumn)
-    indexedColumns = Set(table.indexes.map(\.column) + [idColumn]).subtracting(identity.prefix(1)).sorted()
-    searchedColumns = Set(table.searched.map(\.column)).sorted()
-    deleteRules = table.deleteRules
-    ownedColumns = table.owned
+    declaration = TableDeclaration(
+      identity: identity,
+      indexes: Set(table.indexes.map(\.column) + [idColumn]).subtracting(identity.prefix(1)).sorted(),
+      search: Set(table.searched.map(\.column)).sorted(), rules: table.deleteRules, owns: table.owned)
+    declaredColumns = declaration.columns
     migrations = table.migrations.sorted { $0.version < $1.version }
     hasConnections = !table.connections.isEmpty
     hasLookup = table.lookup != nil
@@ -183,15 +183,6 @@ final class EntityType: Sendable {
   }
 
   var version: Int { migrations.last?.version ?? 0 }
-
-  /// The declaration as the file records it. When the two differ, the table's indexes are built anew.
-  var signature: String {
-    let lists = [
-      ("identity", identityColumns), ("indexes", indexedColumns), ("search", searchedColumns),
-      ("rules", deleteRules.map { "\($0.key) \($0.value.name)" }.sorted()), ("owns", ownedColumns.sorted()),
-    ]
-    return JSONValue(members: lists.map { ($0, JSONValue($1.map { JSONValue($0) })) }).description
-  }
 
   static func check(name: String, of model: Any.Type) throws {
     let folded = name.foldedName

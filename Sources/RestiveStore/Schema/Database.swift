@@ -35,12 +35,22 @@ final class Database {
   func begin(writing: Bool) throws {
     try connection.run(writing ? "BEGIN IMMEDIATE" : "BEGIN")
     let version = try connection.integer(writing ? "PRAGMA data_version" : "PRAGMA schema_version")
-    if version != seenVersion { forget() }
+    if version != seenVersion {
+      forget()
+      if connection.isReadOnly { try dropStandIns() }
+    }
     seenVersion = version
     // A new relation is no change of the schema.
     guard !writing else { return }
     knownRelations = nil
     knownSummary = nil
+  }
+
+  /// A table that stands in for a missing one would hide the real one, which may exist by now.
+  private func dropStandIns() throws {
+    for row in try connection.rows("SELECT name FROM sqlite_temp_master WHERE type = 'table'") {
+      try connection.runScript("DROP TABLE temp.\((row[0].text ?? "").quoted)")
+    }
   }
 
   var summary: Summary {
@@ -66,6 +76,8 @@ final class Database {
   /// Ends the transaction, if SQLite has not done so on an error.
   func rollBack() {
     if connection.isInTransaction { try? connection.run("ROLLBACK") }
+    // That may have brought back stand-ins.
+    if connection.isReadOnly { seenVersion = nil }
     forget()
   }
 
@@ -136,7 +148,7 @@ final class Database {
 
   /// Records that a column of `table` links to `target`, unless that is known.
   func relate(
-    _ table: Table, of type: EntityType, slot: Int, to target: Table, kind: Relation.Kind, isRequired: Bool
+    _ table: Table, slot: Int, to target: Table, kind: Relation.Kind, isRequired: Bool
   ) throws {
     let known = table.relations.first { $0.slot == slot && $0.kind == kind && $0.target == target.name }
     guard known?.isRequired != isRequired else { return }
@@ -146,9 +158,21 @@ final class Database {
       [
         known.map { .integer($0.id) } ?? .null, .text(table.name), .text(column), .text(target.name),
         .text(kind.rawValue),
-        SQLValue(isRequired), SQLValue(type.deleteRules[column]?.name), SQLValue(type.ownedColumns.contains(column)),
+        SQLValue(isRequired), SQLValue(table.declaration.rules[column]?.name),
+        SQLValue(table.declaration.owns.contains(column)),
       ])
     try reloadRelations()
+  }
+
+  /// Changes what the file records of a table's indexes and rules.
+  func redeclare(_ table: Table, as declaration: TableDeclaration) throws {
+    guard declaration != table.declaration else { return }
+    try connection.run(
+      "UPDATE restive_tables SET declaration = ?, is_stale = ? WHERE id = ?",
+      [.text(declaration.text), SQLValue(!declaration.stale.isEmpty), .integer(table.id)])
+    table.declaration = declaration
+    // Reading connections look at a table again only when the schema has changed.
+    try connection.runScript("CREATE VIEW restive_stale AS SELECT 1; DROP VIEW restive_stale")
   }
 
   /// Records that `table` has computed columns.

@@ -68,6 +68,24 @@ enum StoreFormat {
     return connection
   }
 
+  /// Opens a connection that cannot write, to a store that needs no upgrade. `path` is `nil` in memory.
+  static func openReadOnly(path: String?, configuration: ObjectStore.Configuration) throws -> SQLConnection {
+    guard let path else {
+      throw StoreError(.cannotOpen, "A store in memory cannot be read-only. Open a file, or leave isReadOnly off.")
+    }
+    let remedy = "Open it once without isReadOnly, as by launching the app."
+    guard FileManager.default.fileExists(atPath: path),
+      case let connection = try SQLConnection(path: path, access: .readOnly, busyTimeout: configuration.busyTimeout),
+      try !isEmpty(connection, path: path)
+    else {
+      throw StoreError(.cannotOpen, "There is no store at \(path) yet, and a read-only one creates none. \(remedy)")
+    }
+    guard try connection.integer("PRAGMA user_version") == version else {
+      throw StoreError(.needsMigration, "\(path) has an earlier format, and a read-only store upgrades none. \(remedy)")
+    }
+    return connection
+  }
+
   /// A temporary store with the contents of the seed, or with none.
   static func makeScratch(from configuration: ObjectStore.Configuration) throws -> SQLConnection {
     let scratch = try SQLConnection(path: "", busyTimeout: configuration.busyTimeout)

@@ -1,4 +1,3 @@
-import Foundation
 import RestiveMapping
 
 /// One table of objects, as one connection knows it: its columns, and its rows as cells.
@@ -7,19 +6,20 @@ final class Table: InsertHolder {
   let name: String
   let slots: ColumnSlots
   let version: Int
-  let signature: String
   let identitySlots: [Int]
   let idSlot: Int
-  /// Whether computed columns may be out of date, because rows changed while the table's type was not at hand.
-  let isStale: Bool
+  var declaration: TableDeclaration
+  /// The folded names of the indexed and searched columns that only other models of the table declare.
+  var othersColumns: Set<String> = []
   /// Whether an index has a computed column.
-  @exclusivity(unchecked) var derives: Bool
+  @exclusivity(unchecked) var derives: Bool = false
   /// The table's own links.
   @exclusivity(unchecked) var relations: [Relation] = []
 
   private let connection: SQLConnection
   private let links: LinkTable
-  @exclusivity(unchecked) private var columns: [Int] = []
+  /// The slots of the columns, apart from the store's own three.
+  @exclusivity(unchecked) private(set) var columns: [Int] = []
   /// By slot, the position of its column in a selected row.
   @exclusivity(unchecked) private var positions: [Int?] = []
   @exclusivity(unchecked) private var statements: (find: SQLStatement?, insert: BulkInsert?, update: SQLStatement?)
@@ -28,25 +28,41 @@ final class Table: InsertHolder {
   @exclusivity(unchecked) private var lastKey: Int64?
 
   /// `nil` if the file has no such table.
-  init?(named name: String, connection: SQLConnection, links: LinkTable, slots: ColumnSlots) throws {
+  convenience init?(named name: String, connection: SQLConnection, links: LinkTable, slots: ColumnSlots) throws {
     let sql = "SELECT id, name, version, declaration, id_column, derives, is_stale FROM restive_tables WHERE name = ?"
     guard let row = try connection.rows(sql, [.text(name)]).first else { return nil }
+    try self.init(
+      id: row[0].integer ?? 0, name: row[1].text ?? name, version: Int(clamping: row[2].integer ?? 0),
+      TableDeclaration(text: row[3].text ?? "", isStale: row[6].isTrue), idColumn: row[4].text ?? "",
+      connection: connection, links: links, slots: slots)
+    derives = row[5].isTrue
+  }
+
+  /// The empty temporary table that a read-only store has made for a type, since the file has none.
+  convenience init(standingInFor type: EntityType, connection: SQLConnection, links: LinkTable) throws {
+    try self.init(
+      id: 0, name: type.name, version: type.version, TableDeclaration(identity: type.identityColumns),
+      idColumn: type.idColumn, connection: connection, links: links, slots: type.slots)
+  }
+
+  private init(
+    id: Int64, name: String, version: Int, _ declaration: TableDeclaration, idColumn: String,
+    connection: SQLConnection, links: LinkTable, slots: ColumnSlots
+  ) throws {
+    self.id = id
+    self.name = name
+    self.version = version
+    self.declaration = declaration
     self.connection = connection
     self.links = links
     self.slots = slots
-    id = row[0].integer ?? 0
-    self.name = row[1].text ?? name
-    version = Int(clamping: row[2].integer ?? 0)
-    signature = row[3].text ?? ""
-    idSlot = slots.slot(named: row[4].text ?? "")
-    derives = row[5].isTrue
-    isStale = row[6].isTrue
-    let identity = (try? JSONValue(parsing: Data(signature.utf8)))?["identity"]?.array?.compactMap(\.string) ?? []
-    identitySlots = identity.isEmpty ? [idSlot] : identity.map(slots.slot(named:))
+    idSlot = slots.slot(named: idColumn)
+    identitySlots = declaration.identity.isEmpty ? [idSlot] : declaration.identity.map(slots.slot(named:))
     let names = try connection.rows("SELECT name FROM pragma_table_info(?) WHERE cid > 2", [.text(name)])
     for name in names.compactMap(\.[0].text) { note(slots.slot(named: name)) }
   }
 
+  var isStandIn: Bool { id == 0 }
   var columnNames: [String] { columns.map(slots.name(of:)) }
   var searchName: String { "restive_search_\(id)" }
   /// The order of ids, which the identity index serves.
@@ -75,6 +91,14 @@ final class Table: InsertHolder {
   }
 
   func hasColumn(at slot: Int) -> Bool { slot < positions.count && positions[slot] != nil }
+
+  /// Whether a query can go by a column. Only in a read-only store can a model's index be missing or stale.
+  func canAnswer(from column: String) -> Bool {
+    let name = column.foldedName
+    return identitySlots.contains(slots.slot(named: column))
+      || (declaration.stale[name] == nil
+        && [declaration.indexes, declaration.search].joined().contains { $0 == column || $0.foldedName == name })
+  }
 
   // MARK: Reading
 
@@ -109,6 +133,11 @@ final class Table: InsertHolder {
   }
 
   var isEmpty: Bool { get throws { try connection.integers("SELECT 1 FROM \(name.quoted) LIMIT 1").isEmpty } }
+
+  /// Calls `body` with these rows, a few at a time. It may change them.
+  func forEachBatch(of stale: TableDeclaration.StaleRows, _ body: ([TableRow]) throws -> Void) throws {
+    if case .some(let keys) = stale { try body(rows(keys: Array(keys))) } else { try forEachBatch(body) }
+  }
 
   /// Calls `body` with all rows, a few at a time. It may change them.
   func forEachBatch(_ body: ([TableRow]) throws -> Void) throws {

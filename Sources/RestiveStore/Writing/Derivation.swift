@@ -51,28 +51,53 @@ struct ComputedColumns: TransactionFace {
       }
     }
     for (name, keys) in affected where derivation.deriving.contains(name) {
-      guard let type = catalog.type(named: name) else {
-        try markStale(name)
+      let (type, keys) = (catalog.type(named: name), keys.sorted)
+      let table = try table(named: name)
+      guard let type else {
+        try markStale(table.declaration.columns, in: .some(Set(keys)), of: table)
         continue
       }
-      let keys = keys.sorted
+      try markStale(table.othersColumns, in: .some(Set(keys)), of: table)
       for start in stride(from: 0, to: keys.count, by: 500) {
-        try recomputeIndexedCells(of: table(for: type).rows(keys: Array(keys[start...].prefix(500))), as: type.model)
+        try recomputeIndexedCells(of: table.rows(keys: Array(keys[start...].prefix(500))), as: type.model)
       }
     }
   }
 
-  /// Leaves a table's computed columns to the next store that knows its type.
-  private func markStale(_ table: String) throws {
-    guard try database.table(named: table)?.isStale == false else { return }
-    try connection.run("UPDATE restive_tables SET is_stale = 1 WHERE name = ?", [.text(table)])
-    // Reading connections look at a table again only when the schema has changed.
-    try connection.runScript("CREATE VIEW restive_stale AS SELECT 1; DROP VIEW restive_stale")
-    database.forget(table)
+  /// Marks the columns that only another model of a table declares, in the rows that the transaction has written.
+  ///
+  /// Nothing here tells whether such a column is computed, or from what.
+  func markOthersColumnsStale() throws {
+    for name in transaction.written.tables {
+      guard let type = catalog.type(named: name), case let table = try table(for: type), !table.othersColumns.isEmpty
+      else { continue }
+      let keys = transaction.written.keys(in: name)
+      try markStale(table.othersColumns, in: keys.map { .some(Set($0)) } ?? .all, of: table)
+    }
   }
 
-  /// Sets each indexed column from the decoded object. A row that does not decode is left to fail when it is read.
+  /// Leaves columns to the next store whose model declares them.
+  private func markStale(_ columns: Set<String>, in rows: TableDeclaration.StaleRows, of table: Table) throws {
+    var declaration = table.declaration
+    for column in columns { declaration.stale[column] = rows.union(declaration.stale[column] ?? .some([])) }
+    try database.redeclare(table, as: declaration)
+  }
+
+  /// Sets each indexed column from the decoded object.
   func recomputeIndexedCells<Model: Storable>(of rows: [TableRow], as model: Model.Type) throws {
+    let table = try table(for: model)
+    try forEachRecomputed(rows, as: model) { row, updated, isDerived in
+      if isDerived { try database.noteDerives(table) }
+      guard updated != row else { return }
+      try table.update(row, to: updated)
+      transaction.written.insert(row.key, in: table.name)
+    }
+  }
+
+  /// Calls `body` with each row as it is and as it should be. A row that does not decode is left to fail when it is read.
+  func forEachRecomputed<Model: Storable>(
+    _ rows: [TableRow], as model: Model.Type, _ body: (TableRow, TableRow, _ isDerived: Bool) throws -> Void
+  ) throws {
     try transaction.checkCancellation()
     let (reader, encoder) = (ObjectReader(transaction, for: .indexing), GraphEncoder(catalog: catalog))
     let (table, coding) = (try table(for: model), try encoder.coding(for: model))
@@ -83,15 +108,12 @@ struct ComputedColumns: TransactionFace {
       } catch let error as StoreError where error.code == .undecodableRow {
         continue
       }
-      if encoded.isDerived { try database.noteDerives(table) }
       let linkSlots = encoded.links.map(\.slot) + table.relations.map(\.slot)
       var updated = row
       for (slot, _) in coding.table.columns where !linkSlots.contains(slot) {
         updated.cells[slot] = encoded.cells[slot]
       }
-      guard updated != row else { continue }
-      try table.update(row, to: updated)
-      transaction.written.insert(row.key, in: table.name)
+      try body(row, updated, encoded.isDerived)
     }
   }
 }

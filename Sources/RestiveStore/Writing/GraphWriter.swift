@@ -12,6 +12,7 @@ final class GraphWriter {
     /// The columns and relations that the file is known to have.
     @exclusivity(unchecked) fileprivate var slots: [Int] = []
     @exclusivity(unchecked) fileprivate var relations: [KnownRelation] = []
+    @exclusivity(unchecked) fileprivate var unknownColumns: UnknownColumns?
 
     fileprivate init(_ table: Table, wasEmpty: Bool) {
       self.table = table
@@ -91,11 +92,24 @@ final class GraphWriter {
   func locate(_ node: Int) throws { _ = try place(of: node) }
 
   /// The cells of an encoded row, with its links filled in. Linked objects that are missing will be inserted.
-  func cells(of row: EncodedRow, type: EntityType) throws -> Cells {
+  ///
+  /// Columns that the model does not know keep their values: those in `replaced`, or else those of the server's version
+  /// of the row with this identity.
+  func cells(of row: EncodedRow, type: EntityType, replacing replaced: Cells? = nil) throws -> Cells {
     let tally = try tally(for: type)
+    let cells = try linkedCells(of: row, tally, type: type)
+    guard let unknown = tally.unknownColumns, !tally.wasEmpty, case let table = tally.table,
+      let stored = try replaced
+        ?? table.row(identity: table.identity(of: cells)).map({ try transaction.rows.serverVersion(of: $0, in: table) })
+    else { return cells }
+    return try unknown.keeping(stored, in: cells)
+  }
+
+  private func linkedCells(of row: EncodedRow, _ tally: Tally, type: EntityType) throws -> Cells {
     if tally.slots != row.slots {
       try tally.table.addColumns(row.slots)
       tally.slots = row.slots
+      tally.unknownColumns = UnknownColumns(in: tally.table, of: type, encoding: row.slots, transaction)
     }
     if row.isDerived { try transaction.database.noteDerives(tally.table) }
     var cells = row.cells
@@ -105,7 +119,7 @@ final class GraphWriter {
         guard !tally.relations.contains(relation) else { return }
         let target = try self.tally(for: target).table
         try transaction.database.relate(
-          tally.table, of: type, slot: slot, to: target, kind: kind, isRequired: isRequired)
+          tally.table, slot: slot, to: target, kind: kind, isRequired: isRequired)
         tally.relations.append(relation)
       }
       switch link {
@@ -125,9 +139,10 @@ final class GraphWriter {
     return cells
   }
 
+  /// The cells of an object alone, with nothing taken from a stored row.
   func cells<Model: Storable>(of object: Model) throws -> Cells {
     let coding = try encoder.coding(for: Model.self)
-    return try cells(of: encoder.row(for: object, coding), type: coding.type)
+    return try linkedCells(of: encoder.row(for: object, coding), tally(for: coding.type), type: coding.type)
   }
 
   /// Whether a stored node, as it was encoded, equals `cells`. If not, nothing is inserted on its account.

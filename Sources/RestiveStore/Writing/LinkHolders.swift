@@ -42,7 +42,7 @@ struct LinkHolders: TransactionFace {
         let isRequired = try isRequired(relation, in: owner, of: type.model)
       {
         try database.relate(
-          owner, of: type, slot: relation.slot, to: table, kind: relation.kind, isRequired: isRequired)
+          owner, slot: relation.slot, to: table, kind: relation.kind, isRequired: isRequired)
       }
     }
     return try database.relations.filter { $0.target == table.name }

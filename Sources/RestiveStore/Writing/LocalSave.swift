@@ -42,7 +42,8 @@ final class LocalSave {
       if count % 256 == 255 { try transaction.checkCancellation() }
       let row = try writer.storedRow(of: node)
       let old = try row.map { try transaction.rows.serverVersion(of: $0, in: table) }
-      var cells = try writer.cells(of: writer.encoder[node].row, type: objects.type)
+      var cells = try writer.cells(
+        of: writer.encoder[node].row, type: objects.type, replacing: isServers ? old : row?.cells)
       if let row, !row.isDraft, table.identity(of: row.cells) != writer.encoder[node].identity {
         throw StoreError(
           .ambiguousDraft,
