@@ -41,12 +41,17 @@ struct Revalidation<Value: Sendable>: Sendable {
   }
 
   /// The step that keeps the response's validator, or forgets the one that it outdates.
-  func step(for answer: Answer<Value>) -> (any CommitStep)? {
+  func step(for answer: Answer<Value>, isWhole: Bool) -> (any CommitStep)? {
     let headers = answer.response.headers
     guard answer.document != nil, headers["ETag"] ?? headers["Last-Modified"] != nil || answer.wasConditional else {
       return nil
     }
-    return ValidatorKeeping(key: key, type: shape.type, response: answer.response)
+    // What the manager's hooks make of the rows, they would make of the same answer again. Another call may lack
+    // this one's own hooks, so whatever those change voids the validator.
+    let hasOwnHook = answer.context.options.hooks.contains { $0.willSave != nil }
+    return ValidatorKeeping(
+      key: key, type: shape.type, response: answer.response, isWhole: isWhole,
+      phase: hasOwnHook ? .afterImport : .afterHooks)
   }
 
   /// `nil` if the 304 is about something else, or the rows have changed while the request was on its way.
@@ -72,9 +77,8 @@ private struct ValidatorKeeping: CommitStep {
   let key: String
   let type: any Storable.Type
   let response: RESTResponse
-
-  /// What a hook makes of the rows, it would make of the same answer again.
-  var phase: Commit.Phase { .afterHooks }
+  let isWhole: Bool
+  let phase: Commit.Phase
 
   func run(in commit: Commit) throws {
     let validators = commit.transaction.validators
@@ -82,7 +86,7 @@ private struct ValidatorKeeping: CommitStep {
       outcome.result.entries.count == 1, commit.imported?.wasOvertaken != true,
       commit.imported?.keys(type).count ?? 0 == (outcome.value as? any ListValue)?.count ?? 1
     else { return try validators.forget(key, of: type) }
-    try validators.keep(etag: etag, lastModified: lastModified, for: key, of: type, commit.imported)
+    try validators.keep(etag: etag, lastModified: lastModified, for: key, of: type, commit.imported, isWhole: isWhole)
   }
 }
 

@@ -25,7 +25,8 @@ extension ObjectCall {
     if revalidation != nil || draftGuard != nil {
       validator = try await consultStore(before: request) { transaction in
         try draftGuard?.check(in: transaction)
-        return try revalidation?.validator(in: transaction)
+        guard let validator = try revalidation?.validator(in: transaction) else { return nil }
+        return try shape?.hasOrphans(beside: validator, of: request, in: transaction) == true ? nil : validator
       }
     }
 
@@ -40,8 +41,11 @@ extension ObjectCall {
     }
     if shape?.isList == true { arrival.stamp?.collection = arrival.response.request.location.storageKey }
     let answer = try await read(arrival, onto: target)
-    return try await commit(
-      answer, [shape?.orphanSweep(for: answer), revalidation?.step(for: answer)].compactMap(\.self))
+    let sweep = try shape?.orphanSweep(for: answer)
+    let steps = [
+      request.context.options.deletesOrphans ? sweep : nil, revalidation?.step(for: answer, isWhole: sweep != nil),
+    ]
+    return try await commit(answer, steps.compactMap(\.self))
   }
 
   private func delete<Value>(_ target: Value, by request: TrackedRequest, _ draftGuard: DraftGuard?) async throws

@@ -1,3 +1,4 @@
+import Foundation
 import RestiveMapping
 
 /// What an import leaves alone, because the payload's modification keys have not moved.
@@ -49,6 +50,12 @@ struct RevisionSkips {
     var properties =
       isOutOfDate ? record.properties(notOlderThan: given, of: stored) : record.properties(under: given, of: stored)
     if isOutOfDate { properties[table.slots.name(of: slot)] = .whole }
+    let offered = writer.encoder[group.node].row
+    // A list counts as one property, but a summary may give fewer keys of its elements than a detail does.
+    for slot in offered.plainSlots where !isOutOfDate && offered.cells[slot].hasElementKeys(beyond: stored[slot]) {
+      properties = properties.intersection(PropertySet(table.columnNames))
+        .subtracting(PropertySet([table.slots.name(of: slot)]))
+    }
     if importsLinks {
       let linkSlots = writer.encoder[group.node].row.links.map(\.slot) + table.relations.map(\.slot)
       properties = properties.intersection(PropertySet(table.columnNames))
@@ -73,5 +80,20 @@ extension PayloadGraph {
       if !barriers.contains(node), found.insert(node).inserted { pending += graph.nodes[node].row.linkedNodes }
     }
     return found
+  }
+}
+
+extension SQLValue {
+  /// Whether this is a list of objects in which some key, at any depth, has a value that it has nowhere in `other`.
+  fileprivate func hasElementKeys(beyond other: SQLValue) -> Bool {
+    func paths(in value: JSONValue, under path: [String]) -> [[String]] {
+      if let members = value.members { return members.flatMap { paths(in: $0.value, under: path + [$0.key]) } }
+      return value.array?.flatMap { paths(in: $0, under: path) } ?? ([.null, ""].contains(value) ? [] : [path])
+    }
+    guard self != other, text?.containsBytes(of: "[{") == true else { return false }
+    let keys = [self, other].map { cell in
+      Set((try? JSONValue(parsing: Data(cell.json.utf8))).map { paths(in: $0, under: []) } ?? [])
+    }
+    return !keys[0].isSubset(of: keys[1])
   }
 }

@@ -9,6 +9,13 @@ package struct StoredValidator: Sendable {
   package let keys: [Int64]
   /// All that the answer gave, nested objects too.
   let rows: [RowProperties]
+  /// Whether the answer listed the whole of a scoped collection, and so stands for the absence of all other rows too.
+  package let isWhole: Bool
+
+  /// The local keys of all objects of a type that the answer gave.
+  package func seen(_ type: (some Storable).Type) -> KeySet {
+    KeySet(rows.lazy.filter { $0.table.foldedName == type.table.name.foldedName }.flatMap(\.keys))
+  }
 }
 
 /// `restive_validators`. A validator has a digest of what its answer stored, and is void while the rows differ from
@@ -24,30 +31,31 @@ package struct Validators: TransactionFace {
   /// The validator of a URL, as long as the store holds what its answer gave and the types have no new property.
   package func validator(for url: String, of type: any Storable.Type) throws -> StoredValidator? {
     let table = try table(for: type)
-    let sql = "SELECT etag, last_modified, keys, shown, digest FROM restive_validators WHERE url = ? AND owner = ?"
+    let sql = "SELECT etag, last_modified, keys, shown, digest, is_whole FROM restive_validators WHERE url = ? AND owner = ?"
     guard let record = try connection.rows(sql, [.text(url), .text(table.name)]).first, let keys = record[2].keys,
       let rows = Self.rows(in: record[3]), try digest(of: rows) == record[4].integer,
       try !transaction.records.hasGainedProperties(
         type, sample: Array(keys.prefix(16)), ObjectReader(transaction, for: .indexing))
     else { return nil }
-    return StoredValidator(etag: record[0].text, lastModified: record[1].text, keys: keys, rows: rows)
+    return StoredValidator(etag: record[0].text, lastModified: record[1].text, keys: keys, rows: rows, isWhole: record[5].isTrue)
   }
 
   /// Keeps a validator for what an import has just stored, or for an empty list.
   package func keep(
-    etag: String?, lastModified: String?, for url: String, of type: any Storable.Type, _ imported: ImportSummary?
+    etag: String?, lastModified: String?, for url: String, of type: any Storable.Type, _ imported: ImportSummary?,
+    isWhole: Bool = false
   ) throws {
     try transaction.requireWriter()
     let rows = imported?.shown ?? []
     guard let digest = try digest(of: rows) else { return try forget(url, of: type) }
     let record: [SQLValue] = [
       .text(url), .text(try table(for: type).name), SQLValue(etag), SQLValue(lastModified),
-      SQLValue(keys: imported?.keys(type) ?? []), Self.text(of: rows), .integer(digest),
+      SQLValue(keys: imported?.keys(type) ?? []), Self.text(of: rows), .integer(digest), SQLValue(isWhole),
     ]
-    let columns = "url, owner, etag, last_modified, keys, shown, digest"
+    let columns = "url, owner, etag, last_modified, keys, shown, digest, is_whole"
     let known = "SELECT \(columns) FROM restive_validators WHERE url = ? AND owner = ?"
     guard try connection.rows(known, Array(record[..<2])).first != record else { return }
-    try connection.run("INSERT OR REPLACE INTO restive_validators (\(columns)) VALUES (?, ?, ?, ?, ?, ?, ?)", record)
+    try connection.run("INSERT OR REPLACE INTO restive_validators (\(columns)) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", record)
     try connection.run("DELETE FROM restive_validators WHERE id <= last_insert_rowid() - \(Self.limit)")
     database.forgetSummary()
   }

@@ -5,7 +5,8 @@ enum FormatUpgrade {
     DROP TABLE IF EXISTS restive_validators;
     CREATE TABLE restive_validators (
       id INTEGER PRIMARY KEY, url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT,
-      keys TEXT NOT NULL, shown TEXT NOT NULL, digest INTEGER NOT NULL, UNIQUE (url, owner));
+      keys TEXT NOT NULL, shown TEXT NOT NULL, digest INTEGER NOT NULL, is_whole INTEGER NOT NULL,
+      UNIQUE (url, owner));
     CREATE TABLE restive_revisions (
       owner TEXT NOT NULL, key INTEGER NOT NULL, revision NOT NULL, properties TEXT NOT NULL, digest INTEGER NOT NULL,
       PRIMARY KEY (owner, key, revision)) WITHOUT ROWID;

@@ -52,6 +52,51 @@ import Testing
     #expect(fixture.server.requests.last?.headers["If-None-Match"] == nil)
   }
 
+  @Test(arguments: [(true, [1]), (false, [1, 2])])
+  func aWholeListingIsAskedForAgainWhileItsScopeHoldsMore(isWhole: Bool, expected: [Int]) async throws {
+    let fixture = try Fixture()
+    let headers: HTTPHeaders = ["ETag": "v", "X-Total-Count": isWhole ? "1" : "2"]
+    fixture.server.on(.get, "/tickets") {
+      $0.headers["If-None-Match"] == "v" ? StubResponse(status: 304) : .json(ticketList([1]), headers: headers)
+    }
+    try await fixture.manager.load([Ticket].self, from: "tickets")
+    try await fixture.save([2])
+    for _ in 1...2 { try await fixture.manager.load([Ticket].self, from: "tickets") }
+
+    #expect(try await fixture.ids == expected)
+    #expect(fixture.server.requests.map { $0.headers["If-None-Match"] != nil } == [false, !isWhole, true])
+  }
+
+  @Test func whatOneCallsHookChangedIsNotConfirmedForAnother() async throws {
+    let fixture = try Fixture()
+    fixture.server.on(.get, "/list") {
+      $0.headers["If-None-Match"] == "v" ? StubResponse(status: 304) : .json(ticketList([1]), headers: ["ETag": "v"])
+    }
+    let hook = ResponseHook.willSave { _, transaction in try transaction.save(Ticket(id: 1, title: "hooked")) }
+    try await fixture.manager.load([Ticket].self, from: "list", options: RequestOptions { $0.hooks = [hook] })
+    #expect(try await fixture.manager.load([Ticket].self, from: "list").map(\.title) == ["t1"])
+  }
+
+  @Test func aDetailAddsToTheElementsOfAListUnderOneRevision() async throws {
+    struct Post: Storable {
+      struct Tag: Codable {
+        var name: String
+        var color: String?
+      }
+      var id: Int
+      var revision: Int
+      var tags: [Tag]
+      static let table = StoreTable<Post>("posts").skippingUnmodified(by: Indexed("revision", \.revision))
+    }
+    let fixture = try Fixture()
+    var colors: [String?] = []
+    for color in ["", #","color":"red""#, ""] {
+      let json = #"{"id":1,"revision":3,"tags":[{"name":"a"\#(color)}]}"#
+      colors += try await fixture.receive(Post.self, json).tags.map(\.color)
+    }
+    #expect(colors == [nil, "red", "red"])
+  }
+
   @Test func aMarkSurvivesWritesButNotANewProperty() async throws {
     struct Wider: Storable {
       var id: Int
