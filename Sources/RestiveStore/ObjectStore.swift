@@ -33,6 +33,7 @@ public actor ObjectStore {
   nonisolated let ledger: Ledger
   nonisolated let observers: ObserverHub
   nonisolated let watcher: CommitWatcher
+  nonisolated let presentUse: PresentUse = PresentUse()
   /// `nil` in memory.
   nonisolated let path: String?
   /// Where other modules keep files that belong with the store's contents. A reset removes it.

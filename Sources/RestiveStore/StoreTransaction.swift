@@ -16,6 +16,10 @@ public final class StoreTransaction {
   var formerKeys: [RowAddress: Int64] = [:]
   /// By table, the rows that computed columns may depend on and that have changed.
   var outdated: [String: KeySet] = [:]
+  /// Whether a row has been updated or removed, and ``RowWriter/rewriteMark`` has yet to show that.
+  var hasRewritten: Bool = false
+  /// By table, the rows that connections have led to.
+  var connectedRows: [String: KeySet] = [:]
   /// An error that fails the transaction even if it is caught.
   var fault: (any Error)?
   /// Whether a read has met a table that must first be created or migrated, and is to be run again by the writer.
@@ -40,9 +44,11 @@ public final class StoreTransaction {
   package var validators: Validators { Validators(transaction: self) }
   package var records: Records { Records(transaction: self) }
   package var finder: RowFinder { RowFinder(transaction: self) }
+  package var resources: StoredResources { StoredResources(transaction: self) }
+  package var notices: Notices { Notices(transaction: self) }
   var rows: RowWriter { RowWriter(transaction: self) }
 
-  /// How many rows this transaction's connection has inserted, changed or deleted, apart from the journal's.
+  /// How many rows this transaction's connection has inserted, changed or deleted, apart from its own bookkeeping.
   package var rowsWritten: Int { connection.rowsWritten - connection.counter.journalRows }
   /// How many statements this transaction's connection has run since it was opened.
   package var statementsRun: Int { connection.counter.statementsRun }
@@ -57,6 +63,7 @@ public final class StoreTransaction {
         try ComputedColumns(transaction: self).markOthersColumnsStale()
         try ComputedColumns(transaction: self).refresh()
         try database.links.flush()
+        try rows.moveRewriteMark()
       }
       try checkCancellation()
       return value

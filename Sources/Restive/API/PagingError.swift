@@ -27,6 +27,11 @@ public struct PagingError: LocalizedError, CustomStringConvertible {
     self.description = description
   }
 
+  static func pointedAgain(at page: String) -> PagingError {
+    PagingError(
+      .repeated, "\(page): The server pointed at this page again. Check its links or cursors, and the paging style.")
+  }
+
   /// The same text as ``description``.
   public var errorDescription: String? { description }
 }

@@ -13,6 +13,10 @@ final class ReferenceReader {
     return references.needsStore ? nil : try result.get()
   }
 
+  func isDraft<Model>(_ reference: Reference<Model>) throws -> Bool {
+    try transaction?.staging.firstChange(of: reference)?.kind == .create
+  }
+
   /// The stored object; `nil` if it is missing or still a draft, whose values the server would not know.
   func object<Model>(_ reference: Reference<Model>) throws -> Model? {
     guard let transaction else {
@@ -28,10 +32,24 @@ final class ReferenceReader {
 }
 
 /// A reference, seen without its type.
-protocol FollowableReference {
+protocol FollowableReference: Sendable {
   func object(in references: ReferenceReader) throws -> Any?
+  /// The GET of the object, or of one of its relationships; `nil` while it is a draft.
+  func request(relationship: String?, options: RequestOptions, _ builder: RequestBuilder) throws -> RESTRequest?
 }
 
 extension Reference: FollowableReference {
   func object(in references: ReferenceReader) throws -> Any? { try references.object(self) }
+
+  func request(relationship: String?, options: RequestOptions, _ builder: RequestBuilder) throws -> RESTRequest? {
+    guard try !builder.references.isDraft(self) else { return nil }
+    let subject = RouteSubject.model(Model.self, relationship: relationship)
+    if let object = try builder.references.object(self) {
+      return try builder.request(.get, for: subject, object: object, options: options)
+    }
+    guard let id else {
+      throw RouteError(code: .missingPathValue, description: "The draft of a \(Model.self) was discarded, and has no URL.")
+    }
+    return try builder.request(for: subject, id: id, options: options)
+  }
 }

@@ -33,6 +33,18 @@ struct RequestBuilder {
     }
   }
 
+  /// The GET for an object of which only the id is known.
+  func request(for subject: RouteSubject, id: some Hashable & Sendable, options: RequestOptions) throws -> RESTRequest {
+    var route = try api.route(for: subject, .get)
+    guard route.pattern.keys.allSatisfy({ $0 == "id" }) else {
+      throw RouteError(
+        code: .missingPathValue,
+        description: "The route for \(route) needs more than an id, and no such object is stored. Load it by its path.")
+    }
+    route.template.getters = [:]
+    return try request(.get, by: route, object: Identified(id: id), options: options)
+  }
+
   /// A request for an object. An array without a route of its own takes that of its elements' type.
   func request(_ method: HTTPMethod, object: any Mappable, at path: RequestPath?, options: RequestOptions) throws
     -> RESTRequest
@@ -77,4 +89,9 @@ struct RequestBuilder {
   private func url(of request: RESTRequest) -> String {
     (try? AbsoluteURL(request.path.text, relativeTo: base))?.text ?? request.path.text
   }
+}
+
+/// Stands in for an object in a route that needs only its id.
+private struct Identified<ID: Hashable & Sendable>: Identifiable, Sendable {
+  let id: ID
 }

@@ -63,12 +63,23 @@ extension ObjectCall {
 
   /// Commits steps with no answer to import, such as those that follow from a whole walk, as of when a request left.
   func commit(_ steps: [any CommitStep], asOf first: Arrival) async throws {
-    guard let stamp = first.stamp else { return }
-    try await writeStore { [ticket] transaction in
-      let commit = Commit(transaction: transaction, stamp: stamp, payload: nil)
+    _ = try await commit(steps, asOf: first) { _ in MappedResponse(value: (), response: first.response) }
+  }
+
+  /// The same for an outcome that the store gives, as after a 304. Nothing is committed if it has none.
+  func commit<Value>(
+    _ steps: [any CommitStep], asOf arrival: Arrival,
+    outcome: @escaping @Sendable (StoreTransaction) throws -> MappedResponse<Value>?
+  ) async throws -> MappedResponse<Value>? {
+    guard let stamp = arrival.stamp else { return nil }
+    return try await writeStore { [ticket] transaction in
+      guard let outcome = try outcome(transaction) else { return nil }
+      let commit = Commit(transaction: transaction, stamp: stamp, payload: nil, outcome: outcome.with(outcome.value))
       for phase in Commit.Phase.allCases { try commit.run(steps, in: phase) }
-      // No request is listed by now, so a `cancelAll` has only left its word with the call.
-      if first.ticket.map(ticket.isCancelled) == true { throw CancellationError() }
+      // If the request has ended, a `cancelAll` has only left its word with the call.
+      if arrival.ticket.map(ticket.isCancelled) == true { throw CancellationError() }
+      try arrival.ticket?.beginCommit()
+      return outcome
     }
   }
 }

@@ -1,14 +1,19 @@
+import Foundation
+
 /// What all the calls of one manager go through.
 final class Pipeline: Sendable {
   let client: RESTClient
   let router: Router
   let store: ObjectStore?
+  /// The date by the client's clock.
+  let now: @Sendable () -> Date
   private let isClosed: Locked<Bool> = Locked(false)
 
   init(client: RESTClient, router: Router, store: ObjectStore?) {
     self.client = client
     self.router = router
     self.store = store
+    now = client.configuration.clock.dates()
   }
 
   func requireStore(for purpose: String) throws -> ObjectStore {
@@ -28,5 +33,13 @@ final class Pipeline: Sendable {
   func close() async {
     isClosed.withLock { $0 = true }
     await client.queue.cancelAll(in: ObjectIdentifier(self))
+  }
+}
+
+extension Clock<Duration> {
+  /// Tells the date, which moves on with this clock too, so that a test can age a write or a resource.
+  fileprivate func dates() -> @Sendable () -> Date {
+    let (date, start) = (Date(), now)
+    return { max(Date(), date + start.duration(to: now) / .seconds(1)) }
   }
 }

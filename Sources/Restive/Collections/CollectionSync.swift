@@ -1,5 +1,15 @@
 import Foundation
 
+/// The stored list that a sync keeps beside the rows.
+struct SyncedList {
+  /// What its mark is kept under. A sync of the same URL without the list must not move that.
+  let markKey: String
+  /// Whether all its pages are stored, without which the changes since a mark are not enough.
+  let isWhole: Bool
+  /// Makes the keeper for one walk, which has either all records or only those that changed.
+  let makeKeeper: (_ isDelta: Bool) -> any PageKeeper
+}
+
 /// Mirrors a collection in the store: all of it, or what has changed since the last time.
 struct CollectionSync<Model: Storable> {
   private let call: ObjectCall
@@ -7,8 +17,13 @@ struct CollectionSync<Model: Storable> {
   private let style: Pagination
   private let context: ReadingContext
   private let url: AbsoluteURL
+  private let list: SyncedList?
 
-  init(_ request: RESTRequest, using style: Pagination, in call: ObjectCall) throws {
+  init(_ request: RESTRequest, using style: Pagination, in call: ObjectCall, list: SyncedList? = nil) throws {
+    guard request.options.storage == .save else {
+      throw RouteError.misconfigured("A sync always saves. To read pages without saving them, use pages(of:from:).")
+    }
+    self.list = list
     self.call = call
     self.request = request
     self.style = style
@@ -18,7 +33,11 @@ struct CollectionSync<Model: Storable> {
   }
 
   func run() async throws -> SyncSummary {
-    var listing = try await list(request)
+    try await context.options.sync.sinceParameter == nil ? runWhole() : runIncrementally()
+  }
+
+  private func runWhole() async throws -> SyncSummary {
+    var listing = try await walk(request)
     var (summary, seen) = (listing.summary, listing.seen)
     func keeping(_ reason: SyncSummary.Reason) -> SyncSummary {
       summary.reasonForKeepingOrphans = reason
@@ -39,7 +58,7 @@ struct CollectionSync<Model: Storable> {
     if listing.pageCount > 1, context.options.sync.confirmsOrphans,
       try await call.readStore({ [seen] in try !$0.imports.orphans(in: query, seen: seen, since: stamp).isEmpty })
     {
-      listing = try await Listing(request, using: style, in: call) { _ in }
+      listing = try await Listing(request, using: style, in: call, keeper: list?.makeKeeper(false)) { _ in }
       summary.inserted += listing.summary.inserted
       summary.updated += listing.summary.updated
       seen.formUnion(listing.seen)
@@ -51,12 +70,12 @@ struct CollectionSync<Model: Storable> {
     return summary
   }
 
-  func runIncrementally() async throws -> SyncSummary {
-    let key = url.storageKey
-    let mark = try await call.readStore { try $0.records.mark(for: key, of: Model.self) }
+  private func runIncrementally() async throws -> SyncSummary {
+    let key = list?.markKey ?? url.storageKey
+    let mark = list?.isWhole == false ? nil : try await call.readStore { try $0.records.mark(for: key, of: Model.self) }
     var request = request
     if let mark, let parameter = context.options.sync.sinceParameter { request.query[parameter] = mark }
-    let listing = try await list(request)
+    let listing = try await walk(request, isDelta: mark != nil)
 
     // The old mark stays if a record may have been missed, and also if nothing changed, which saves a write.
     let next =
@@ -73,8 +92,8 @@ struct CollectionSync<Model: Storable> {
     return summary
   }
 
-  private func list(_ request: RESTRequest) async throws -> Listing<Model> {
-    try await Listing(request, using: style, in: call) { context.options.sync.onProgress?($0) }
+  private func walk(_ request: RESTRequest, isDelta: Bool = false) async throws -> Listing<Model> {
+    try await Listing(request, using: style, in: call, keeper: list?.makeKeeper(isDelta)) { context.options.sync.onProgress?($0) }
   }
 
   /// Some servers page only when asked for a page, so `page=1` is a common way to begin.

@@ -1,5 +1,11 @@
 import Foundation
 
+/// Keeps the pages of a walk as a list.
+protocol PageKeeper: Sendable {
+  func wantsPage(after facts: PageFacts) -> Bool
+  func step(for facts: PageFacts) -> any CommitStep
+}
+
 /// One walk through all pages of a collection into the store, and what it saw. Its size does not grow with the pages'.
 struct Listing<Model: Storable>: Sendable {
   private(set) var summary: SyncSummary = SyncSummary()
@@ -33,26 +39,30 @@ struct Listing<Model: Storable>: Sendable {
     var wasOvertaken: Bool = false
   }
 
-  /// Fetches each page as soon as the one before has been read, while that one commits.
-  init(_ request: RESTRequest, using style: Pagination, in call: ObjectCall, onProgress: (SyncSummary) -> Void)
-    async throws
-  {
+  /// Fetches each page as soon as the one before has been read, while that one commits. They commit in order.
+  init(
+    _ request: RESTRequest, using style: Pagination, in call: ObjectCall, keeper: (any PageKeeper)?,
+    onProgress: (SyncSummary) -> Void
+  ) async throws {
     let collection = try call.ticket.snapshot.location(of: request).storageKey
     try await withThrowingTaskGroup(of: Page.self) { group in
       var walk = try PageWalk(from: request, using: style, in: call)
       var isOneCommitting = false
       while let position = try walk.advance() {
         let (onward, continuation) = AsyncStream<PagePosition>.makeStream()
+        let (turn, turnGiver) = AsyncStream<Never>.makeStream()
         group.addTask {
           defer { continuation.finish() }
-          return try await Self.importPage(at: position, of: collection, using: style, in: call) {
-            continuation.yield($0)
+          return try await Self.importPage(at: position, of: collection, using: style, in: call, keeper: keeper) {
+            if let next = $0.next, keeper?.wantsPage(after: $0) != false { continuation.yield(next) }
+            for await _ in turn {}
           }
         }
         if exchange(&isOneCommitting, with: true), let page = try await group.next() {
           add(page)
           onProgress(summary)
         }
+        turnGiver.finish()
         for await next in onward {
           walk.upcoming = next
           break
@@ -89,16 +99,16 @@ struct Listing<Model: Storable>: Sendable {
 
   private static func importPage(
     at position: PagePosition, of collection: String, using style: Pagination, in call: ObjectCall,
-    onward: (PagePosition) -> Void
+    keeper: (any PageKeeper)?, beforeCommit: (PageFacts) async -> Void
   ) async throws -> Page {
     var page: Page?
     let tally = ImportTally()
     let stored = try await call.loadPage(
-      of: Model.self, at: position, using: style, collection: collection, returnsObjects: false
+      of: Model.self, at: position, using: style, collection: collection, returnsObjects: keeper != nil
     ) { answer, facts in
-      if let next = facts.next { onward(next) }
       page = try describe(answer, facts, at: position)
-      return answer.entities == nil ? [] : [tally]
+      await beforeCommit(facts)
+      return (answer.entities == nil ? [] : [tally]) + [keeper?.step(for: facts)].compactMap(\.self)
     }
     guard var page else { throw CancellationError() }
     page.summary.skipped = stored.page.skipped.count

@@ -7,7 +7,16 @@ struct PagePosition: Sendable {
   /// The size of a full page, as far as pages have shown it.
   var fullSize: Int?
   /// A digest of the records of the page before, to notice a server that ignores the paging parameter.
-  var previousDigest: Int?
+  var previousDigest: String?
+
+  /// Equal for positions that make the same request.
+  func fingerprint(_ client: ClientSnapshot) throws -> String {
+    let prepared = try client.prepare(request)
+    // A custom style may page through a header or the body.
+    let headers = request.headers.map { "\($0.name):\($0.value)" }.joined()
+    let body = prepared.body.map { $0.smallData?.base64EncodedString() ?? "\(number)" } ?? ""
+    return prepared.location.text + headers + body
+  }
 }
 
 /// What a page says about the collection.
@@ -78,13 +87,13 @@ extension Pagination {
 
 extension Answer {
   /// Of the first and last records, and not of the envelope, which may differ each time by a request id.
-  fileprivate func digestOfRecords() throws -> Int? {
+  fileprivate func digestOfRecords() throws -> String? {
     guard let document else { return nil }
     return try plan.valuePaths.flatMap { path in
       guard try document.outline(at: path) == .list else { return [try document.value(at: path)] }
       return try [0, document.count(at: path) - 1].map {
         try document.value(at: path.isEmpty ? "\($0)" : "\(path).\($0)")
       }
-    }.hashValue
+    }.map { $0?.description ?? "" }.joined(separator: ",").stableDigest
   }
 }

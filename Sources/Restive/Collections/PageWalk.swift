@@ -33,7 +33,7 @@ extension ObjectCall {
   /// - Returns: The page, and what it says about the collection.
   func loadPage<Model: Mappable>(
     of type: Model.Type, at position: PagePosition, using style: Pagination, collection: String? = nil,
-    returnsObjects: Bool = true, didRead: (Answer<[Model]>, PageFacts) throws -> [any CommitStep] = { _, _ in [] }
+    returnsObjects: Bool = true, didRead: (Answer<[Model]>, PageFacts) async throws -> [any CommitStep] = { _, _ in [] }
   ) async throws -> (page: ResultPage<Model>, facts: PageFacts) {
     let outcome = try await track(position.request) { request in
       var arrival = try await send(request, effect: .none)
@@ -56,14 +56,7 @@ struct LoopGuard: Sendable {
   private var visited: Set<String> = []
 
   mutating func visit(_ position: PagePosition, _ client: ClientSnapshot) throws {
-    let request = try client.prepare(position.request)
-    // A custom style may page through a header or the body.
-    let headers = position.request.headers.map { "\($0.name):\($0.value)" }.joined()
-    let body = request.body.map { $0.smallData?.base64EncodedString() ?? "\(position.number)" } ?? ""
-    guard visited.insert(request.location.text + headers + body).inserted else {
-      throw PagingError(
-        .repeated,
-        "\(request): The server pointed at this page again. Check its links or cursors, and the paging style.")
-    }
+    guard try !visited.insert(position.fingerprint(client)).inserted else { return }
+    throw PagingError.pointedAgain(at: try client.prepare(position.request).description)
   }
 }

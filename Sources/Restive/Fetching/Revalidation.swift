@@ -7,37 +7,39 @@ struct Revalidation<Value: Sendable>: Sendable {
   }
 
   private let shape: StoredShape<Value>
-  private let location: AbsoluteURL
+  private let key: String
 
   /// `nil` if the caller has opted out, sets its own conditions, or has the body read in a way of its own.
-  init?(_ request: TrackedRequest, shape: StoredShape<Value>) {
+  init?(_ request: TrackedRequest, shape: StoredShape<Value>, key: String?) {
     let (options, headers) = (request.context.options, request.open.request.headers)
     guard options.revalidates, options.storage == .save, options.descriptors.isEmpty, options.mapping.metadata == [:],
       options.hooks.allSatisfy({ $0.willMap == nil }), headers["If-None-Match"] == nil,
       headers["If-Modified-Since"] == nil
     else { return nil }
     self.shape = shape
-    location = request.open.location
+    self.key = key ?? request.open.location.validatorKey(forList: shape.isList)
   }
-
-  private var key: String { location.validatorKey(forList: shape.isList) }
 
   func validator(in transaction: StoreTransaction) throws -> StoredValidator? {
     try transaction.validators.isEmpty ? nil : transaction.validators.validator(for: key, of: shape.type)
   }
 
   /// Sends the request on condition that it has changed. If its 304 is of no use, it is sent again without.
-  func send(_ request: TrackedRequest, on validator: StoredValidator, in call: ObjectCall) async throws -> Outcome {
+  ///
+  /// `steps` gives what a 304 commits, or `nil` if it is of no use to them.
+  func send(
+    _ request: TrackedRequest, on validator: StoredValidator, in call: ObjectCall,
+    steps: (RESTResponse) -> [any CommitStep]?
+  ) async throws -> Outcome {
     var condition = HTTPHeaders()
     condition["If-None-Match"] = validator.etag
     condition["If-Modified-Since"] = validator.etag == nil ? validator.lastModified : nil
     let arrival = try await call.send(request, adding: condition, alsoAccepting: [304])
     guard arrival.response.status == 304 else { return .changed(arrival) }
-    guard let value = try await storedValue(confirmedBy: arrival, for: validator, in: call) else {
-      return .changed(try await call.send(request))
-    }
-    let result = MappingResult(entries: [MappingResult.Entry(descriptor: nil, value: value)])
-    return .unchanged(MappedResponse(value: value, response: arrival.response, result: result))
+    guard arrival.response.confirms(validator), let steps = steps(arrival.response),
+      let stored = try await confirm(validator, by: arrival, steps, in: call)
+    else { return .changed(try await call.send(request)) }
+    return .unchanged(stored)
   }
 
   /// The step that keeps the response's validator, or forgets the one that it outdates.
@@ -54,21 +56,22 @@ struct Revalidation<Value: Sendable>: Sendable {
       phase: hasOwnHook ? .afterImport : .afterHooks)
   }
 
-  /// `nil` if the 304 is about something else, or the rows have changed while the request was on its way.
-  private func storedValue(confirmedBy arrival: Arrival, for sent: StoredValidator, in call: ObjectCall) async throws
-    -> Value?
+  /// `nil` if the rows have changed while the request was on its way.
+  private func confirm(_ sent: StoredValidator, by arrival: Arrival, _ steps: [any CommitStep], in call: ObjectCall)
+    async throws -> MappedResponse<Value>?
   {
-    guard let stamp = arrival.stamp, arrival.response.confirms(sent) else { return nil }
-    // A 304 is news only to an older request. With none on its way, it needs no write.
-    let isNews = !stamp.isAlone
-    @Sendable func value(in transaction: StoreTransaction) throws -> Value? {
+    guard let stamp = arrival.stamp else { return nil }
+    // A 304 is news only to an older request. With none on its way and nothing else to commit, it needs no write.
+    let writes = !stamp.isAlone || !steps.isEmpty
+    @Sendable func stored(in transaction: StoreTransaction) throws -> MappedResponse<Value>? {
       guard let current = try validator(in: transaction), current.etag == sent.etag,
         current.lastModified == sent.lastModified, let value = try shape.fetch(current.keys, transaction)
       else { return nil }
-      if isNews { try transaction.imports.confirm(current, stamp: stamp) }
-      return value
+      if writes { try transaction.imports.confirm(current, stamp: stamp) }
+      let result = MappingResult(entries: [MappingResult.Entry(descriptor: nil, value: value)])
+      return MappedResponse(value: value, response: arrival.response, result: result)
     }
-    return try await isNews ? call.writeStore([], value) : call.readStore(value)
+    return try await writes ? call.commit(steps, asOf: arrival, outcome: stored) : call.readStore(stored)
   }
 }
 

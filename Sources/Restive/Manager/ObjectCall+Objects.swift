@@ -7,45 +7,11 @@ extension ObjectCall {
     async throws -> MappedResponse<Value>
   {
     try await track(request) { tracked in
+      guard request.method != .get else { return try await get(tracked, onto: target) }
       let draftGuard = DraftGuard(request, tracked.context)
-      switch (request.method, target) {
-      case (.get, _): return try await get(tracked, onto: target, draftGuard)
-      case (.delete, let target?): return try await delete(target, by: tracked, draftGuard)
-      default: return try await write(tracked, onto: target, changedFrom: original, draftGuard)
-      }
+      if request.method == .delete, let target { return try await delete(target, by: tracked, draftGuard) }
+      return try await write(tracked, onto: target, changedFrom: original, draftGuard)
     }
-  }
-
-  private func get<Value>(_ request: TrackedRequest, onto target: Value?, _ draftGuard: DraftGuard?) async throws
-    -> MappedResponse<Value>
-  {
-    let shape = request.context.store == nil ? nil : StoredShape<Value>()
-    let revalidation = shape.flatMap { Revalidation(request, shape: $0) }
-    var validator: StoredValidator?
-    if revalidation != nil || draftGuard != nil {
-      validator = try await consultStore(before: request) { transaction in
-        try draftGuard?.check(in: transaction)
-        guard let validator = try revalidation?.validator(in: transaction) else { return nil }
-        return try shape?.hasOrphans(beside: validator, of: request, in: transaction) == true ? nil : validator
-      }
-    }
-
-    var arrival: Arrival
-    if let revalidation, let validator {
-      switch try await revalidation.send(request, on: validator, in: self) {
-      case .unchanged(let stored): return stored
-      case .changed(let fresh): arrival = fresh
-      }
-    } else {
-      arrival = try await send(request, alsoAccepting: target == nil ? [] : [304])
-    }
-    if shape?.isList == true { arrival.stamp?.collection = arrival.response.request.location.storageKey }
-    let answer = try await read(arrival, onto: target)
-    let sweep = try shape?.orphanSweep(for: answer)
-    let steps = [
-      request.context.options.deletesOrphans ? sweep : nil, revalidation?.step(for: answer, isWhole: sweep != nil),
-    ]
-    return try await commit(answer, steps.compactMap(\.self))
   }
 
   private func delete<Value>(_ target: Value, by request: TrackedRequest, _ draftGuard: DraftGuard?) async throws

@@ -11,12 +11,8 @@ extension ObjectManager {
     _ type: Model.Type, from path: RequestPath, parameters: Parameters = [:], using style: Pagination = .linkHeader,
     options: RequestOptions = .init()
   ) async throws -> SyncSummary {
-    guard options.storage == .save else {
-      throw RouteError.misconfigured("A sync always saves. To read pages without saving them, use pages(of:from:).")
-    }
     let request = RESTRequest(.get, path, query: parameters, options: options)
-    let sync = try CollectionSync<Model>(request, using: style, in: ObjectCall(pipeline))
-    return try await options.sync.sinceParameter != nil ? sync.runIncrementally() : sync.run()
+    return try await CollectionSync<Model>(request, using: style, in: ObjectCall(pipeline)).run()
   }
 
   /// As ``sync(_:from:parameters:using:options:)``, with the paging of the ``APIConventions``.

@@ -9,6 +9,25 @@ extension ObjectManager {
     try await perform(.get, object, path, parameters, options)
   }
 
+  /// Fetches the object with this id.
+  ///
+  /// If the type's route needs more than the id, the rest is taken from the stored object.
+  @discardableResult
+  public func get<Model: Storable>(
+    _ type: Model.Type, id: Model.ID, parameters: Parameters = [:], options: RequestOptions = .init()
+  ) async throws -> Model {
+    let call = ObjectCall(pipeline)
+    @Sendable func request(in transaction: StoreTransaction?) throws -> RESTRequest? {
+      let builder = call.builder(following: ReferenceReader(transaction))
+      return try Reference<Model>(id: id).request(relationship: nil, options: options, builder)
+    }
+    guard var request = try await store == nil ? request(in: nil) : call.readStore(isBrief: true, request) else {
+      throw RouteError.draftHasNoURL
+    }
+    request.query = parameters
+    return try await call.perform(request, onto: Model?.none).value
+  }
+
   /// Sends an object to be created, and returns it with the response, such as its new id, mapped onto it.
   @discardableResult
   public func post<Model: Mappable>(

@@ -20,6 +20,7 @@ public final class ObjectManager: Sendable {
   }
 
   let pipeline: Pipeline
+  let loads: ResourceLoads = ResourceLoads()
   /// Writes that change the store at once, and reach the server when they can.
   public let outbox: Outbox
 
@@ -77,5 +78,6 @@ public final class ObjectManager: Sendable {
   public func close() async {
     await pipeline.close()
     await outbox.stop()
+    loads.growingList.withLock { $0 = nil }
   }
 }

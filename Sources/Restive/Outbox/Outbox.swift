@@ -28,13 +28,8 @@ public actor Outbox {
   var alarm: AsyncStream<Void>.Continuation?
   /// Stops following the client's account.
   var unsubscribe: (@Sendable () -> Void)?
-  /// The date by the client's clock.
-  nonisolated let now: @Sendable () -> Date
 
-  init(_ pipeline: Pipeline) {
-    self.pipeline = pipeline
-    now = pipeline.client.configuration.clock.dates()
-  }
+  init(_ pipeline: Pipeline) { self.pipeline = pipeline }
 
   deinit {
     sender?.cancel()
@@ -145,13 +140,5 @@ public actor Outbox {
   nonisolated func round() throws -> OutboxRound {
     try pipeline.requireOpen()
     return OutboxRound(outbox: self, store: try store, policy: policy)
-  }
-}
-
-extension Clock<Duration> {
-  /// Tells the date, which moves on with this clock too, so that a test can age a write.
-  fileprivate func dates() -> @Sendable () -> Date {
-    let (date, start) = (Date(), now)
-    return { max(Date(), date + start.duration(to: now) / .seconds(1)) }
   }
 }

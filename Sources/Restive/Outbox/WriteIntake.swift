@@ -13,7 +13,7 @@ struct WriteIntake {
     self.call = call
     files = try outbox.files
     shown = outbox.shown
-    date = outbox.now()
+    date = outbox.pipeline.now()
   }
 
   var transaction: StoreTransaction { log.transaction }

@@ -102,7 +102,7 @@ struct WriteTurn: Sendable {
       try log.note(.wasCutShort(canRepeat: attempt.isSafeToRepeat), of: write)
       return try nextStep(intake)
     }
-    if let limit = intake.policy.maxAge, .seconds(outbox.now().timeIntervalSince(write.date)) > limit {
+    if let limit = intake.policy.maxAge, .seconds(outbox.pipeline.now().timeIntervalSince(write.date)) > limit {
       throw OutboxError(.cannotSend, "The write waited longer than maxAge (\(limit)). Resend or discard it.")
     }
     guard let check, let subject else { return .send(attempt) }

@@ -11,6 +11,8 @@ import Observation
 /// A row keeps its `id` when its draft is sent and takes the server's.
 @MainActor @Observable
 public final class LiveQuery<Model: Storable> {
+  /// What it shows. When this changes, the old rows stay until the new ones have been read.
+  public var query: StoreQuery<Model> { didSet { reader.restart() } }
   /// The objects, as of the latest commit.
   public private(set) var rows: [StoredRow<Model>] = []
   /// Why the store could not be read, or else why the latest refresh failed. The rows stay as they were.
@@ -22,7 +24,10 @@ public final class LiveQuery<Model: Storable> {
   private var refreshes: Int = 0
   private var storeError: (any Error)?
   private var refreshError: (any Error)?
-  private let results: StoreObservation<[StoredRow<Model>]>
+  private let store: ObjectStore
+  private let hold: StoreHold
+  @ObservationIgnored private lazy var reader: ScreenReader<[StoredRow<Model>]> = ScreenReader(
+    observe: { [weak self] in self.map { $0.store.observeRows($0.query) } }, deliver: { [weak self] in self?.show($0) })
   private let fetch: (@Sendable () async throws -> Void)?
 
   /// Makes the state for a query. Nothing is read until ``run()``.
@@ -32,18 +37,16 @@ public final class LiveQuery<Model: Storable> {
   ///   - store: Where it is.
   ///   - refresh: Brings the store up to date, as by a sync.
   public init(_ query: StoreQuery<Model>, in store: ObjectStore, refresh: (@Sendable () async throws -> Void)? = nil) {
-    results = store.observeRows(query)
+    self.query = query
+    self.store = store
+    hold = StoreHold(on: store)
     fetch = refresh
   }
 
   /// Refreshes once, and keeps ``rows`` up to date until the task is cancelled.
   public func run() async {
     async let refreshed: Void = refresh()
-    do {
-      for try await rows in results { (self.rows, storeError, hasAnswered) = (rows, nil, true) }
-    } catch {
-      if !(error is CancellationError) { (storeError, hasAnswered) = (error, true) }
-    }
+    await reader.running { await cancellation() }
     await refreshed
   }
 
@@ -57,6 +60,16 @@ public final class LiveQuery<Model: Storable> {
       refreshError = nil
     } catch {
       if !(error is CancellationError) { refreshError = error }
+    }
+  }
+
+  private func show(_ result: Result<[StoredRow<Model>], any Error>) {
+    hasAnswered = true
+    do {
+      (rows, storeError) = (try result.get(), nil)
+      hold.keep(rows)
+    } catch {
+      storeError = error
     }
   }
 }

@@ -28,7 +28,9 @@ public final class RESTClient: Sendable {
 
   let transport: any Transport
   let channelTransport: (any ChannelTransport)?
-  let sharedRequests: SharedRequests = SharedRequests()
+  let sharedRequests: Flights<SharedRequestKey, RESTResponse> = Flights()
+  /// How many requests that may have changed the server have ended.
+  let writesEnded: Locked<Int> = Locked(0)
   /// The configuration's account, and then each change of it.
   package let accounts: Broadcast<String?>
   private let current: Locked<ClientSnapshot>

@@ -20,7 +20,7 @@ public final class AppLifecycle: Sendable {
   public typealias TimeExtension =
     @Sendable (_ expire: @escaping @Sendable () -> Void) async -> @Sendable () async -> Void
 
-  let isInBackground: Broadcast<Bool> = Broadcast(false)
+  package let isInBackground: Broadcast<Bool> = Broadcast(false)
   let extendTime: TimeExtension?
 
   /// Creates a lifecycle for an app that is active.

@@ -26,7 +26,7 @@ public struct RequestOptions: Sendable {
   public var onDownloadProgress: (@Sendable (TransferProgress) -> Void)?
 
   /// Whether a server, and not the caller, chose the origin.
-  private(set) var isForeign: Bool = false
+  package private(set) var isForeign: Bool = false
 
   /// The options of the module above this one, which keeps them in a class of its own.
   package var attachment: (any AnyObject & Sendable)?

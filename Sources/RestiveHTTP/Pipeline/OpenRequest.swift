@@ -78,6 +78,8 @@ package final class OpenRequest: Sendable {
     try ticket.checkCancellation()
     var prepared = ticket.request
     for field in headers { prepared.headers[field.name] = field.value }
+    // Whatever its outcome, it may have changed the server.
+    defer { if !prepared.method.isSafe { client.writesEnded.withLock { $0 &+= 1 } } }
     let response = try await intercepted(prepared)
     ticket.enter(.processing)
     try ticket.checkCancellation()
@@ -102,12 +104,13 @@ package final class OpenRequest: Sendable {
   }
 
   @Sendable private func network(_ prepared: PreparedRequest) async throws -> RESTResponse {
-    guard let key = SharedRequests.Key(prepared, of: self) else {
+    guard let key = SharedRequestKey(prepared, of: self) else {
       return try await Exchange.run(prepared, of: self, ticket: ticket, isListed: true)
     }
     // The shared request has a ticket of its own, so that cancelling one caller leaves it to the others.
     let shared = RequestTicket(id: ticket.id, request: prepared, options: request.options, call: call)
-    return try await client.sharedRequests.response(for: key, caller: ticket) {
+    ticket.enter(.running)
+    return try await client.sharedRequests.value(for: key) {
       defer { try? shared.beginCommit() }
       return try await Exchange.run(prepared, of: self, ticket: shared, isListed: true)
     }

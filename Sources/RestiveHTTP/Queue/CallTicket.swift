@@ -36,6 +36,21 @@ package final class CallTicket: Sendable {
       batch.flatMap { $0.client.queue === client.queue ? $0.lastCancellation : nil } ?? client.queue.lastCancellation
   }
 
+  /// Equal for calls that may share a request. They have the same settings, so none goes with another's credentials,
+  /// and no write to the server has ended between them, which the earlier one might not show.
+  package struct Circumstances: Hashable, Sendable {
+    fileprivate let snapshot: ObjectIdentifier
+    fileprivate let cookieSession: Int?
+    fileprivate let lastCancellation: ObjectIdentifier
+    fileprivate let writesEnded: Int
+  }
+
+  package var circumstances: Circumstances {
+    Circumstances(
+      snapshot: ObjectIdentifier(snapshot), cookieSession: cookieSession,
+      lastCancellation: ObjectIdentifier(lastCancellation), writesEnded: client.writesEnded.withLock { $0 })
+  }
+
   /// The batch that the present task works on. A task that an item started and that outlives the batch has none.
   package static var runningBatch: CallTicket? { batch.flatMap { $0.hasEnded.withLock { $0 } ? nil : $0 } }
 

@@ -43,6 +43,13 @@ package struct AbsoluteURL: Sendable, Hashable {
     AbsoluteURL(origin: origin, path: path.utf8.last == .slash ? path : path + "/", query: query)
   }
 
+  /// The same URL with its query in the order of the names. The values of one name keep theirs.
+  package var withSortedQuery: AbsoluteURL {
+    guard let items = query?.split(separator: "&"), items.count > 1 else { return self }
+    let sorted = items.sorted { $0.prefix { $0 != "=" } < $1.prefix { $0 != "=" } }
+    return AbsoluteURL(origin: origin, path: path, query: sorted.joined(separator: "&"))
+  }
+
   private init(origin: Origin, path: String, query: String?) {
     parts = Parts(origin: origin, path: path, query: query)
   }

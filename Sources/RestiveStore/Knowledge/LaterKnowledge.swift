@@ -23,13 +23,17 @@ struct LaterKnowledge {
   var hasDeletions: Bool { contents?.hasAbsences == true }
 
   func wasDeleted(_ identity: Identity, from table: Table) -> Bool {
-    contents?.isAbsent(Fact.Subject(identity, in: table.name), after: stamp.departure) == true
+    isAbsent(Fact.Subject(identity, in: table.name))
+  }
+
+  func isAbsent(_ subject: @autoclosure () -> Fact.Subject) -> Bool {
+    contents?.isAbsent(subject(), after: stamp.departure) == true
   }
 
   /// Whether the collection that the answer lists has been listed whole since, so that all its members are stored.
   func wasListedAgain(_ table: Table) -> Bool {
     guard let collection = stamp.collection else { return false }
-    return contents?.isAbsent(Fact.Subject(collection: collection, of: table.name), after: stamp.departure) == true
+    return isAbsent(Fact.Subject(collection: collection, of: table.name))
   }
 }
 

@@ -76,6 +76,9 @@ final class Ledger: Sendable {
   /// Facts that ended before this are of no use to any request; `nil` if none is on its way.
   var oldestStart: Moment? { state.withLock { $0.leases[$0.oldestLease] } }
 
+  /// All that has been learnt while the requests that are now on their way were.
+  var presentContents: Contents { state.withLock { $0.contents } }
+
   func lease() -> Lease {
     let (start, generation, number) = state.withLock { state in
       let start = Moment.now

@@ -56,7 +56,9 @@ public struct ConnectionRule<Model: Storable>: Sendable {
         let values = Array(Set(wanted.flatMap { $0.combinations.map { $0[position] } }))
         narrowed = narrowed.filter(StoreCondition(key.target, .oneOf { values }))
       }
-      let targets = try QueryRunner(narrowed, reader: reader).objects().models
+      let (rows, targets) = try QueryRunner(narrowed, reader: reader).objects()
+      let table = try reader.cache(for: Target.self).table
+      reader.transaction.connectedRows[table.name, default: KeySet()].formUnion(KeySet(rows.map(\.key)))
       let matches = try Dictionary(grouping: targets) { target in try keys.map { try $0.target.cell(target) } }
       for (index, combinations) in wanted {
         let own = combinations.flatMap { matches[$0] ?? [] }

@@ -1,3 +1,5 @@
+import Foundation
+
 /// The present result of a read, and then a new one after each commit that changes it.
 ///
 /// A result is read when it is asked for, so a slow consumer gets the newest one and nothing piles up. The sequence
@@ -104,7 +106,15 @@ extension ObjectStore {
     }
   }
 
-  private nonisolated func observe<Model: Storable, Value: Encodable & Sendable>(
+  /// Gives a new result after each commit that touches what `body` read, without comparing it with the last.
+  package nonisolated func observeEachChange<Value: Sendable>(
+    _ body: @escaping @Sendable (StoreTransaction) throws -> Value
+  ) -> StoreObservation<Value> {
+    StoreObservation(store: self) { (try body($0), UUID()) }
+  }
+
+  /// Observes a value that is made of objects of one type.
+  package nonisolated func observe<Model: Storable, Value: Encodable & Sendable>(
     _: Model.Type, encodable body: @escaping @Sendable (StoreTransaction) throws -> Value
   ) -> StoreObservation<Value> {
     StoreObservation(store: self) { transaction in

@@ -18,11 +18,7 @@ package struct RowFinder: TransactionFace {
   }
 
   func fetchRows<Model>(_ query: StoreQuery<Model>) throws -> [StoredRow<Model>] {
-    let (rows, models) = try QueryRunner(query, reader: ObjectReader(transaction)).objects()
-    return zip(rows, models).map { row, model in
-      let reference = row.isDraft ? Reference<Model>(target: .draft(key: row.key)) : Reference(model)
-      return StoredRow(id: row.key, value: model, reference: reference, hasUnsentWrites: row.state != .synced)
-    }
+    StoredRow.rows(try QueryRunner(query, reader: ObjectReader(transaction)).objects())
   }
 
   /// The row that a reference means, hidden or not.
@@ -87,5 +83,14 @@ package struct RowFinder: TransactionFace {
       return cell
     }
     return try row(referredToBy: cell, in: table).map(table.referenceCell(to:)) ?? cell
+  }
+}
+
+extension StoredRow {
+  static func rows(_ objects: (rows: [TableRow], models: [Model])) -> [StoredRow] {
+    zip(objects.rows, objects.models).map { row, model in
+      let reference = row.isDraft ? Reference<Model>(target: .draft(key: row.key)) : Reference(model)
+      return StoredRow(id: row.key, value: model, reference: reference, hasUnsentWrites: row.state != .synced)
+    }
   }
 }

@@ -40,6 +40,18 @@ package struct Records: TransactionFace {
     try connection.run("INSERT OR REPLACE INTO restive_values VALUES (?, ?)", [markName(url, type), .text(mark)])
   }
 
+  /// Drops the marks of a table that has lost rows which the server still has, and the validators of its plain GETs.
+  func forgetShortcuts(ofTable name: String) throws {
+    try connection.run(
+      "DELETE FROM restive_values WHERE instr(lower(name), lower(?)) = 1", [.text("\(StoreFormat.markPrefix)\(name) ")])
+    try connection.run(
+      "DELETE FROM restive_validators WHERE owner = ? AND url NOT IN (SELECT name FROM restive_resources)",
+      [.text(name)])
+  }
+
+  /// Differs after each reset of the file.
+  package var lastReset: Int64 { get throws { try database.summary.lastReset.nanoseconds } }
+
   /// Throws unless the store's limit and its disk both leave room for so many bytes.
   package func requireRoom(for bytes: Int) throws {
     let disk = try? connection.path.map(FileManager.default.attributesOfFileSystem(forPath:))

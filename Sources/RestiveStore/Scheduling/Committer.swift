@@ -82,6 +82,7 @@ final class Committer {
           guard database.connection.isInTransaction else { throw error }
         }
       }
+      try RowAges(connection: database.connection).note(facts)
       try journal?.append(facts)
       if journal != nil { try database.connection.requireFile() }
       try database.connection.run("COMMIT")

@@ -1,6 +1,7 @@
 /// A set of local keys, as a sparse bitmap: a million neighbouring keys take about half a megabyte.
 package struct KeySet: Sendable, Equatable {
-  private var words: [Int64: UInt64] = [:]
+  /// For each block of 64 keys that has any, a bit for each.
+  private(set) var words: [Int64: UInt64] = [:]
 
   package init() {}
 

@@ -13,6 +13,8 @@ enum StoreFormat {
   static let keyFloor: String = "restive_key_floor"
   /// Names the moment of the latest reset.
   static let lastReset: String = "restive_last_reset"
+  /// Names a random number that changes whenever a row is updated or removed, while the store has resources.
+  static let rewriteMark: String = "restive_rewrite_mark"
   /// Starts the names of the marks of incremental syncs.
   static let markPrefix: String = "sync mark "
   /// The condition that leaves out rows hidden by a staged deletion.
@@ -40,9 +42,10 @@ enum StoreFormat {
     PRAGMA application_id = \(applicationID);
     """
 
-  /// Drops the validators and marks, so that each URL is fetched in full again.
+  /// Drops the validators and marks and makes every resource stale, so that each URL is fetched in full again.
   static func forgetShortcuts(in connection: SQLConnection) throws {
     try connection.run("DELETE FROM restive_validators")
+    try connection.run("UPDATE restive_resources SET is_void = 1")
     try connection.run("DELETE FROM restive_values WHERE name GLOB '\(markPrefix)*'")
   }
 

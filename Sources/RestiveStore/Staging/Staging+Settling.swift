@@ -43,11 +43,15 @@ extension Staging {
       throw StoreError(
         .missingIdentity, "The server gave no id to a draft of the table \(table.name.quoted). Look it up.")
     }
-    if row.isDraft { try DraftCopies(transaction: transaction).note(row.cells, of: key, in: table) }
+    if row.isDraft {
+      try DraftCopies(transaction: transaction).note(row.cells, of: key, in: table)
+      try transaction.notices.noteSettlement(of: key, in: table, wasDraft: true)
+    }
     let holders = LinkHolders(transaction)
     let relations = try holders.relations(to: table)
     if let twin = try table.row(identity: table.identity(of: cells)), twin.key != key {
       try absorb(twin, into: key, in: table, after: later)
+      try transaction.resources.redirect(twin.key, to: key, in: table)
       for relation in relations where !relation.isReference {
         try holders.redirect(.integer(twin.key), to: .integer(key), through: relation)
       }
@@ -91,6 +95,7 @@ extension Staging {
     try staged.setServer(edited, own: changed)
     try staged.forgetUnmergedValues(of: changed, before: id)
     try staged.save()
+    if change.kind == .update { try transaction.notices.noteSettlement(of: key, in: table, wasDraft: false) }
     let identity = object?.identityCells ?? [:]
     try adopt(identity, key: key, in: table, after: later)
     try settleNestedDrafts(of: change, as: others, after: later)
@@ -121,21 +126,14 @@ extension Staging {
     transaction.facts += sightings.map { .sighting($0, table: table.name, keys: [key]) }
     // What came after the request left is newer than the draft, and so is a local-only value that was set on the copy.
     let newer = sightings.reduce(PropertySet.empty) { $0.union($1.shown) }
-    let local = try catalog.type(named: table.name).map { try localProperties(setIn: copy.server, of: $0.model) }
+    let local = try catalog.type(named: table.name).flatMap {
+      try transaction.rows.localProperties(setIn: copy.server, of: $0.model)
+    }
     let taken = newer.parts.map { PropertySet($0.keys).union(local ?? .empty) } ?? .whole
     var cells = table.cells(draft.server, taking: taken, from: copy.server)
     // The draft's own identity is changed last, together with its state.
     for slot in table.identitySlots + [table.idSlot] { cells[slot] = draft.server[slot] }
     try draft.setServer(cells, own: .empty)
     try draft.save()
-  }
-
-  /// The local-only properties that no longer have the values which a new object starts with.
-  private func localProperties<Model: Storable>(setIn cells: Cells, of model: Model.Type) throws -> PropertySet {
-    guard Model.mapping.mayHaveLocalProperties,
-      let object = try ObjectReader(transaction, for: .merging).objectIfDecodable(cells, key: 0, as: model),
-      let fresh = try? Model.mapping.resettingLocalProperties(of: object)
-    else { return .empty }
-    return try PropertySet(differencesBetween: fresh, and: object)
   }
 }

@@ -13,6 +13,7 @@ struct RowWriter: TransactionFace {
   func update(_ old: TableRow, to row: TableRow, in table: Table) throws {
     guard row != old else { return }
     try table.update(old, to: row)
+    transaction.hasRewritten = true
     transaction.written.insert(row.key, in: table.name)
     if try database.derivation.sources.contains(table.name) { outdate(row, in: table) }
   }
@@ -25,11 +26,41 @@ struct RowWriter: TransactionFace {
       if count % 256 == 255 { try transaction.checkCancellation() }
       guard let row = try table.row(key: key) else { continue }
       try table.remove(row)
+      transaction.hasRewritten = true
       if mayHaveRevisions { try RevisionRecord.remove(of: key, in: table, connection) }
       transaction.written.insert(key, in: table.name)
       if !row.isDraft { subjects.append(Fact.Subject(table.identity(of: row.cells), in: table.name)) }
     }
+    try RowAges(connection: connection).forget(keys, in: table)
     if !subjects.isEmpty, moment != .distantPast { transaction.facts.append(.absence(subjects, at: moment)) }
+  }
+
+  /// The same for two readings of a resource only if rows were at most inserted between them.
+  var rewriteMark: SQLValue {
+    get throws {
+      try moveRewriteMark()
+      let sql = "SELECT value FROM restive_values WHERE name = '\(StoreFormat.rewriteMark)'"
+      return try connection.rows(sql).first?[0] ?? .null
+    }
+  }
+
+  func moveRewriteMark() throws {
+    guard exchange(&transaction.hasRewritten, with: false) else { return }
+    try connection.run(
+      """
+      INSERT OR REPLACE INTO restive_values SELECT '\(StoreFormat.rewriteMark)', hex(randomblob(8))
+      WHERE EXISTS (SELECT 1 FROM restive_resources)
+      """)
+  }
+
+  /// The local-only properties that no longer have the values which a new object starts with; `nil` if the cells do
+  /// not decode.
+  func localProperties<Model: Storable>(setIn cells: Cells, of model: Model.Type) throws -> PropertySet? {
+    guard Model.mapping.mayHaveLocalProperties else { return .empty }
+    guard let object = try ObjectReader(transaction, for: .merging).objectIfDecodable(cells, key: 0, as: model),
+      let fresh = try? Model.mapping.resettingLocalProperties(of: object)
+    else { return nil }
+    return try PropertySet(differencesBetween: fresh, and: object)
   }
 
   /// The row with each value that one of its columns has, in any version or edit.

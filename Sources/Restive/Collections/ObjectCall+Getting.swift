@@ -1,0 +1,47 @@
+/// How a GET's answer is also kept as a whole, beyond its rows.
+struct KeptAnswer<Value: Sendable> {
+  /// What its validator is kept under, if not under its URL.
+  let validatorKey: String?
+  /// The steps for a 304, or `nil` if that 304 will not do.
+  let afterConfirmation: (RESTResponse) -> [any CommitStep]?
+  /// The steps for an answer with a body, and whether no further page is known to follow it.
+  let afterReading: (Answer<Value>) throws -> (steps: [any CommitStep], isWhole: Bool)
+}
+
+extension ObjectCall {
+  /// Sends a GET, on condition if the store has a validator, and commits its answer. A whole listing deletes orphans.
+  func get<Value>(_ request: TrackedRequest, onto target: Value?, keeping kept: KeptAnswer<Value>? = nil) async throws
+    -> MappedResponse<Value>
+  {
+    let draftGuard = DraftGuard(request.open.request, request.context)
+    let shape = request.context.store == nil ? nil : StoredShape<Value>()
+    let revalidation = shape.flatMap { Revalidation(request, shape: $0, key: kept?.validatorKey) }
+    var validator: StoredValidator?
+    if revalidation != nil || draftGuard != nil {
+      validator = try await consultStore(before: request) { transaction in
+        try draftGuard?.check(in: transaction)
+        guard let validator = try revalidation?.validator(in: transaction) else { return nil }
+        return try shape?.hasOrphans(beside: validator, of: request, in: transaction) == true ? nil : validator
+      }
+    }
+
+    var arrival: Arrival
+    if let revalidation, let validator {
+      switch try await revalidation.send(request, on: validator, in: self, steps: kept?.afterConfirmation ?? { _ in [] })
+      {
+      case .unchanged(let stored): return stored
+      case .changed(let fresh): arrival = fresh
+      }
+    } else {
+      arrival = try await send(request, alsoAccepting: target == nil ? [] : [304])
+    }
+    if shape?.isList == true { arrival.stamp?.collection = arrival.response.request.location.storageKey }
+    let answer = try await read(arrival, onto: target)
+    let keeping = try arrival.namingItsErrors { try kept?.afterReading(answer) }
+    let sweep = keeping?.isWhole == false ? nil : try shape?.orphanSweep(for: answer)
+    let steps = [
+      request.context.options.deletesOrphans ? sweep : nil, revalidation?.step(for: answer, isWhole: sweep != nil),
+    ]
+    return try await commit(answer, steps.compactMap(\.self) + (keeping?.steps ?? []))
+  }
+}

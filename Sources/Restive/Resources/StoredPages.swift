@@ -1,0 +1,111 @@
+import Foundation
+
+/// What is kept about the pages of a list. It is stored as JSON, so its names are part of the file format.
+struct StoredPages: Codable, Sendable {
+  /// What a page said about the rest.
+  struct Outlook: Codable, Sendable {
+    var total: Int?
+    var next: StoredPosition?
+  }
+
+  private(set) var count: Int = 0
+  /// A 304 takes the list back to its first page, and has no body to say these.
+  private(set) var first: Outlook = Outlook()
+  private(set) var last: Outlook = Outlook()
+
+  init() {}
+
+  init?(of record: ResourceRecord) {
+    guard let text = record.pages,
+      let pages = try? Data(text.utf8).withUnsafeBytes({ try StoredJSON(links: nil).decode(Self.self, from: $0) })
+    else { return nil }
+    self = pages
+  }
+
+  var text: String { get throws { try StoredJSON(links: nil).encode(self) } }
+
+  var firstOnly: StoredPages {
+    var pages = self
+    (pages.count, pages.last) = (1, first)
+    return pages
+  }
+
+  func adding(_ page: PageFacts, of place: ResourcePlace, _ client: ClientSnapshot) throws -> StoredPages {
+    var pages = self
+    pages.count += 1
+    pages.last.total = page.total ?? last.total
+    pages.last.next = try page.next.map { try StoredPosition($0, after: last.next, of: place, client) }
+    if count == 0 { pages.first = pages.last }
+    return pages
+  }
+}
+
+/// The way to a page, as it is kept. It has what the server or the paging style added to the resource's own request,
+/// and none of that request's secrets.
+struct StoredPosition: Codable, Sendable {
+  private let request: RequestRecord
+  private let headers: HTTPHeaders
+  private let isForeign: Bool
+  private let number: Int
+  private let offset: Int
+  private let fullSize: Int?
+  private let previousDigest: String?
+  /// Whether the page before had the records of the one before that. Once, that can be a list that has shifted.
+  private let followsRepeat: Bool
+  private let fingerprint: String
+  /// The fingerprint of the last position whose number was a power of two. Every loop comes round to one of those.
+  private let landmark: String?
+
+  fileprivate init(_ position: PagePosition, after former: Self?, of place: ResourcePlace, _ client: ClientSnapshot)
+    throws
+  {
+    fingerprint = try position.fingerprint(client).stableDigest
+    landmark = former.flatMap { $0.number.nonzeroBitCount == 1 ? $0.fingerprint : $0.landmark }
+    var plain = position.request
+    plain.options = RequestOptions()
+    for (name, _) in place.secretParameters where plain.query[name] != nil { plain.query[name] = Self.placeholder }
+    plain.path = RequestPath(raw: place.secretItems.reduce(plain.path.text) { $0.replacing($1.text, with: $1.hidden) })
+    request = try RequestRecord(plain)
+    headers = position.request.headers.filter { place.request.headers[$0.name] != $0.value }
+      .reduce(into: [:]) { $0[$1.name] = $1.value }
+    isForeign = position.request.options.isForeign
+    (number, offset, fullSize) = (position.number, position.offset, position.fullSize)
+    previousDigest = position.previousDigest
+    followsRepeat = previousDigest != nil && previousDigest == former?.previousDigest
+  }
+
+  /// - Throws: ``PagingError`` if the list has been to this page before.
+  func position(in place: ResourcePlace) throws -> PagePosition {
+    var request = try request.request()
+    for (name, value) in place.secretParameters where request.query[name] != nil { request.query[name] = value }
+    request.path = RequestPath(
+      raw: place.secretItems.reduce(request.path.text) { $0.replacing($1.hidden, with: $1.text) })
+    request.options = isForeign ? place.request.options.withoutCredentials : place.request.options
+    for field in headers { request.headers[field.name] = field.value }
+    guard fingerprint != landmark else { throw PagingError.pointedAgain(at: Redaction.url(request.path.text)) }
+    return PagePosition(
+      request: request, number: number, offset: offset, fullSize: fullSize,
+      previousDigest: followsRepeat ? previousDigest : nil)
+  }
+
+  /// Whether this is the way that `request` takes.
+  func leads(to request: RESTRequest, _ client: ClientSnapshot) -> Bool {
+    (try? PagePosition(request: request, number: number).fingerprint(client).stableDigest) == fingerprint
+  }
+
+  private static let placeholder: String = "REDACTED"
+}
+
+extension ResourcePlace {
+  /// The items of its query that are credentials, as a link would echo them, and as they are written to disk.
+  fileprivate var secretItems: [(text: String, hidden: String)] {
+    (url.query ?? "").split(separator: "&").map { (String($0), Redaction.url(String($0))) }
+      .filter { $0 != $1 && !$0.hasSuffix("=") }
+  }
+
+  fileprivate var secretParameters: [(name: String, value: any Encodable & Sendable)] {
+    secretItems.flatMap { AbsoluteURL.items(inQuery: $0.text) }
+      .filter { style?.positionParameters.contains($0.name) != true }
+      .compactMap { item in request.query[item.name].map { (item.name, $0) } }
+  }
+}

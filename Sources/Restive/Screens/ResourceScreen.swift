@@ -1,0 +1,209 @@
+import Foundation
+import Observation
+
+/// All that ``LiveList`` and ``LiveObject`` do: show what the store has of a resource, and fetch when that is due.
+@MainActor @Observable
+final class ResourceScreen<Value: Mappable, Model: Storable> {
+  /// What is known of the present resource. A change of resource starts it anew.
+  struct State {
+    /// Whether the store has an answer, or there can be none yet because the resource belongs to a draft.
+    var isKnown: Bool = false
+    var hasTried: Bool = false
+    var refreshes: Int = 0
+    var pageLoads: Int = 0
+    var storeError: (any Error)?
+    var fetchError: (any Error)?
+  }
+
+  var resource: RESTResource<Value> { didSet { changeResource() } }
+  var unsent: StoreQuery<Model>? { didSet { reader.restart() } }
+  private(set) var rows: [StoredRow<Model>] = []
+  private(set) var state: State = State()
+  private(set) var status: ResourceStatus?
+  /// Whether the rows are still those of an earlier resource.
+  private(set) var showsPrevious: Bool = false
+
+  private let manager: ObjectManager
+  private let draftsComeLast: Bool
+  private let pollingInterval: Duration?
+  private let hold: StoreHold?
+  /// The members as they were last read, for the next reading to extend.
+  private let members: Locked<ListedRows<Model>?> = Locked(nil)
+  @ObservationIgnored private lazy var reader: ScreenReader<ResourceSnapshot<Model>> = ScreenReader(
+    observe: { [weak self] in try self?.observe() }, deliver: { [weak self] in self?.show($0) })
+  @ObservationIgnored private var shown: ResourceSnapshot<Model>?
+  /// Whether the run has looked at the resource's freshness yet.
+  @ObservationIgnored private var hasJudged: Bool = false
+  /// Goes up with each change of resource, so that a fetch for an earlier one leaves the state alone.
+  @ObservationIgnored private var turn: Int = 0
+  /// A reset ends it, and with it the fetching that the app has not asked for since.
+  @ObservationIgnored private var epoch: StoreEpoch?
+  @ObservationIgnored private var automaticFetch: Task<Void, Never>?
+  @ObservationIgnored private var isFetchDue: Bool = false
+  /// Whether the user has had the chance to scroll, so that the list must not get shorter by itself.
+  @ObservationIgnored private var keepsLength: Bool = false
+
+  init(
+    _ resource: RESTResource<Value>, unsent: StoreQuery<Model>?, draftsComeLast: Bool, pollingEvery interval: Duration?,
+    manager: ObjectManager
+  ) {
+    self.resource = resource
+    self.unsent = unsent
+    self.draftsComeLast = draftsComeLast
+    self.manager = manager
+    pollingInterval = interval
+    hold = manager.store.map(StoreHold.init(on:))
+  }
+
+  var error: (any Error)? { state.storeError ?? state.fetchError }
+  var isLoading: Bool { !state.isKnown && (!state.hasTried || state.refreshes + state.pageLoads > 0) }
+  var isRefreshing: Bool { state.isKnown && state.refreshes > 0 }
+
+  func run() async {
+    (hasJudged, epoch) = (false, manager.store?.beginEpoch())
+    await reader.running {
+      await ScreenOccasion.each(of: manager.client, pollingEvery: pollingInterval) { await self.meet($0) }
+    }
+    guard reader.runs == 0 else { return }
+    stopFetching()
+    if let record = status?.record { manager.store?.noteUse(of: record) }
+  }
+
+  func refresh() async {
+    epoch = manager.store?.beginEpoch()
+    await fetch(counting: \.refreshes) { try await $0.refresh() }
+  }
+
+  func loadMore() async {
+    guard state.pageLoads == 0, status?.record == nil || status?.hasMore == true else { return }
+    await fetch(counting: \.pageLoads) { try await $0.loadMore() }
+  }
+
+  // MARK: Showing
+
+  private func observe() throws -> StoreObservation<ResourceSnapshot<Model>> {
+    try manager.pipeline.requireStore(for: "A live screen").observeEachChange {
+      [resource, unsent, members, pipeline = manager.pipeline] transaction in
+      try ResourceSnapshot(of: resource, unsent: unsent, extending: members.withLock { $0 }, pipeline, in: transaction)
+    }
+  }
+
+  private func show(_ result: Result<ResourceSnapshot<Model>, any Error>) {
+    guard case .success(let snapshot) = result else {
+      if case .failure(let error) = result { (state.storeError, state.hasTried) = (error, true) }
+      // A new answer may repair a row that no longer decodes.
+      if reader.runs > 0, !exchange(&hasJudged, with: true) { fetchAutomatically() }
+      return
+    }
+    let former = exchange(&shown, with: snapshot)
+    _ = members.withLock { exchange(&$0, with: snapshot.members) }
+    status = snapshot.status
+    state.storeError = nil
+    state.isKnown = snapshot.members != nil || snapshot.ownRow != nil || (status == nil && snapshot.failure == nil)
+    let wasReset = former.map { $0.lastReset != snapshot.lastReset } ?? false
+    if !showsPrevious || state.isKnown || wasReset {
+      if showsPrevious || former?.hasRows(of: snapshot) != true { rows = snapshot.rows(draftsComeLast: draftsComeLast) }
+      showsPrevious = false
+    }
+    hold?.keep(rows, resource: status?.place.name)
+
+    guard reader.runs > 0 else { return }
+    let isInvalidated = status?.invalidation != nil && status?.invalidation != former?.status?.invalidation
+    if isInvalidated { epoch = manager.store?.beginEpoch() }
+    let hasMoved = status != nil && status?.place.name != former?.status?.place.name
+    let hasGone = status != nil && status?.record == nil && former?.status?.record != nil
+    if !exchange(&hasJudged, with: true) || isInvalidated || hasMoved || hasGone { fetchIfStale() }
+  }
+
+  private func changeResource() {
+    stopFetching()
+    turn += 1
+    (state, status, showsPrevious) = (State(), nil, !rows.isEmpty)
+    (hasJudged, keepsLength, epoch) = (false, false, manager.store?.beginEpoch())
+    reader.restart()
+  }
+
+  // MARK: Fetching
+
+  private func meet(_ occasion: ScreenOccasion) async {
+    guard hasJudged else { return }
+    switch occasion {
+    case .networkReturned, .becameActive: fetchIfStale()
+    // This screen's own request may be what has found the server again.
+    case .serverReturned: if state.fetchError != nil, state.refreshes + state.pageLoads == 0 { fetchIfStale() }
+    case .poll:
+      if automaticFetch == nil { fetchAutomatically() }
+      await automaticFetch?.value
+    }
+  }
+
+  private func fetchIfStale() {
+    guard let shown else { return fetchAutomatically() }
+    let isWhole = shown.members?.hasGainedProperties != true && (status?.place.style != nil || !rows.isEmpty)
+    if isWhole, status?.isFresh(for: resource.freshFor, at: manager.pipeline.now()) == true {
+      (state.hasTried, state.fetchError, keepsLength) = (true, nil, true)
+    } else if status != nil || shown.failure != nil {
+      fetchAutomatically()
+    }
+  }
+
+  /// If a fetch is under way, another follows it, since that one left before whatever has happened now.
+  private func fetchAutomatically() {
+    isFetchDue = true
+    guard automaticFetch == nil else { return }
+    automaticFetch = Task {
+      while !Task.isCancelled, exchange(&isFetchDue, with: false) {
+        let keepingLength = exchange(&keepsLength, with: true)
+        await fetch(counting: \.refreshes, continuing: epoch) { try await $0.refresh(keepingLength: keepingLength) }
+      }
+      if !Task.isCancelled { automaticFetch = nil }
+    }
+  }
+
+  private func stopFetching() {
+    automaticFetch.take()?.cancel()
+    isFetchDue = false
+  }
+
+  /// When this returns, the rows show what was fetched.
+  private func fetch(
+    counting counter: WritableKeyPath<State, Int>, continuing epoch: StoreEpoch? = nil,
+    _ load: @Sendable (ResourceLoader<Value, Model>) async throws -> LoadedResource<Model>
+  ) async {
+    let turn = turn
+    state[keyPath: counter] += 1
+    var failure: (any Error)?
+    do {
+      let loaded = try await load(manager.loader(for: resource, of: Model.self, continuing: epoch))
+      if let rows = loaded.rows { _ = members.withLock { exchange(&$0, with: rows) } }
+    } catch {
+      failure = error
+    }
+    if turn == self.turn, failure == nil || shown == nil { await reader.readAgain() }
+    guard turn == self.turn else { return }
+    state[keyPath: counter] -= 1
+    guard !(failure is CancellationError && Task.isCancelled) else { return }
+    state.hasTried = true
+    if failure.map(Self.isNoFault) != true { state.fetchError = failure }
+  }
+
+  /// A draft has nothing to fetch yet, and after a reset or `cancelAll` nobody wants the answer.
+  private static func isNoFault(_ error: any Error) -> Bool {
+    error is CancellationError || (error as? StoreError)?.code == .wasReset 
+      || (error as? RouteError)?.description == RouteError.draftHasNoURL.description
+  }
+}
+
+extension ResourceSnapshot {
+  fileprivate func rows(draftsComeLast: Bool) -> [StoredRow<Model>] {
+    var listed = ownRow.map { [$0] } ?? members?.rows ?? []
+    guard !overlay.isEmpty else { return listed }
+    listed.removeAll { overlay.departures.contains($0.id) }
+    return draftsComeLast ? listed + overlay.additions : overlay.additions.reversed() + listed
+  }
+
+  /// Whether the two are known to have the same rows, so that nothing need be drawn again.
+  fileprivate func hasRows(of other: ResourceSnapshot) -> Bool {
+    overlay.isEmpty && other.overlay.isEmpty && members?.version != nil && members?.version == other.members?.version
+  }
+}

@@ -1,0 +1,42 @@
+/// Something outside the store that may give a live screen cause to fetch.
+enum ScreenOccasion: Sendable {
+  case networkReturned
+  /// A request has reached the server after one that could not.
+  case serverReturned
+  case becameActive
+  case poll
+
+  /// Calls `meet` for each occasion, until the task is cancelled. Polling pauses while the app is in the background.
+  static func each(
+    of client: RESTClient, pollingEvery interval: Duration?, _ meet: @escaping @Sendable (ScreenOccasion) async -> Void
+  ) async {
+    let (settings, network) = (client.configuration, client.reachability.current)
+    let states = settings.lifecycle?.isInBackground.stream()
+    await withDiscardingTaskGroup { group in
+      group.addTask {
+        var last = network
+        for await status in client.reachability {
+          if status.link != .offline, last.link == .offline {
+            await meet(.networkReturned)
+          } else if status.link != .offline, status.link != last.link || (status.isReachable && !last.isReachable) {
+            await meet(.serverReturned)
+          }
+          last = status
+        }
+      }
+      group.addTask {
+        guard let states else { return }
+        var wasInBackground = false
+        for await isInBackground in states where exchange(&wasInBackground, with: isInBackground) && !isInBackground {
+          await meet(.becameActive)
+        }
+      }
+      group.addTask {
+        guard let interval = interval.map({ min(max($0, .milliseconds(10)), .seconds(1_000_000_000)) }) else { return }
+        while (try? await settings.clock.sleep(for: interval)) != nil {
+          if settings.lifecycle?.isInBackground.value != true { await meet(.poll) }
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,91 @@
+import RestiveMapping
+
+/// The members of a resource as objects. Given to the next reading, it spares that all but the rows appended since.
+package struct ListedRows<Model: Storable>: Sendable {
+  /// Equal for readings that gave the same rows.
+  package struct Version: Sendable, Equatable {
+    fileprivate let resource: Int64
+    fileprivate let rewriteMark: SQLValue
+    fileprivate var lastPosition: Int64 = 0
+  }
+
+  /// `nil` if the objects have connections, which any new row may change.
+  package fileprivate(set) var version: Version?
+  /// Whether the type has asked for a key that no answer has stored yet.
+  package fileprivate(set) var hasGainedProperties: Bool = false
+  /// In pieces, so that a longer list shares the rows of the shorter.
+  fileprivate var pieces: [[StoredRow<Model>]] = []
+  fileprivate var reads: RowSelection = RowSelection()
+
+  package var isEmpty: Bool { pieces.allSatisfy(\.isEmpty) }
+  package var rows: [StoredRow<Model>] { joined { $0 } }
+  package var values: [Model] { joined { $0.value } }
+
+  private func joined<Element>(_ element: (StoredRow<Model>) -> Element) -> [Element] {
+    var all: [Element] = []
+    all.reserveCapacity(pieces.reduce(0) { $0 + $1.count })
+    for piece in pieces { for index in piece.indices { all.append(element(piece[index])) } }
+    return all
+  }
+}
+
+/// How the app's queued writes change a list that the server gave without knowing of them.
+package struct UnsentOverlay<Model: Storable>: Sendable {
+  /// The drafts that belong in it, sent or not, oldest first.
+  package var additions: [StoredRow<Model>] = []
+  /// The local keys of the rows that an edit has moved out of it.
+  package var departures: Set<Int64> = []
+
+  package init() {}
+
+  package var isEmpty: Bool { additions.isEmpty && departures.isEmpty }
+}
+
+extension StoredResources {
+  /// The members that are still stored, less those that a queued delete hides.
+  package func rows<Model>(of record: ResourceRecord, extending earlier: ListedRows<Model>? = nil) throws
+    -> ListedRows<Model>
+  {
+    var version = ListedRows<Model>.Version(resource: record.id, rewriteMark: try transaction.rows.rewriteMark)
+    var listed = ListedRows<Model>()
+    if let earlier, let known = earlier.version, known.resource == record.id, known.rewriteMark == version.rewriteMark {
+      (listed, version) = (earlier, known)
+    }
+    var outerReads = exchange(&transaction.reads, with: listed.reads)
+    defer { transaction.reads = outerReads }
+
+    let members = try members(of: record.id, after: version.lastPosition)
+    if let last = members.last {
+      let reader = ObjectReader(transaction)
+      listed.pieces.append(StoredRow.rows(try reader.objects(keys: members.map(\.key), as: Model.self)))
+      listed.hasGainedProperties = listed.hasGainedProperties || reader.hasMetNewKeys
+      version.lastPosition = last.position
+    }
+    listed.version = transaction.connectedRows.isEmpty ? version : nil
+    listed.reads = transaction.reads ?? RowSelection()
+    outerReads?.formUnion(listed.reads)
+    return listed
+  }
+
+  /// The stored object that a reference means, unless a queued delete hides it.
+  package func row<Model>(for reference: Reference<Model>) throws -> StoredRow<Model>? {
+    guard let key = try transaction.finder.key(of: reference) else { return nil }
+    return StoredRow.rows(try ObjectReader(transaction).objects(keys: [key], as: Model.self)).first
+  }
+
+  /// `query` says which objects belong in the list. It judges only rows with writes that the list does not know of.
+  package func overlay<Model>(on record: ResourceRecord?, by query: StoreQuery<Model>) throws -> UnsentOverlay<Model> {
+    let written = try transaction.notices.writtenRows(in: table(for: Model.self), after: record?.asOf)
+    guard !written.isEmpty else { return UnsentOverlay() }
+    let reader = ObjectReader(transaction)
+    let belonging = try QueryRunner(query, reader: reader).keys { written[$0] != nil }
+    let isListed = "SELECT 1 FROM restive_members WHERE key = ? AND resource = ?"
+    let drafts = try belonging.sorted().filter { key in
+      try written[key] == true && connection.integers(isListed, [.integer(key), .integer(record?.id ?? 0)]).isEmpty
+    }
+    var overlay = UnsentOverlay<Model>()
+    overlay.additions = StoredRow.rows(try reader.objects(keys: drafts, as: Model.self))
+    overlay.departures = Set(written.keys).subtracting(belonging)
+    return overlay
+  }
+}

@@ -1,0 +1,61 @@
+import Foundation
+import RestiveMapping
+
+/// What a screen shows. For as long as this lives, trimming spares that.
+package final class StoreHold: Sendable {
+  struct Claim: Sendable {
+    let type: any Storable.Type
+    let resource: String?
+    let keys: @Sendable () -> [Int64]
+  }
+
+  private let use: PresentUse
+
+  package init(on store: ObjectStore) { use = store.presentUse }
+
+  deinit { use.setClaim(nil, of: ObjectIdentifier(self)) }
+
+  /// Holds these rows and this resource, in place of what it held before.
+  package func keep<Model>(_ rows: [StoredRow<Model>], resource: String? = nil) {
+    use.setClaim(Claim(type: Model.self, resource: resource) { rows.map(\.id) }, of: ObjectIdentifier(self))
+  }
+}
+
+/// What a store's own process is using: the claims of its screens, and the resources that it has just read.
+///
+/// A read seldom writes its time to the file, so the times of the last minute are here.
+final class PresentUse: Sendable {
+  private let claims: Locked<[ObjectIdentifier: StoreHold.Claim]> = Locked([:])
+  private let readings: Locked<[Int64: Date]> = Locked([:])
+
+  var presentClaims: [StoreHold.Claim] { claims.withLock { Array($0.values) } }
+
+  func setClaim(_ claim: StoreHold.Claim?, of hold: ObjectIdentifier) {
+    _ = claims.withLock { exchange(&$0[hold], with: claim) }
+  }
+
+  func lastUse(of record: ResourceRecord) -> Date { readings.withLock { $0[record.id] } ?? record.usedAt }
+
+  func noteReading(of record: ResourceRecord, at now: Date) {
+    readings.withLock { readings in
+      if readings.updateValue(now, forKey: record.id) == nil, readings.count % 256 == 0 {
+        readings = readings.filter { now.timeIntervalSince($0.value) < RowAges.resolution }
+      }
+    }
+  }
+}
+
+extension ObjectStore {
+  /// Notes that a resource has been read, so that trimming keeps it longer. The reader never waits or fails for that.
+  package nonisolated func noteUse(of record: ResourceRecord) {
+    let now = Date()
+    presentUse.noteReading(of: record, at: now)
+    guard !(0..<RowAges.resolution).contains(now.timeIntervalSince(record.usedAt)) else { return }
+    Task.detached(priority: .utility) { [weak self] in
+      try? await self?.write { transaction in
+        try transaction.connection.run(
+          "UPDATE restive_resources SET used_at = ? WHERE id = ?", [SQLValue(now), .integer(record.id)])
+      }
+    }
+  }
+}
