@@ -41,11 +41,12 @@ extension ObjectStore {
     var reached = Trimming.LastUse(date: .distantPast)
     while summary.bytes > bytes {
       // Rows differ in size and some are held, so each round takes the share that would do if they were all alike.
-      let share = max(1 - Double(bytes) / Double(summary.bytes), 0.05)
+      let excess = 1 - Double(bytes) / Double(summary.bytes)
+      let share = Swift.min(Swift.max(excess, 0.05), 1)
       let round = try await write(in: epoch) { [presentUse, reached] transaction -> (TrimSummary, Trimming.LastUse)? in
         let trimming = try Trimming(types, use: presentUse, in: transaction)
         let uses = trimming.lastUses.filter { $0 > reached }
-        guard let cutoff = uses.prefix(Int(Double(uses.count) * min(share, 1)) + 1).last else { return nil }
+        guard let cutoff = uses.prefix(Int(Double(uses.count) * share) + 1).last else { return nil }
         return (try trimming.run(through: cutoff), cutoff)
       }
       guard let (removed, cutoff) = round else { break }

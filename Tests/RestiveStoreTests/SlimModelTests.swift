@@ -116,6 +116,17 @@ struct SlimModelTests {
     #expect(try await app.count(Full.all) == 0)
   }
 
+  @Test func aRuleIsGoneOnceAModelWithItsLinkLeavesItOut() async throws {
+    struct Unruled: Storable {
+      static let table: StoreTable<Unruled> = StoreTable<Unruled>("posts")
+      var id: Int
+      var author: User?
+    }
+    try await share.migrate(Unruled.self)
+    try await share.delete(User.bob)
+    #expect(try await share.fetch(Unruled.all).map(\.author) == [nil])
+  }
+
   @Test func aMigrationDropsWhatIsNoLongerDeclared() async throws {
     struct Later: Storable {
       static let table: StoreTable<Later> = StoreTable<Later>("posts").migration(to: 1) { _ in }

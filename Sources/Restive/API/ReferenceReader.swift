@@ -48,7 +48,8 @@ extension Reference: FollowableReference {
       return try builder.request(.get, for: subject, object: object, options: options)
     }
     guard let id else {
-      throw RouteError(code: .missingPathValue, description: "The draft of a \(Model.self) was discarded, and has no URL.")
+      throw RouteError(
+        code: .missingPathValue, description: "The draft of a \(Model.self) was discarded, and has no URL.")
     }
     return try builder.request(for: subject, id: id, options: options)
   }

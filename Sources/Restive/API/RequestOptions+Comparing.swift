@@ -17,7 +17,8 @@ extension RequestOptions {
       timeout: timeout, retry: retry, priority: priority, tags: tags, acceptedStatuses: acceptedStatuses,
       background: background, metadata: objects.mapping.metadata,
       switches: [
-        isSafeToRepeat, objects.mapping.isTolerant, objects.revalidates, objects.deletesOrphans, objects.parsesEmptyBody,
+        isSafeToRepeat, objects.mapping.isTolerant, objects.revalidates, objects.deletesOrphans,
+        objects.parsesEmptyBody,
       ])
   }
 

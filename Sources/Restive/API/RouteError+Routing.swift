@@ -20,7 +20,8 @@ extension RouteError {
     code: .needsStore, description: "The path follows a reference. Use a manager that has a store.")
 
   static let draftHasNoURL: RouteError = RouteError(
-    code: .unsentDraft, description: "The object is a draft, which the server does not have yet. Flush the outbox first.")
+    code: .unsentDraft,
+    description: "The object is a draft, which the server does not have yet. Flush the outbox first.")
 
   static func misconfigured(_ description: String) -> RouteError {
     RouteError(code: .misconfigured, description: description)

@@ -93,7 +93,9 @@ struct CollectionSync<Model: Storable> {
   }
 
   private func walk(_ request: RESTRequest, isDelta: Bool = false) async throws -> Listing<Model> {
-    try await Listing(request, using: style, in: call, keeper: list?.makeKeeper(isDelta)) { context.options.sync.onProgress?($0) }
+    try await Listing(request, using: style, in: call, keeper: list?.makeKeeper(isDelta)) {
+      context.options.sync.onProgress?($0)
+    }
   }
 
   /// Some servers page only when asked for a page, so `page=1` is a common way to begin.

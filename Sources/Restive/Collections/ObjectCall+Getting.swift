@@ -27,7 +27,8 @@ extension ObjectCall {
 
     var arrival: Arrival
     if let revalidation, let validator {
-      switch try await revalidation.send(request, on: validator, in: self, steps: kept?.afterConfirmation ?? { _ in [] })
+      switch try await revalidation.send(
+        request, on: validator, in: self, steps: kept?.afterConfirmation ?? { _ in [] })
       {
       case .unchanged(let stored): return stored
       case .changed(let fresh): arrival = fresh

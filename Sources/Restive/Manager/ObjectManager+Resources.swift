@@ -99,7 +99,9 @@ extension ObjectManager {
     try ResourceLoader(resource, in: ObjectCall(pipeline, continuing: epoch), loads)
   }
 
-  private func values<Value, Model: Storable>(of resource: RESTResource<Value>, as type: Model.Type, in transaction: StoreTransaction) throws
+  private func values<Value, Model: Storable>(
+    of resource: RESTResource<Value>, as type: Model.Type, in transaction: StoreTransaction
+  ) throws
     -> [Model]?
   {
     let snapshot = try ResourceSnapshot<Model>(of: resource, pipeline, in: transaction)
@@ -133,7 +135,8 @@ extension ObjectManager {
     Deferred { try self.pipeline.requireStore(for: "A resource").observe(type, encodable: body) }
   }
 
-  private func invalidate(_ subject: @escaping @Sendable (ObjectCall, StoreTransaction) throws -> String?) async throws {
+  private func invalidate(_ subject: @escaping @Sendable (ObjectCall, StoreTransaction) throws -> String?) async throws
+  {
     let call = ObjectCall(pipeline)
     try call.requireCurrent()
     try await call.writeStore { transaction in _ = try subject(call, transaction).map(transaction.notices.invalidate) }

@@ -19,7 +19,7 @@ final class ResourceKeeper<Model: Storable>: PageKeeper {
     var keys: [Int64] = []
     /// The record that the next page is appended to.
     var record: ResourceRecord?
-    var firstStamp: StoreStamp?
+    var first: (stamp: StoreStamp, keys: [Int64])?
   }
 
   private let status: ResourceStatus
@@ -85,13 +85,14 @@ final class ResourceKeeper<Model: Storable>: PageKeeper {
   private func keep(_ pages: StoredPages?, isLast: Bool, _ progress: inout Progress, _ commit: Commit) throws -> Bool {
     let (resources, value) = (commit.transaction.resources, commit.outcome?.value)
     let keys = try resources.keys(of: value as? [Model] ?? [value as? Model].compactMap(\.self))
-    let isFirst = progress.firstStamp == nil
-    let stamp = progress.firstStamp ?? commit.stamp
-    (progress.firstStamp, progress.pages) = (stamp, pages ?? progress.pages)
+    let (isFirst, first) = (progress.first == nil, progress.first ?? (stamp: commit.stamp, keys: keys))
+    (progress.first, progress.pages) = (first, pages ?? progress.pages)
 
     if case .updating = purpose {
       progress.record = try progress.record.flatMap { try resources.append(keys, to: $0, pages: $0.pages) }
-      if isLast, let record = progress.record { try resources.renew(record, fetchedAt: fetchedAt, asOf: status.notices) }
+      if isLast, let record = progress.record {
+        try resources.renew(record, fetchedAt: fetchedAt, asOf: status.notices)
+      }
       return false
     }
     progress.record = try progress.record.flatMap { try resources.append(keys, to: $0, pages: pages?.text) }
@@ -102,7 +103,11 @@ final class ResourceKeeper<Model: Storable>: PageKeeper {
     else { return false }
     progress.record = try resources.replace(
       place.name, of: Model.self, with: progress.keys, pages: pages?.text, fetchedAt: fetchedAt, asOf: status.notices,
-      stamp: stamp)
+      stamp: first.stamp
+    ) { newer, members in
+      // A screen often loads the first page while a sync is under way. If that is the walk's own, the rest still fits.
+      !isFirst && members == first.keys && StoredPages(of: newer)?.last.next != nil
+    }
     return progress.record != nil
   }
 }

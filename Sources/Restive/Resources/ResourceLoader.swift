@@ -100,7 +100,8 @@ struct ResourceLoader<Value: Mappable, Model: Storable>: Sendable {
     let list = SyncedList(markKey: status.place.name, isWhole: status.record != nil && !status.hasMore) { isDelta in
       ResourceKeeper<Model>(isDelta ? .updating : .replacing(pages: .max), status, in: call)
     }
-    return try await CollectionSync<Model>(request, using: status.place.style ?? .linkHeader, in: call, list: list).run()
+    return try await CollectionSync<Model>(request, using: status.place.style ?? .linkHeader, in: call, list: list)
+      .run()
   }
 
   @Sendable private func readStatus(in transaction: StoreTransaction) throws -> ResourceStatus {

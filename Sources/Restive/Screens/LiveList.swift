@@ -85,6 +85,7 @@ extension ObjectManager {
     pollingEvery interval: Duration? = nil
   ) -> LiveList<Model> {
     LiveList(
-      ResourceScreen(resource, unsent: unsent, draftsComeLast: drafts == .bottom, pollingEvery: interval, manager: self))
+      ResourceScreen(resource, unsent: unsent, draftsComeLast: drafts == .bottom, pollingEvery: interval, manager: self)
+    )
   }
 }

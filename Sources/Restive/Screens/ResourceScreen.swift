@@ -189,7 +189,7 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
 
   /// A draft has nothing to fetch yet, and after a reset or `cancelAll` nobody wants the answer.
   private static func isNoFault(_ error: any Error) -> Bool {
-    error is CancellationError || (error as? StoreError)?.code == .wasReset 
+    error is CancellationError || (error as? StoreError)?.code == .wasReset
       || (error as? RouteError)?.description == RouteError.draftHasNoURL.description
   }
 }

@@ -1,7 +1,7 @@
 /// Brings a table in line with its type's declaration: creates it, migrates it and builds its indexes.
 ///
-/// Indexes and rules that the type does not declare may be those of another process, so only a migration or a new
-/// identity takes any away.
+/// Indexes that the type does not declare may be those of another process, so only a migration or a new identity takes
+/// any away. So may the rules of links that it does not have.
 struct TablePreparation {
   let type: EntityType
   let transaction: StoreTransaction
@@ -21,9 +21,34 @@ struct TablePreparation {
     guard let known, known.version == type.version, known.declaration.identity == type.identityColumns else {
       return try writing { try build(from: known) }
     }
-    let declaration = known.declaration.adding(type.declaration)
+    let declaration = try withdrawingRules(from: known.declaration.adding(type.declaration), of: known)
     if declaration == known.declaration, declaration.staleRows(in: type.declaredColumns) == nil { return use(known) }
     return try writing { try extend(known, to: declaration) }
+  }
+
+  /// Takes away each rule that the type has the link for and no longer declares.
+  ///
+  /// It does so only until it has once found none, so that two processes cannot undo each other for ever.
+  private func withdrawingRules(from declaration: TableDeclaration, of table: Table) throws -> TableDeclaration {
+    guard !type.hasSettledRules.withLock({ $0 }) else { return declaration }
+    var withdrawn = declaration
+    (withdrawn.rules, withdrawn.owns) = (type.declaration.rules, type.declaration.owns)
+    let model = type.model
+    if withdrawn != declaration, let known = try keysRead(from: use(table), as: model) {
+      withdrawn.rules.merge(declaration.rules.filter { !known.contains($0.key) }) { own, _ in own }
+      withdrawn.owns.formUnion(declaration.owns.subtracting(known))
+    }
+    if withdrawn == declaration { type.hasSettledRules.withLock { $0 = true } }
+    return withdrawn
+  }
+
+  /// A type's keys show only when it is decoded, so this is `nil` without a row that decodes.
+  private func keysRead(from table: Table, as model: (some Storable).Type) throws -> Set<String>? {
+    let reader = ObjectReader(transaction, for: .merging)
+    guard let row = try table.rows("LIMIT 1", []).first,
+      try reader.objectIfDecodable(row.cells, key: row.key, as: model) != nil
+    else { return nil }
+    return Set(try reader.cache(for: model).cursor.slots.map(table.slots.name(of:)))
   }
 
   private func use(_ table: Table) -> Table {

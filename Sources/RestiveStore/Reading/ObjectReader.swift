@@ -95,6 +95,10 @@ final class ObjectReader {
   /// Whether a type has asked for a key that its table has no column for, as one does that has gained a property.
   var hasMetNewKeys: Bool { cursors.contains { cursor, table in !cursor.slots.allSatisfy(table.hasColumn(at:)) } }
 
+  func hasMet(anyOf columns: UnfilledColumns) -> Bool {
+    cursors.contains { cursor, table in cursor.slots.contains { columns.contains($0, in: table) } }
+  }
+
   /// Gives each such key a column, after which it is no longer new, even if the type never writes it.
   func addNewColumns() throws {
     for (cursor, table) in cursors { try table.addColumns(cursor.slots) }

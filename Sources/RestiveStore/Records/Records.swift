@@ -14,6 +14,9 @@ package struct BookkeepingTable: Sendable {
 
 /// What the file keeps beside the objects: the marks of syncs, and the tables of other modules.
 package struct Records: TransactionFace {
+  /// Ends the name of the value that has a mark's ``UnfilledColumns``.
+  private static let unfilledSuffix: String = " unfilled"
+
   let transaction: StoreTransaction
 
   /// Differs once any store on the file has learnt something.
@@ -30,14 +33,23 @@ package struct Records: TransactionFace {
       try StoreFormat.forgetShortcuts(in: connection)
       try reader.addNewColumns()
     }
-    return try storedMark(for: url, of: type)
+    let unfilled = try storedMark(for: url + Self.unfilledSuffix, of: type)
+    return reader.hasMet(anyOf: UnfilledColumns(SQLValue(unfilled))) ? nil : try storedMark(for: url, of: type)
   }
 
   /// Moves a mark on, unless it is no longer `former`: another sync has moved it, or it has become void.
   package func moveMark(for url: String, of type: any Storable.Type, from former: String?, to mark: String) throws {
     try transaction.requireWriter()
     guard mark != former, try former == nil || storedMark(for: url, of: type) == former else { return }
-    try connection.run("INSERT OR REPLACE INTO restive_values VALUES (?, ?)", [markName(url, type), .text(mark)])
+    let sql = "INSERT OR REPLACE INTO restive_values VALUES (?, ?)"
+    try connection.run(sql, [markName(url, type), .text(mark)])
+    // An increment fills nothing that the listings before it lacked.
+    let (name, unfilled) = (try markName(url + Self.unfilledSuffix, type), try UnfilledColumns(in: transaction).cell)
+    if !unfilled.isNull {
+      try connection.run(sql, [name, unfilled])
+    } else if former == nil {
+      try connection.run("DELETE FROM restive_values WHERE name = ?", [name])
+    }
   }
 
   /// Drops the marks of a table that has lost rows which the server still has, and the validators of its plain GETs.
@@ -67,6 +79,10 @@ package struct Records: TransactionFace {
   package func execute(_ sql: String, _ arguments: [SQLValue] = [], on table: BookkeepingTable) throws -> [[SQLValue]] {
     if !database.ensured.contains(table.name) {
       if try connection.integer("SELECT count(*) FROM sqlite_master WHERE name = ?", [.text(table.name)]) == 0 {
+        if connection.isReadOnly, sql.hasPrefix("SELECT") {
+          transaction.reads?.insertAll(in: table.name)
+          return []
+        }
         try transaction.requireWriter()
         try connection.runScript(table.schema)
       }

@@ -31,13 +31,16 @@ package struct Validators: TransactionFace {
   /// The validator of a URL, as long as the store holds what its answer gave and the types have no new property.
   package func validator(for url: String, of type: any Storable.Type) throws -> StoredValidator? {
     let table = try table(for: type)
-    let sql = "SELECT etag, last_modified, keys, shown, digest, is_whole FROM restive_validators WHERE url = ? AND owner = ?"
+    let sql =
+      "SELECT etag, last_modified, keys, shown, digest, is_whole, unfilled FROM restive_validators WHERE url = ? AND owner = ?"
+    let reader = ObjectReader(transaction, for: .indexing)
     guard let record = try connection.rows(sql, [.text(url), .text(table.name)]).first, let keys = record[2].keys,
       let rows = Self.rows(in: record[3]), try digest(of: rows) == record[4].integer,
-      try !transaction.records.hasGainedProperties(
-        type, sample: Array(keys.prefix(16)), ObjectReader(transaction, for: .indexing))
+      try !transaction.records.hasGainedProperties(type, sample: Array(keys.prefix(16)), reader),
+      !reader.hasMet(anyOf: UnfilledColumns(record[6]))
     else { return nil }
-    return StoredValidator(etag: record[0].text, lastModified: record[1].text, keys: keys, rows: rows, isWhole: record[5].isTrue)
+    return StoredValidator(
+      etag: record[0].text, lastModified: record[1].text, keys: keys, rows: rows, isWhole: record[5].isTrue)
   }
 
   /// Keeps a validator for what an import has just stored, or for an empty list.
@@ -51,11 +54,13 @@ package struct Validators: TransactionFace {
     let record: [SQLValue] = [
       .text(url), .text(try table(for: type).name), SQLValue(etag), SQLValue(lastModified),
       SQLValue(keys: imported?.keys(type) ?? []), Self.text(of: rows), .integer(digest), SQLValue(isWhole),
+      try UnfilledColumns(in: transaction).cell,
     ]
-    let columns = "url, owner, etag, last_modified, keys, shown, digest, is_whole"
+    let columns = "url, owner, etag, last_modified, keys, shown, digest, is_whole, unfilled"
     let known = "SELECT \(columns) FROM restive_validators WHERE url = ? AND owner = ?"
     guard try connection.rows(known, Array(record[..<2])).first != record else { return }
-    try connection.run("INSERT OR REPLACE INTO restive_validators (\(columns)) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", record)
+    try connection.run(
+      "INSERT OR REPLACE INTO restive_validators (\(columns)) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", record)
     try connection.run("DELETE FROM restive_validators WHERE id <= last_insert_rowid() - \(Self.limit)")
     database.forgetSummary()
   }

@@ -11,7 +11,7 @@ package struct ListedRows<Model: Storable>: Sendable {
 
   /// `nil` if the objects have connections, which any new row may change.
   package fileprivate(set) var version: Version?
-  /// Whether the type has asked for a key that no answer has stored yet.
+  /// Whether the type has asked for a key that the answer has not stored.
   package fileprivate(set) var hasGainedProperties: Bool = false
   /// In pieces, so that a longer list shares the rows of the shorter.
   fileprivate var pieces: [[StoredRow<Model>]] = []
@@ -58,7 +58,8 @@ extension StoredResources {
     if let last = members.last {
       let reader = ObjectReader(transaction)
       listed.pieces.append(StoredRow.rows(try reader.objects(keys: members.map(\.key), as: Model.self)))
-      listed.hasGainedProperties = listed.hasGainedProperties || reader.hasMetNewKeys
+      listed.hasGainedProperties =
+        listed.hasGainedProperties || reader.hasMetNewKeys || reader.hasMet(anyOf: record.unfilled)
       version.lastPosition = last.position
     }
     listed.version = transaction.connectedRows.isEmpty ? version : nil

@@ -15,6 +15,7 @@ package struct ResourceRecord: Sendable, Equatable {
   package let pages: String?
   let owner: String
   let usedAt: Date
+  let unfilled: UnfilledColumns
 }
 
 /// `restive_resources` and `restive_members`: for each URL, the rows that it answered, in order.
@@ -40,18 +41,18 @@ package struct StoredResources: TransactionFace {
 
   /// Makes `keys` all that a resource holds, and returns its new record.
   ///
-  /// Returns `nil`, and changes nothing, if a request that left after the stamp has given it another beginning.
+  /// Returns `nil`, and changes nothing, if a request that left after the stamp has replaced it already, unless
+  /// `overrides` says otherwise of that newer record and its members.
   package func replace(
     _ name: String, of type: any Storable.Type, with keys: [Int64], pages: String?, fetchedAt: Date,
-    asOf position: Notices.Position, stamp: StoreStamp
+    asOf position: Notices.Position, stamp: StoreStamp, overrides: (ResourceRecord, [Int64]) -> Bool
   ) throws -> ResourceRecord? {
     try transaction.requireWriter()
     let table = try table(for: type)
     let subject = Fact.Subject(collection: Self.topic(name), of: table.name)
     if let former = try record(named: name, of: type) {
       if try LaterKnowledge(after: stamp, in: transaction).isAbsent(subject) {
-        let newer = try members(of: former.id).map(\.key)
-        guard !newer.isEmpty, keys.count > newer.count, keys.starts(with: newer) else { return nil }
+        guard overrides(former, try members(of: former.id).map(\.key)) else { return nil }
       }
       try remove(former)
     }
@@ -61,10 +62,10 @@ package struct StoredResources: TransactionFace {
       try reader.addNewColumns()
     }
     try connection.run(
-      "INSERT INTO restive_resources VALUES (NULL, ?, ?, ?, ?, 0, ?, ?, ?)",
+      "INSERT INTO restive_resources VALUES (NULL, ?, ?, ?, ?, 0, ?, ?, ?, ?)",
       [
         .text(name), .text(table.name), SQLValue(fetchedAt), SQLValue(Date()), .integer(position.invalidation),
-        .integer(position.settlement), SQLValue(pages),
+        .integer(position.settlement), SQLValue(pages), try UnfilledColumns(in: transaction).cell,
       ])
     transaction.facts.append(.absence([subject], at: stamp.departure))
     let record = try record(named: name, of: type)
@@ -77,8 +78,14 @@ package struct StoredResources: TransactionFace {
   /// Returns `nil`, and changes nothing, if the list has been replaced or extended since `record` was read.
   package func append(_ keys: [Int64], to record: ResourceRecord, pages: String?) throws -> ResourceRecord? {
     try transaction.requireWriter()
-    let sql = "UPDATE restive_resources SET pages = ?, used_at = ? WHERE id = ? AND pages IS ? RETURNING id"
-    let arguments = [SQLValue(pages), SQLValue(Date()), .integer(record.id), SQLValue(record.pages)]
+    let sql = """
+      UPDATE restive_resources SET pages = ?, used_at = ?, unfilled = coalesce(?, unfilled)
+      WHERE id = ? AND pages IS ? RETURNING id
+      """
+    let arguments = [
+      SQLValue(pages), SQLValue(Date()), try UnfilledColumns(in: transaction).cell, .integer(record.id),
+      SQLValue(record.pages),
+    ]
     guard try !connection.integers(sql, arguments).isEmpty else { return nil }
     try add(keys, to: record)
     return try records("id = ?", [.integer(record.id)]).first
@@ -117,12 +124,13 @@ package struct StoredResources: TransactionFace {
   }
 
   func records(_ condition: String, _ arguments: [SQLValue]) throws -> [ResourceRecord] {
-    let columns = "id, name, fetched_at, invalidation, settlement, is_void, pages, owner, used_at"
+    let columns = "id, name, fetched_at, invalidation, settlement, is_void, pages, owner, used_at, unfilled"
     return try connection.rows("SELECT \(columns) FROM restive_resources WHERE \(condition)", arguments).map { row in
       ResourceRecord(
         id: row[0].integer ?? 0, name: row[1].text ?? "", fetchedAt: row[2].date,
         asOf: Notices.Position(invalidation: row[3].integer ?? 0, settlement: row[4].integer ?? 0),
-        isVoid: row[5].isTrue, pages: row[6].text, owner: row[7].text ?? "", usedAt: row[8].date)
+        isVoid: row[5].isTrue, pages: row[6].text, owner: row[7].text ?? "", usedAt: row[8].date,
+        unfilled: UnfilledColumns(row[9]))
     }
   }
 

@@ -36,6 +36,8 @@ final class Catalog: Sendable {
   /// The type that claims a table, if the store has met it.
   func type(named name: String) -> EntityType? { state.withLock { $0.types[name.foldedName] } }
 
+  var types: [EntityType] { state.withLock { Array($0.types.values) } }
+
   func slots(of table: String) -> ColumnSlots {
     state.withLock { state in
       let slots = state.slots[table.foldedName] ?? ColumnSlots()
@@ -134,6 +136,8 @@ final class EntityType: Sendable {
   let declaration: TableDeclaration
   /// The folded names of the indexed and searched columns.
   let declaredColumns: Set<String>
+  /// Whether the file has been found to have no rule that this type has given up.
+  let hasSettledRules: Locked<Bool> = Locked(false)
   /// In the order of their versions.
   let migrations: [StoreMigration.Step]
   let hasConnections: Bool

@@ -6,7 +6,7 @@ enum FormatUpgrade {
     CREATE TABLE restive_validators (
       id INTEGER PRIMARY KEY, url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT,
       keys TEXT NOT NULL, shown TEXT NOT NULL, digest INTEGER NOT NULL, is_whole INTEGER NOT NULL,
-      UNIQUE (url, owner));
+      unfilled TEXT, UNIQUE (url, owner));
     CREATE TABLE restive_revisions (
       owner TEXT NOT NULL, key INTEGER NOT NULL, revision NOT NULL, properties TEXT NOT NULL, digest INTEGER NOT NULL,
       PRIMARY KEY (owner, key, revision)) WITHOUT ROWID;
@@ -29,7 +29,7 @@ enum FormatUpgrade {
     CREATE TABLE restive_resources (
       id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, owner TEXT NOT NULL, fetched_at REAL NOT NULL,
       used_at REAL NOT NULL, is_void INTEGER NOT NULL, invalidation INTEGER NOT NULL, settlement INTEGER NOT NULL,
-      pages TEXT, UNIQUE (name, owner));
+      pages TEXT, unfilled TEXT, UNIQUE (name, owner));
     CREATE TABLE restive_members (
       resource INTEGER NOT NULL, position INTEGER NOT NULL, key INTEGER NOT NULL,
       PRIMARY KEY (resource, position), UNIQUE (key, resource)) WITHOUT ROWID;

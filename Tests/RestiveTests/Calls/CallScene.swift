@@ -10,11 +10,16 @@ import Testing
 final class CallScene: Sendable {
   enum Kind: CaseIterable, Sendable {
     case get, conditionalGet, blankPut, delete, batch, pages, sync, incrementalSync
+    case resource, conditionalResource, nextPage, resourceSync
     case queuedCreate, queuedUpdate, queuedRequest
 
     var isQueued: Bool { [.queuedCreate, .queuedUpdate, .queuedRequest].contains(self) }
-    var makesTwoRequests: Bool { [.batch, .pages, .sync, .incrementalSync].contains(self) }
+    var makesTwoRequests: Bool { [.batch, .pages, .sync, .incrementalSync, .resourceSync].contains(self) }
+    var isConditional: Bool { self == .conditionalGet || self == .conditionalResource }
   }
+
+  static let list: RESTResource<[Ticket]> = RESTResource("tickets")
+  static let tagged: RESTResource<Ticket> = RESTResource("tagged")
 
   let kind: Kind
   let server: LoopbackServer
@@ -62,6 +67,11 @@ final class CallScene: Sendable {
     get async throws { try await store.fetch(Ticket.all).map { "\($0.id) \($0.title) \($0.note ?? "-")" } }
   }
 
+  /// The ids in the stored list.
+  var listed: [Int]? {
+    get async throws { try await rival.stored(Self.list)?.map(\.id) }
+  }
+
   /// Makes the call, runs `meanwhile` while its first answer is held back, and returns the call's error, if any.
   func run(meanwhile: () async throws -> Void) async throws -> (any Error)? {
     isHolding.withLock { $0 = true }
@@ -77,6 +87,10 @@ final class CallScene: Sendable {
     try await store.save([1, 2].map { Ticket(id: $0, title: "stored", note: "stored") })
     switch kind {
     case .conditionalGet: try await manager.get(Ticket(id: 1), at: "tagged")
+    case .conditionalResource: try await manager.load(Self.tagged)
+    case .nextPage:
+      try await manager.load(Self.list)
+      try await store.save(Ticket(id: 1, title: "stored", note: "stored"))
     case .queuedCreate: try await manager.outbox.create(Ticket(title: "draft"))
     case .queuedUpdate: try await manager.outbox.update(Ticket(id: 1)) { $0.title = "answered" }
     case .queuedRequest: try await manager.outbox.enqueue(RESTRequest(.post, "tickets/1/close"))
@@ -94,6 +108,10 @@ final class CallScene: Sendable {
     case .pages: for try await _ in manager.pages(of: Ticket.self, from: "tickets") {}
     case .sync: try await manager.sync(Ticket.self, from: "tickets")
     case .incrementalSync: try await syncIncrementally()
+    case .resource: try await manager.load(Self.list)
+    case .conditionalResource: try await manager.load(Self.tagged)
+    case .nextPage: try await manager.loadMore(Self.list)
+    case .resourceSync: try await manager.sync(Self.list)
     case .queuedCreate, .queuedUpdate, .queuedRequest: try await manager.outbox.flush()
     }
   }
@@ -124,7 +142,7 @@ final class CallScene: Sendable {
       return .json(ticket(1, "stored"), headers: ["ETag": "v"])
     case (.get, 1) where request.query["page"] == nil:
       return .json("[\(ticket(1))]", headers: ["Link": #"</tickets?page=2>; rel="next""#])
-    case (.get, 1): return .json("[\(ticket(2))]")
+    case (.get, 1): return .json(isHeld ? "[\(ticket(1)),\(ticket(2))]" : "[\(ticket(2))]")
     case (.post, 1): return .json(ticket(3), status: 201)
     case (.put, _), (.delete, _): return StubResponse(status: 204)
     // The write that comes meanwhile. Its answer is sparse.

@@ -11,6 +11,7 @@ import Testing
     let scene = try await CallScene(kind, rivalHasItsOwnStore: fromAnotherStore)
     #expect(try await scene.run {} == nil)
     #expect(try await scene.tickets == Self.outcome(of: kind))
+    #expect(try await scene.listed == Self.list(after: kind))
   }
 
   @Test(arguments: CallScene.Kind.allCases, [false, true])
@@ -26,6 +27,8 @@ import Testing
 
     #expect((error as? StoreError)?.code == .wasReset)
     #expect(try await scene.tickets == [])
+    #expect(try await scene.listed == nil)
+    #expect(try await scene.manager.info(for: CallScene.tagged) == nil)
     #expect(scene.server.requests.count == requests)
     #expect(try await scene.manager.outbox.writes.map(\.state) == [.waiting])
     // No mark and no validator has come through either.
@@ -46,10 +49,10 @@ import Testing
     // The write keeps the title that it set, and holds back nothing else.
     var expected = Self.outcome(of: kind).map { $0.hasPrefix("\(id) ") ? "\(id) later answered" : $0 }
     // The 304 no longer stands for the row, so the server is asked again, and that answer is the latest.
-    if kind == .conditionalGet { expected = Self.outcome(of: kind) }
+    if kind.isConditional { expected = Self.outcome(of: kind) }
     #expect(error == nil)
     #expect(try await scene.tickets == expected)
-    if kind == .conditionalGet { #expect(scene.server.requests.last?.target == "/tagged") }
+    if kind.isConditional { #expect(scene.server.requests.last?.target == "/tagged") }
   }
 
   @Test(arguments: CallScene.Kind.allCases, [false, true])
@@ -58,11 +61,12 @@ import Testing
     let id = kind == .queuedCreate ? 3 : 1
     let error = try await scene.run {
       try await scene.rival.delete(Ticket(id: id))
-      if kind == .conditionalGet { scene.server.on(.get, "/tagged", reply: StubResponse(status: 404)) }
+      if kind.isConditional { scene.server.on(.get, "/tagged", reply: StubResponse(status: 404)) }
     }
 
-    #expect(kind == .conditionalGet ? (error as? ResponseError)?.status == 404 : error == nil)
+    #expect(kind.isConditional ? (error as? ResponseError)?.status == 404 : error == nil)
     #expect(try await scene.tickets == Self.outcome(of: kind).filter { !$0.hasPrefix("\(id) ") })
+    #expect(try await scene.listed == Self.list(after: kind)?.filter { $0 != id })
     #expect(try await scene.manager.outbox.writes == [])
   }
 
@@ -75,6 +79,7 @@ import Testing
     #expect(error is CancellationError)
     #expect(try await scene.tickets == before.tickets)
     #expect(scene.server.requests.count == before.requests + 1)
+    #expect(try await scene.listed == (kind == .nextPage ? [1] : nil))
     #expect(try await scene.manager.outbox.pendingCount == (kind.isQueued ? 1 : 0))
   }
 
@@ -84,14 +89,14 @@ import Testing
     let before = scene.server.requests.count
     let error = try await scene.run {
       // This makes a 304 useless, so that the request is repeated.
-      try await scene.rival.store?.save(Ticket(id: 1, title: "stored", note: kind == .conditionalGet ? "x" : "stored"))
+      try await scene.rival.store?.save(Ticket(id: 1, title: "stored", note: kind.isConditional ? "x" : "stored"))
       scene.rival.client.configure {
         $0.baseURL = scene.otherServer.url
         $0.authentication = .bearer("second")
       }
     }
 
-    let count = kind.makesTwoRequests || kind == .conditionalGet ? 2 : 1
+    let count = kind.makesTwoRequests || kind.isConditional ? 2 : 1
     #expect(error == nil)
     #expect(try await scene.tickets == Self.outcome(of: kind))
     #expect(
@@ -116,14 +121,19 @@ import Testing
     #expect(try await scene.rival.outbox.pendingCount == (kind.isQueued ? 1 : 0))
   }
 
+  private static func list(after kind: CallScene.Kind) -> [Int]? {
+    [.resource: [1], .nextPage: [1, 2], .resourceSync: [1, 2]][kind]
+  }
+
   /// The tickets after a call that nothing has disturbed.
   private static func outcome(of kind: CallScene.Kind) -> [String] {
     switch kind {
-    case .conditionalGet: ["1 stored stored", "2 stored stored"]
+    case .conditionalGet, .conditionalResource: ["1 stored stored", "2 stored stored"]
     case .delete: ["2 stored stored"]
     case .queuedCreate: ["1 stored stored", "2 stored stored", "3 answered answered"]
-    case .batch, .pages, .sync, .incrementalSync: ["1 answered answered", "2 answered answered"]
-    case .get, .blankPut, .queuedUpdate, .queuedRequest: ["1 answered answered", "2 stored stored"]
+    case .batch, .pages, .sync, .incrementalSync, .nextPage, .resourceSync:
+      ["1 answered answered", "2 answered answered"]
+    case .get, .resource, .blankPut, .queuedUpdate, .queuedRequest: ["1 answered answered", "2 stored stored"]
     }
   }
 }

@@ -184,11 +184,6 @@ import Testing
     _ = try await fixture.serveTickets()
     try await fixture.outbox.create(Ticket(title: "a"))
     let live = LiveQuery(Ticket.all, in: fixture.store) { throw Offline() }
-    func until(_ condition: @escaping @MainActor () -> Bool) async {
-      while !condition() {
-        await withCheckedContinuation { change in _ = withObservationTracking(condition) { change.resume() } }
-      }
-    }
     #expect(live.isLoading)
     let running = Task { await live.run() }
     defer { running.cancel() }

@@ -4,7 +4,8 @@ import RestiveTesting
 import Testing
 
 /// Two stores on one file read, write and reset, while the answers come back in a seeded order. After every step the
-/// store must show, for each property, the value from the latest request that has been answered.
+/// store must show, for each property, the value from the latest request that has been answered, and the stored
+/// list must be what the server last gave for it, less the deleted rows.
 @Suite(.timeLimit(.minutes(3))) struct LateAnswerSimulationTests {
   @Test(arguments: 1...16 as ClosedRange<UInt64>)
   func theStoreAlwaysShowsTheNewestKnowledge(seed: UInt64) async throws {
@@ -13,6 +14,8 @@ import Testing
       try await simulation.step()
       try #require(
         try await simulation.stored == simulation.expected, "step \(step) of \(simulation.history.suffix(25))")
+      try #require(
+        try await simulation.storedList == simulation.expectedList, "step \(step) of \(simulation.history.suffix(25))")
     }
     try await simulation.deliverAll()
     try #require(try await simulation.stored == simulation.expected)
@@ -45,6 +48,15 @@ private struct LateAnswerSimulation {
     var response: StubResponse = StubResponse(status: 404)
     var shown: Cards = [:]
     var gone: Set<Int> = []
+    var page: Page?
+  }
+
+  /// A page of the cards with the label "A" or none yet, newest first; or all the pages that the store should have.
+  struct Page {
+    /// When the request for the first page left.
+    var time: Int
+    var number: Int
+    var ids: [Int]
   }
 
   private(set) var history: [String] = []
@@ -63,11 +75,12 @@ private struct LateAnswerSimulation {
   private var gone: Set<Int> = []
   private var queued: [(id: Int, title: String)] = []
   private var lastReset: Int = 0
+  private var list: Page?
 
   init(seed: UInt64) throws {
     random = SeededGenerator(state: seed)
     let (folder, stubs, (events, report)) = (try TemporaryFolder(), StubTransport(), AsyncStream<Event>.makeStream())
-    for pattern: PathPattern in ["/cards", "/cards/:id"] {
+    for pattern: PathPattern in ["/cards", "/cards/:id", "/board"] {
       stubs.on(nil, pattern) { request in await withCheckedContinuation { report.yield(.request(request, $0)) } }
     }
     managers = try (0..<2).map { _ in
@@ -102,11 +115,19 @@ private struct LateAnswerSimulation {
     return cards
   }
 
+  var storedList: [Int]? {
+    get async throws { try await managers[0].stored(RESTResource<[Card]>("board"))?.map(\.id) }
+  }
+
+  var expectedList: [Int]? { list?.ids.filter { !gone.contains($0) } }
+
   mutating func step() async throws {
     let manager = managers[roll(2)]
     let value = ["A", "B"][roll(2)]
     let id = expected.keys.sorted().randomElement(using: &random)
-    switch (roll(24), id) {
+    // Its own tag keeps a load from joining another, which would neither end nor make a request.
+    let board = RESTResource<[Card]>("board", options: RequestOptions(tags: ["\(history.count)"]))
+    switch (roll(32), id) {
     case (0...1, _), (2...5, nil): await start("list") { try await manager.load([Card].self, from: "cards") }
     case (2...5, let id?): await start("get \(id)") { try await manager.get(Card(id: id)) }
     case (6...7, let id?) where expected[id]?["state"] != value && !isWriting("state", of: id):
@@ -130,7 +151,9 @@ private struct LateAnswerSimulation {
     case (16, _) where roll(4) == 0:
       history.append("reset")
       try await manager.store?.reset()
-      (known, gone, queued, lastReset) = ([:], [], [], clock)
+      (known, gone, queued, lastReset, list) = ([:], [], [], clock, nil)
+    case (17...18, _): await start("board") { try await manager.load(board) }
+    case (19...20, _): await start("more") { try await manager.loadMore(board) }
     default: if !held.isEmpty { await deliver(held.remove(at: roll(held.count))) }
     }
   }
@@ -179,6 +202,11 @@ private struct LateAnswerSimulation {
     guard answer.time > lastReset, hasEnded || answer.response.status != 304 else { return }
     if answer.request.text.contains("title") { queued.removeFirst() }
     gone.formUnion(answer.gone)
+    if let page = answer.page, page.number == 1 {
+      if page.time > list?.time ?? 0 { list = page }
+    } else if let page = answer.page, let old = list, page.time == old.time, page.number == old.number + 1 {
+      list = Page(time: old.time, number: page.number, ids: old.ids + page.ids.filter { !old.ids.contains($0) })
+    }
     for (id, properties) in answer.shown {
       for (name, value) in properties where known[id]?[name]?.time ?? 0 < answer.time {
         known[id, default: [:]][name] = (answer.time, value)
@@ -195,6 +223,17 @@ private struct LateAnswerSimulation {
       let tag = "\"\(body.description.hashValue)\""
       return request.headers["If-None-Match"] == tag
         ? StubResponse(status: 304) : .json(body.description, headers: ["ETag": tag])
+    }
+    guard request.path != "/board" else {
+      let (all, number) = (
+        truth.filter { $1["label"] != "B" }.keys.sorted(by: >), Int(request.query["page"] ?? "") ?? 1
+      )
+      let ids = Array(all.dropFirst(2 * number - 2).prefix(2))
+      answer.page = Page(time: number == 1 ? answer.time : list?.time ?? 0, number: number, ids: ids)
+      answer.shown = truth.filter { ids.contains($0.key) }
+      answer.response = tagged(JSONValue(ids.map { json($0, truth[$0] ?? [:]) }))
+      if all.count > 2 * number { answer.response.headers["Link"] = #"<?page=\#(number + 1)>; rel="next""# }
+      return
     }
     guard let id = request.arguments["id"].flatMap({ Int($0) }) else {
       answer.shown = truth.mapValues { $0.filter { $0.key != "body" } }
