@@ -41,6 +41,7 @@ public final class StoreTransaction {
   // The store's own work goes through these faces, each of which does one job.
   package var imports: Imports { Imports(transaction: self) }
   package var staging: Staging { Staging(transaction: self) }
+  package var ownWrites: OwnWrites { OwnWrites(transaction: self) }
   package var validators: Validators { Validators(transaction: self) }
   package var records: Records { Records(transaction: self) }
   package var finder: RowFinder { RowFinder(transaction: self) }
@@ -85,7 +86,7 @@ public final class StoreTransaction {
   }
 
   /// Runs one call that writes, so that it leaves nothing behind if it throws.
-  func atomically<Value>(_ body: () throws -> Value) throws -> Value {
+  package func atomically<Value>(_ body: () throws -> Value) throws -> Value {
     try requireWriter()
     let factCount = facts.count
     do {

@@ -23,7 +23,9 @@ extension ObjectCall {
     let models = (target as? any ModelList)?.models ?? [target as? any Mappable].compactMap(\.self)
     let objects = models.compactMap { $0 as? any Storable }
     var outcome = try await commit(ifReadable: arrival, onto: target, for: .descriptorsOnly) { _ in
-      objects.isEmpty ? [] : [TargetDeletion(objects: objects, outbox: api.outboxPolicy.name)]
+      objects.isEmpty
+        ? []
+        : [TargetDeletion(objects: objects, outbox: api.outboxPolicy.name, account: ticket.snapshot.settings.account)]
     }
     outcome.value = target
     return outcome
@@ -43,10 +45,11 @@ extension ObjectCall {
     }
     let arrival = try await send(request, effect: effect, alsoAccepting: target == nil ? [] : [304])
     let answer = try await read(arrival, onto: target)
-    guard let edit, answer.document == nil, arrival.response.isSuccess, method == .put || method == .patch else {
+    guard let edit, arrival.response.isSuccess, method == .put || method == .patch else {
       return try await commit(answer)
     }
-    return try await commit(answer, [edit.adoption(isNew: arrival.response.status == 201)])
+    let steps = answer.document == nil ? [edit.adoption(isNew: arrival.response.status == 201)] : []
+    return try await commit(answer, api.outboxPolicy.precondition == nil ? steps : edit.note(effect, api).around(steps))
   }
 }
 
@@ -54,12 +57,13 @@ extension ObjectCall {
 private struct TargetDeletion: CommitStep {
   let objects: [any Storable]
   let outbox: String
+  let account: String?
 
   func run(in commit: Commit) throws {
     let imports = commit.transaction.imports
     for object in objects where try !imports.delete(object, stamp: commit.stamp) {
       // Writes that are queued for the object keep its row, and there is nothing left for them to change.
-      try WriteLog(transaction: commit.transaction, outbox: outbox).discardWrites(to: object)
+      try WriteLog(transaction: commit.transaction, outbox: outbox).discardWrites(to: object, of: account)
       try imports.delete(object, stamp: commit.stamp)
     }
   }
@@ -70,6 +74,8 @@ private protocol AnyEdit: Sendable {
   func effect(creates: Bool, in transaction: StoreTransaction) throws -> StoreStamp.Effect
   /// Stores the edit itself, for a server that takes it and answers nothing.
   func adoption(isNew: Bool) -> any CommitStep
+  /// Keeps the edit from conflicting with the app's queued writes.
+  func note(_ effect: StoreStamp.Effect, _ api: APISnapshot) -> OwnWriteNote
 }
 
 private struct Edit<Model: Storable>: AnyEdit, CommitStep {
@@ -82,6 +88,11 @@ private struct Edit<Model: Storable>: AnyEdit, CommitStep {
   }
 
   func adoption(isNew: Bool) -> any CommitStep { Edit(edited: edited, original: original, isNew: isNew) }
+
+  func note(_ effect: StoreStamp.Effect, _ api: APISnapshot) -> OwnWriteNote {
+    let own = if case .changes(let properties, _) = effect { properties } else { PropertySet.empty }
+    return OwnWriteNote(of: Model.self, setting: own, api: api) { try? $0.finder.key(of: Reference(edited)) }
+  }
 
   func run(in commit: Commit) throws {
     try commit.transaction.imports.accept(edited, changedFrom: original, isNew: isNew, stamp: commit.stamp)

@@ -27,18 +27,8 @@ struct Look: Sendable {
           "\(arrival.response) without the \(Model.self), so a conflict cannot be ruled out. Check its route.")
       }
       let tag = isThere ? arrival.response.headers["ETag"]?.ifStrong : nil
-      return try await call.commit(answer, [CatchingUp(write: write, call: call, tag: tag)], returnsValue: false)
+      let catchingUp = CatchingUp(outbox: call.api.outboxPolicy.name, tag: tag) { try $0.write(write.id) }
+      return try await call.commit(answer, [catchingUp], returnsValue: false)
     }
-  }
-}
-
-private struct CatchingUp: CommitStep {
-  let write: QueuedWrite
-  let call: ObjectCall
-  let tag: String?
-
-  func run(in commit: Commit) throws {
-    let log = call.log(in: commit.transaction)
-    if let write = try log.write(write.id) { try log.note(.caughtUp(tag: tag), of: write) }
   }
 }

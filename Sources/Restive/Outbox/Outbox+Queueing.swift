@@ -23,14 +23,27 @@ extension Outbox {
     try await update({ _ in reference }, change)
   }
 
-  /// Removes the stored object, and queues its DELETE. A draft that never left is dropped with all its writes.
-  public func delete<Model: Storable>(_ object: Model) async throws {
-    try await delete { try $0.reference(to: object) }
+  /// Saves an edit screen: changes in the stored object what differs from `original`, and queues a PATCH of that.
+  ///
+  /// `original` is the copy that the screen was opened with. Under a precondition, what someone else has since done to
+  /// the edited properties is a conflict, even if a refresh has brought it into the store. To save again, pass the copy
+  /// that was last saved as the original.
+  public func update<Model: Storable>(_ edited: Model, from original: Model) async throws {
+    try await update({ try $0.reference(to: original) }, from: original) { $0 = edited }
   }
 
-  /// Removes the object that a reference stands for, as ``delete(_:)-(Model)`` does.
+  /// Removes the stored object, and queues its DELETE. A draft that never left is dropped with all its writes.
+  ///
+  /// Under a precondition, `object` is what the user saw, so what someone else has changed since is a conflict.
+  ///
+  /// - Throws: ``OutboxError`` if a write that would be dropped belongs to another account.
+  public func delete<Model: Storable>(_ object: Model) async throws {
+    try await delete(seen: object) { try $0.reference(to: object) }
+  }
+
+  /// Removes the object that a reference stands for, as ``delete(_:)-(Model)`` does, going by the stored version.
   public func delete<Model>(_ reference: Reference<Model>) async throws {
-    try await delete { _ in reference }
+    try await delete(seen: Model?.none) { _ in reference }
   }
 
   /// Queues any request. Headers that hold credentials are not kept; the client's apply when it is sent.
@@ -62,7 +75,9 @@ extension Outbox {
     _ = try pipeline.client.prepare(request)
     try await keeping(request) { request in
       try await self.accept(lending: change) { intake, change in
-        let staged = try intake.staging.stageUpdate(reference, change) ?? intake.staging.stageUse(of: reference)
+        let staged = try intake.notingEdit(of: intake.row(of: reference)) {
+          try intake.staging.stageUpdate(reference, change) ?? intake.staging.stageUse(of: reference)
+        }
         try intake.append(.request, making: staged, relationship: relationship, request: request)
       }
     }
@@ -80,38 +95,72 @@ extension Outbox {
 
   private typealias Finder<Model: Storable> = @Sendable (StoreTransaction) throws -> Reference<Model>
 
-  private func update<Model>(_ find: @escaping Finder<Model>, _ change: @Sendable (inout Model) -> Void) async throws {
+  /// `change` is given `original` if there is one, and else the stored object.
+  private func update<Model>(
+    _ find: @escaping Finder<Model>, from original: Model? = nil, _ change: @Sendable (inout Model) -> Void
+  ) async throws {
     _ = try pipeline.router.snapshot.updateRoute(for: Model.self, policy.updateMethod)
     try requireRouteToLook(at: Model.self)
     let composer = BodyComposer(api: pipeline.router.snapshot, method: policy.updateMethod)
     try await accept(lending: change) { intake, change in
-      let reference = try find(intake.transaction)
-      if let last = try intake.updateToJoin(of: reference) {
+      let (reference, staging) = (try find(intake.transaction), intake.staging)
+      var seen: SeenVersion?
+      var outdated = PropertySet.empty
+      if let original, intake.policy.precondition != nil {
+        var edited = original
+        change(&edited)
+        seen = try staging.seenVersion(of: original, at: reference)
+        outdated = try intake.outdatedProperties(
+          in: seen, under: Imports.remoteChanges(of: edited, from: original), Model.self)
+      }
+      if outdated.isEmpty, let last = try intake.updateToJoin(of: reference) {
         let before = try intake.transaction.find(reference)
-        try intake.amend(last, as: Model.self, change)
+        try intake.amend(last, as: Model.self, from: original, change)
         guard let before, let after = try intake.transaction.find(reference) else { return }
         return try composer.requireSendable(after, changedFrom: before)
       }
-      let tag = try intake.seenTag(of: reference)
-      guard let staged = try intake.staging.stageUpdate(reference, change) else { return }
-      let (before, after) = try intake.staging.versions(of: staged.id, as: Model.self)
+      // The store has only the tag of the newest version. Without one, the write looks first and compares.
+      let tag = outdated.isEmpty ? try intake.seenTag(of: reference) : nil
+      let made = try intake.notingEdit(of: intake.row(of: reference)) {
+        try staging.stageUpdate(reference, from: original, change)
+      }
+      guard let staged = made else { return }
+      guard try intake.foldNestedEdits(of: staged.id) else {
+        try staging.discard(staged.id)
+        return
+      }
+      let (before, after) = try staging.versions(of: staged.id, as: Model.self)
       try composer.requireSendable(after, changedFrom: before)
+      if let seen { try staging.rewind(staged.id, to: seen, in: outdated) }
       try intake.append(.update, making: staged, tag: tag)
     }
   }
 
-  private func delete<Model>(_ find: @escaping Finder<Model>) async throws {
+  private func delete<Model>(seen copy: Model?, _ find: @escaping Finder<Model>) async throws {
     try await accept { [self] intake in
-      let reference = try find(intake.transaction)
-      if let first = try intake.log.write(making: intake.staging.firstChange(of: reference)), first.kind == .create,
-        first.state != .sending, !first.mayHaveArrived
-      {
-        return try intake.log.discard(first)
+      let (reference, staging) = (try find(intake.transaction), intake.staging)
+      if let first = try intake.log.write(making: staging.firstChange(of: reference)), first.kind == .create {
+        guard first.mayBeSent(as: intake.account) else { throw OutboxError.otherAccount }
+        if first.state != .sending, !first.mayHaveArrived {
+          guard try intake.log.discard(first).allSatisfy({ $0.mayBeSent(as: intake.account) }) else {
+            throw OutboxError.otherAccount
+          }
+          return
+        }
       }
       try requireRoute(.model(Model.self, relationship: nil), .delete)
       try requireRouteToLook(at: Model.self)
+      guard intake.policy.precondition != nil else {
+        return try intake.append(.delete, making: staging.stageDelete(reference))
+      }
       let tag = try intake.seenTag(of: reference)
-      try intake.append(.delete, making: intake.staging.stageDelete(reference), tag: tag)
+      let seen = try copy.map { try staging.seenVersion(of: $0, at: reference, isToBeDeleted: true) }
+      let staged = try staging.stageDelete(reference)
+      if let seen { try staging.rewind(staged.id, to: seen, in: .whole) }
+      let owned = try staging.ownedRows(deletedBy: staged, as: seen)
+      // The tag is that of the stored version, and would let the delete pass over what the user has not seen.
+      let hasSeenAll = try staging.disputes(of: staged.id, owning: owned).isEmpty
+      try intake.append(.delete, making: staged, tag: hasSeenAll ? tag : nil, owned: owned)
     }
     try await files.sweep()
   }

@@ -2,7 +2,8 @@
 extension Outbox {
   /// Decides what becomes of a write: sends it again, discards it, or records that the server took it.
   ///
-  /// - Throws: ``OutboxError`` if the write is gone, or is on its way.
+  /// - Throws: ``OutboxError`` if the write is gone or on its way, or if a write would be dropped or changed while
+  ///   another account than its own is signed in.
   public func resolve(_ write: QueuedWrite, _ resolution: WriteResolution) async throws {
     try await accept { try $0.resolve($0.idle(write), resolution, restarting: true) }
     try await files.sweep()

@@ -19,6 +19,8 @@ public struct OutboxError: LocalizedError, CustomStringConvertible {
     public static let outcomeUnknown: Code = Code(description: "outcomeUnknown")
     /// Someone else has changed what the write would overwrite. ``Outbox/conflict(of:as:)`` shows both sides.
     public static let conflict: Code = Code(description: "conflict")
+    /// The call would drop or change an unsent write that belongs to another account.
+    public static let otherAccount: Code = Code(description: "otherAccount")
     /// A handler of the outbox called ``Outbox/flush()``, which would wait for itself.
     public static let flushInHandler: Code = Code(description: "flushInHandler")
   }
@@ -30,6 +32,10 @@ public struct OutboxError: LocalizedError, CustomStringConvertible {
 
   static let noSuchWrite: OutboxError = OutboxError(
     .noSuchWrite, "The write has been sent or discarded. Read the outbox's writes again.")
+
+  static let otherAccount: OutboxError = OutboxError(
+    .otherAccount,
+    "This would drop or change an unsent write of another account. Leave it until that account is signed in.")
 
   init(_ code: Code, _ description: String) {
     self.code = code

@@ -19,17 +19,17 @@ struct Settlement: CommitStep {
   }
 }
 
-/// Lets the next write to an object go by the version that this one made. It runs before the settlement.
-struct VersionHandover: CommitStep {
-  let write: QueuedWrite
+/// Lets a write go by the version that an answer shows: that of its look, or of the write before it.
+struct CatchingUp: CommitStep {
   let outbox: String
   let tag: String?
+  let find: @Sendable (WriteLog) throws -> QueuedWrite?
 
   var phase: Commit.Phase { .beforeImport }
 
   func run(in commit: Commit) throws {
     let log = WriteLog(transaction: commit.transaction, outbox: outbox)
-    if let next = try log.write(write.id).flatMap(log.write(after:)) { try log.note(.caughtUp(tag: tag), of: next) }
+    if let write = try find(log) { try log.note(.caughtUp(tag: tag), of: write) }
   }
 }
 
@@ -38,11 +38,15 @@ struct TagKeeping: CommitStep {
   let row: QueuedWrite.Row
   let type: any Storable.Type
   let tag: String
+  /// Whether the answer has the object. If not, the tag stands for the stored one with the write applied.
+  let isDescribed: Bool
 
   var phase: Commit.Phase { .afterHooks }
 
   func run(in commit: Commit) throws {
+    let validators = commit.transaction.validators
+    guard isDescribed else { return try validators.keep(etag: tag, for: row.tagKey, of: type, key: row.key) }
     guard commit.imported?.wasOvertaken == false else { return }
-    try commit.transaction.validators.keep(etag: tag, lastModified: nil, for: row.tagKey, of: type, commit.imported)
+    try validators.keep(etag: tag, lastModified: nil, for: row.tagKey, of: type, commit.imported)
   }
 }

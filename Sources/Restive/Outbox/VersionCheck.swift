@@ -3,7 +3,8 @@ struct VersionCheck {
   /// What a request carries for the server to check.
   enum Version: Equatable, Sendable {
     case tag(String)
-    case field(key: String, value: JSONValue)
+    /// An object with just the version, under the keys that it has on the wire.
+    case field(JSONValue)
   }
 
   /// `nil` if there is none to send, so that the object must be fetched first.
@@ -29,22 +30,31 @@ struct VersionCheck {
       version = write.details.tag.map(Version.tag)
       isNewest = version == nil || write.details.standing != nil
     case .field(let name):
-      guard let (property, base, server) = try staging.values(of: name, under: subject.change) else { break }
+      let names = subject.type.versionNames(in: api)
+      guard let (property, base, server) = try staging.values(of: names.property ?? name, under: subject.change) else {
+        break
+      }
       versionProperty = PropertySet([property])
       isNewest = base == server || write.details.standing != nil || write.kind == .delete
       guard write.kind == .update else { break }
-      // A field that the mapping sends is spelled as the mapping does. A read-only one is sent as it is stored.
+      // A field that the request holds is spelled as it is there. The value of a read-only one is sent as it is stored.
       let objects = try baseAndServer(subject.type)
       let written = try composer.written(isNewest ? objects.server : objects.base)
-      let field = written.members?.first { $0.key.isSameKey(as: name) } ?? (name, Self.json(isNewest ? server : base))
-      if !field.value.isNull { version = .field(key: field.key, value: field.value) }
+      let keys = names.wireKeys(of: property)
+      let renamed = written.members?.map(\.key).filter { $0.isSameKey(as: name) || $0.isSameKey(as: property) } ?? []
+      let sent = ([keys] + renamed.map { [$0] }).compactMap { keys in
+        keys.reduce(Optional(written)) { $0?[$1] }.map { (keys: keys, value: $0) }
+      }
+      let field = sent.first ?? (keys, Self.json(isNewest ? server : base))
+      if !field.value.isNull { version = .field(field.value.nested(under: field.keys)) }
     }
   }
 
   /// The properties in which the write would overwrite someone else's change without the server's noticing.
   func disputes() throws -> PropertySet {
     guard isNewest else { return .empty }
-    let disputes = try staging.disputes(of: subject.change).subtracting(versionProperty)
+    let disputes = try staging.disputes(of: subject.change, owning: subject.write.details.owned).subtracting(
+      versionProperty)
     guard !disputes.isEmpty, subject.write.kind == .update else { return disputes }
     // The change may be the write's own, from an attempt that arrived before it was amended.
     guard let attempted = subject.write.details.attempted else { return disputes }

@@ -3,13 +3,15 @@ import Foundation
 /// A queued write made into a request, from the store as it stands at the time of sending.
 struct WriteAttempt: Sendable {
   let write: QueuedWrite
-  let isSafeToRepeat: Bool
+  private(set) var isSafeToRepeat: Bool = false
   /// What the request carries for the server to check.
   private(set) var version: VersionCheck.Version?
   private var request: RESTRequest
   /// What the answer is mapped onto, unless the write is a request.
   private var target: (any Storable)?
   private var effect: StoreStamp.Effect = .unknown
+  /// Whether the request carries new objects, nested in its own.
+  private var createsObjects: Bool = false
 
   /// `nil` if there is nothing to send: the server has the update's values already, or never sees them.
   init?(
@@ -24,7 +26,6 @@ struct WriteAttempt: Sendable {
       kept.restore(in: &options)
       recorded?.options.objects = options
     }
-    var createsObjects = false
     if let subject {
       request = try subject.request(builder, recorded: recorded)
       request.body = recorded?.body
@@ -61,7 +62,7 @@ struct WriteAttempt: Sendable {
     let forced = subject.write.details.attempted?.patchedKeys ?? .empty
     guard let patch = try composer.patch(of: subject.after, from: subject.before, forcing: forced) else { return nil }
     var body = composer.method == .patch ? patch : try composer.written(subject.after)
-    if case .field(let key, let value) = version { body[key] = value }
+    if case .field(let member) = version { body = body.merging(member) }
     return composer.rooted(body, for: subject.after)
   }
 
@@ -128,12 +129,19 @@ struct WriteAttempt: Sendable {
   private func settlement(by response: RESTResponse, isDescribed: Bool, _ call: ObjectCall) -> [any CommitStep] {
     let policy = call.api.outboxPolicy
     let settlement = Settlement(write: write, outbox: policy.name, isDescribed: isDescribed)
-    guard policy.precondition != nil, let target, write.kind != .delete else { return [settlement] }
+    guard policy.precondition != nil, let row = write.row, let type = call.api.storedTypes[row.table],
+      write.kind != .delete
+    else { return [settlement] }
+    // No precondition guards a request to a relationship, so its answer may show what others have done.
+    let noting = OwnWriteNote(of: type, setting: target == nil ? .empty : .whole, api: call.api) { _ in row.key }
+    guard target != nil else { return noting.around([settlement]) }
     // A tag stands for all of the object, so it is of use only if the store knows what the rest was.
-    let tag = isDescribed || version != nil ? response.headers["ETag"]?.ifStrong : nil
-    let handover = VersionHandover(write: write, outbox: policy.name, tag: tag)
-    guard isDescribed, let tag, let row = write.row else { return [handover, settlement] }
-    return [handover, settlement, TagKeeping(row: row, type: type(of: target), tag: tag)]
+    let tag = isDescribed || (version != nil && !createsObjects) ? response.headers["ETag"]?.ifStrong : nil
+    let handover = CatchingUp(outbox: policy.name, tag: tag) { [write] in
+      try $0.write(write.id).flatMap($0.write(after:))
+    }
+    guard let tag else { return noting.around([handover, settlement]) }
+    return noting.around([handover, settlement, TagKeeping(row: row, type: type, tag: tag, isDescribed: isDescribed)])
   }
 
   private func describesTarget<Value>(_ answer: Answer<Value>) -> Bool {

@@ -17,6 +17,8 @@ struct WriteDetails: Sendable, Hashable, Codable {
   var tag: String?
   /// `nil` while the write goes by the version that the user saw.
   var standing: Standing?
+  /// For a delete, the rows that go with its object, as the user saw them.
+  var owned: OwnedRows?
   /// For an amended update, the merge patch of the earlier attempts that may have arrived.
   var attempted: JSONValue?
   /// Set from an amendment of a write that may have arrived until its next attempt.

@@ -16,6 +16,8 @@ enum WriteEvent: Sendable {
   case caughtUp(tag: String?)
   /// Someone else has changed what it would overwrite.
   case wasDisputed(QueuedWrite.Failure)
+  /// The app has decided on a delete, having seen this of the rows that go with its object.
+  case sawOwned(OwnedRows?)
   /// It cannot go on without the app.
   case stopped(QueuedWrite.Failure?)
   case handlerThrew(QueuedWrite.Failure)
@@ -62,6 +64,8 @@ extension QueuedWrite {
     case .wasDisputed(let failure):
       (next.state, next.failure, next.details.standing) = (.failed, failure, .disputed)
       next.attempts += 1
+    case .sawOwned(let rows):
+      next.details.owned = rows
     case .stopped(let failure):
       (next.state, next.failure) = (.failed, failure ?? self.failure)
     case .handlerThrew(let failure):

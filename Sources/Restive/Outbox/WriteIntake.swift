@@ -35,13 +35,13 @@ struct WriteIntake {
 
   func append(
     _ kind: QueuedWrite.Kind, making change: StagedChange? = nil, relationship: String? = nil, request: Request? = nil,
-    tag: String? = nil
+    tag: String? = nil, owned: OwnedRows? = nil
   ) throws {
     var write = QueuedWrite(id: 0, kind: kind, date: date)
     if let key = request?.key { write.idempotencyKey = key }
     write.row = change.map { QueuedWrite.Row(table: $0.table, key: $0.key) }
     (write.change, write.relationship) = (change?.id, relationship)
-    write.details = WriteDetails(account: account, tag: tag, options: request?.options)
+    write.details = WriteDetails(account: account, tag: tag, owned: owned, options: request?.options)
     try log.append(request.map { naming(filesOf: $0, in: write) } ?? write, record: request?.record)
     // A queue that filled the store could never be sent.
     try transaction.records.requireRoom(for: Trip.reserve * 2)
@@ -64,6 +64,14 @@ struct WriteIntake {
     return nil
   }
 
+  /// What others have changed since a copy was made, of the `edited` properties and of the version that is sent.
+  func outdatedProperties(in seen: SeenVersion?, under edited: PropertySet, _ type: (some Storable).Type) -> PropertySet
+  {
+    let (outdated, version) = (seen?.outdated ?? .empty, type.versionNames(in: call.api).property)
+    let versions = outdated.parts?.keys.filter { version?.isSameKey(as: $0) == true } ?? []
+    return outdated.intersection(edited.union(PropertySet(versions)))
+  }
+
   /// The queued update that the next edit of an object may join, if the policy combines edits.
   func updateToJoin<Model>(of reference: Reference<Model>) throws -> QueuedWrite? {
     guard policy.combinesEdits, let last = try log.write(making: staging.lastChange(of: reference)),
@@ -71,6 +79,36 @@ struct WriteIntake {
       try !policy.keepsStrictOrder || log.isLast(last)
     else { return nil }
     return last
+  }
+
+  /// Runs a change of the user's to a row, and keeps track of it if a precondition will need to tell it from others'.
+  func notingEdit<Value>(of row: QueuedWrite.Row?, isUndone: Bool = false, _ body: () throws -> Value) throws -> Value {
+    guard policy.precondition != nil, let row, let mark = try transaction.ownWrites.mark(table: row.table, key: row.key)
+    else { return try body() }
+    let value = try body()
+    try transaction.ownWrites.noteEdit(since: mark, isUndone: isUndone)
+    return value
+  }
+
+  func row<Model>(of reference: Reference<Model>) throws -> QueuedWrite.Row? {
+    try transaction.finder.key(of: reference).map { QueuedWrite.Row(table: Model.tableName, key: $0) }
+  }
+
+  /// Puts a change's edits of nested drafts in the writes that create those, and returns whether anything is left of it.
+  func foldNestedEdits(of change: Int64) throws -> Bool {
+    try staging.foldNestedEdits(of: change) { carrier, isNeeded in
+      let write = try log.write(making: carrier)
+      if let write, write.account == account, write.state != .sending, !write.mayHaveArrived {
+        // A write that is in conflict stays so, until the app decides about it.
+        if !write.hasConflict { try renew(write, with: write.details) }
+        return true
+      }
+      guard isNeeded else { return false }
+      guard write?.account == account else { throw OutboxError.otherAccount }
+      throw OutboxError(
+        .cannotAmend,
+        "The edit changes a nested draft that the server may have already. Queue an update of that object itself.")
+    }
   }
 
   // MARK: Deciding
@@ -84,7 +122,9 @@ struct WriteIntake {
     return write
   }
 
-  func amend<Model: Storable>(_ write: QueuedWrite, as type: Model.Type, _ edit: (inout Model) -> Void) throws {
+  func amend<Model: Storable>(
+    _ write: QueuedWrite, as type: Model.Type, from copy: Model? = nil, _ edit: (inout Model) -> Void
+  ) throws {
     guard let change = write.change, write.kind != .delete, write.row?.table == Model.tableName else {
       throw OutboxError(.cannotAmend, "This write is no create or update of \(type). Discard it, and queue another.")
     }
@@ -100,8 +140,9 @@ struct WriteIntake {
     if write.hasConflict {
       try staging.merge(change, as: type, with: shown[write], edit)
     } else {
-      try staging.amend(change, as: type, edit)
+      try notingEdit(of: write.row) { try staging.amend(change, as: type, from: copy, edit) }
     }
+    _ = try foldNestedEdits(of: change)
     try renew(write, with: amended.details)
   }
 
@@ -112,25 +153,49 @@ struct WriteIntake {
 
   /// Applies the app's decision. `restarting` gives a write that is sent again its attempts and its time anew.
   func resolve(_ write: QueuedWrite, _ resolution: WriteResolution, restarting: Bool) throws {
+    // With nobody signed in, the app may clear up after any account.
+    let isAllowed: (QueuedWrite) -> Bool = { account == nil || $0.mayBeSent(as: account) }
+    if case .keep = resolution.action { return }
+    guard isAllowed(write) else { throw OutboxError.otherAccount }
     switch resolution.action {
     case .keep: break
-    case .discard: try log.discard(write)
-    case .taken(let object):
-      if let change = write.change, let stamp = call.makeStamp() {
-        if let object, write.kind != .delete {
-          try staging.settle(change, as: object, stamp: stamp)
-        } else {
-          try staging.settle(change, stamp: stamp)
-        }
-      }
-      try log.remove(write)
+    case .discard:
+      let dependents = try notingEdit(of: write.row, isUndone: true) { try log.discard(write) }
+      guard dependents.allSatisfy(isAllowed) else { throw OutboxError.otherAccount }
+    case .taken(let object): try settle(write, as: object)
     case .resend:
-      if write.hasConflict, let change = write.change { try staging.rebase(change, on: shown[write]) }
+      var write = write
+      if write.hasConflict, let change = write.change {
+        let seen = try shown[write] ?? staging.serverVersion(under: change)
+        try staging.rebase(change, on: seen)
+        write = try log.note(.sawOwned(seen?.owned), of: write)
+      }
       try log.note(.wasResent(at: restarting ? date : nil, newKey: UUID().uuidString), of: write)
     }
   }
 
+  /// Ends a write that the server has taken without our seeing its answer, or that has nothing to send.
+  private func settle(_ write: QueuedWrite, as object: (any Storable)?) throws {
+    var note: OwnWriteNote?
+    if policy.precondition != nil, write.mayHaveArrived || write.state == .sending, let row = write.row,
+      let type = call.api.storedTypes[row.table]
+    {
+      note = OwnWriteNote(of: type, setting: write.kind == .create ? .whole : .empty, api: call.api) { _ in row.key }
+    }
+    try note?.begin(in: transaction)
+    if let change = write.change, let stamp = call.makeStamp() {
+      if let object, write.kind != .delete {
+        try staging.settle(change, as: object, stamp: stamp)
+      } else {
+        try staging.settle(change, stamp: stamp)
+      }
+    }
+    try note?.end(in: transaction, isAnswered: false)
+    try log.remove(write)
+  }
+
   private func renew(_ write: QueuedWrite, with details: WriteDetails) throws {
+    guard write.mayBeSent(as: account) else { throw OutboxError.otherAccount }
     guard !write.mayHaveArrived || write.kind == .update else {
       throw OutboxError(
         .cannotAmend, "The server may have this write already. Resolve it, or queue an update after it.")

@@ -91,19 +91,23 @@ struct WriteLog {
     try execute("DELETE FROM restive_outbox WHERE id = ?", [.integer(write.id)])
   }
 
-  /// Drops a write and undoes its change. With a draft go all the writes that cannot do without it.
-  func discard(_ write: QueuedWrite) throws {
+  /// Drops a write and undoes its change. With a draft go all the writes that cannot do without it, which it returns.
+  @discardableResult
+  func discard(_ write: QueuedWrite) throws -> [QueuedWrite] {
     try remove(write)
-    for change in try write.change.map(transaction.staging.discard) ?? [] {
+    return try (write.change.map(transaction.staging.discard) ?? []).compactMap { change in
+      let dependent = try self.write(making: change)
       try execute("DELETE FROM restive_outbox WHERE change = ?", [.integer(change.id)])
+      return dependent
     }
   }
 
-  /// Drops the writes to an object that the server has deleted. The answer to one that is on its way finds it gone.
-  func discardWrites<Model: Storable>(to object: Model) throws {
+  /// Drops an account's writes to an object that the server has deleted. The answer to one that is on its way finds it
+  /// gone.
+  func discardWrites<Model: Storable>(to object: Model, of account: String?) throws {
     guard let key = try transaction.finder.key(of: Reference(object)) else { return }
     for change in try transaction.staging.changes(table: Model.tableName, key: key).reversed() {
-      try write(making: change).map(discard)
+      if let write = try write(making: change), write.mayBeSent(as: account) { try discard(write) }
     }
   }
 

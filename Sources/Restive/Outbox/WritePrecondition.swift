@@ -16,7 +16,8 @@ public struct WritePrecondition: Sendable, Hashable {
 
   /// Sends a top-level property, such as "version", in the body, for a server that answers an old one with 409 or 412.
   ///
-  /// Spell the name as the server does. A delete has no body, so it goes by ``refetch``, as does a type that lacks the property.
+  /// Name it as the model or as the server does; the server's key is sent. A delete has no body, so it goes by
+  /// ``refetch``, as does a type that lacks the property.
   public static func field(_ name: String) -> WritePrecondition { WritePrecondition(means: .field(name)) }
 
   /// Fetches the object before each write, for a server that checks nothing. A change between the two goes unseen.
@@ -54,7 +55,7 @@ extension Outbox {
       shown[write] = try staging.serverVersion(under: change)
       return WriteConflict(
         base: base, mine: write.kind == .delete ? base : try staging.versions(of: change, as: type).after,
-        theirs: theirs, properties: try staging.disputes(of: change).paths)
+        theirs: theirs, properties: try staging.disputes(of: change, owning: write.details.owned).paths)
     }
   }
 }

@@ -211,7 +211,11 @@ struct WriteTurn: Sendable {
       case .failure(let error):
         return .stays(try intake.log.note(.handlerThrew(.init(error)), of: current), triesAgain: true)
       case .success(let resolution):
-        try intake.resolve(current, resolution, restarting: false)
+        do {
+          try transaction.atomically { try intake.resolve(current, resolution, restarting: false) }
+        } catch let error as OutboxError {
+          return .stays(try intake.log.note(.handlerThrew(.init(error)), of: current), triesAgain: false)
+        }
         guard let resolved = try intake.log.write(id) else { return nil }
         if resolved.state == .waiting, resolved.attempts >= intake.policy.maxAttempts {
           return .stays(try intake.log.note(.stopped(nil), of: resolved), triesAgain: false)

@@ -55,7 +55,7 @@ extension JSONValue {
   }
 
   /// This value inside one object for each key, outermost first.
-  func nested(under keys: some BidirectionalCollection<String>) -> JSONValue {
+  package func nested(under keys: some BidirectionalCollection<String>) -> JSONValue {
     keys.reversed().reduce(self) { JSONValue(members: [($1, $0)]) }
   }
 

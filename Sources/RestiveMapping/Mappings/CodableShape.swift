@@ -43,9 +43,7 @@ struct CodableShape<Model: Codable>: MappingShape {
   func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model {
     let localKeys = try overridesByKey(.standard).filter { !$0.value.rules.isRead }.keys
     guard !localKeys.isEmpty else { return remote }
-    let snapshot = try Snapshot(of: remote)
-    snapshot.adopt(Set(localKeys), from: try Snapshot(of: local))
-    return try Model(from: MergingDecoder(payload: PayloadDecoder(stored: [:]), base: snapshot))
+    return try remote.taking(Set(localKeys), from: local)
   }
 
   func resettingLocalProperties(of model: Model) throws -> Model {

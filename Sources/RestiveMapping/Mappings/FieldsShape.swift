@@ -54,6 +54,9 @@ struct FieldsShape<Model: Sendable>: MappingShape {
 protocol PropertyAccess<Model>: Sendable {
   associatedtype Model
 
+  /// `nil` if it cannot be found at run time.
+  var name: String? { get }
+
   func makeReader(_ rules: FieldRules, _ conventions: Conventions) -> PropertyReader<Model>
   func makeWriter(_ field: Field<Model>, _ conventions: Conventions) -> FieldWriter<Model>
   func copy(from source: Model, to model: inout Model)
@@ -63,6 +66,10 @@ struct KeyPathAccess<Model, Value>: PropertyAccess {
   let keyPath: WritableKeyPath<Model, Value> & Sendable
   let recipe: LazyRecipe<Value>?
   let validate: (@Sendable (inout Value) throws -> Bool)?
+
+  var name: String? {
+    String(reflecting: keyPath).split(separator: ".").last.flatMap { $0.contains(">") ? nil : String($0) }
+  }
 
   func makeReader(_ rules: FieldRules, _ conventions: Conventions) -> PropertyReader<Model> {
     KeyPathReader(self, rules, conventions)

@@ -84,6 +84,15 @@ final class Snapshot: UniformEncoder {
   }
 }
 
+extension Decodable where Self: Encodable {
+  /// This value, with the properties that have these Codable keys as they are in `other`.
+  package func taking(_ keys: Set<String>, from other: Self) throws -> Self {
+    let snapshot = try Snapshot(of: self)
+    snapshot.adopt(keys, from: try Snapshot(of: other))
+    return try Self(from: MergingDecoder(payload: PayloadDecoder(stored: [:]), base: snapshot))
+  }
+}
+
 extension PayloadDecoder {
   /// A decoder over a value in the store's spelling.
   init(stored value: JSONValue) throws {

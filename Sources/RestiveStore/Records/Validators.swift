@@ -48,12 +48,24 @@ package struct Validators: TransactionFace {
     etag: String?, lastModified: String?, for url: String, of type: any Storable.Type, _ imported: ImportSummary?,
     isWhole: Bool = false
   ) throws {
+    try keep(etag, lastModified, for: url, of: type, keys: imported?.keys(type) ?? [], rows: imported?.shown ?? [], isWhole: isWhole)
+  }
+
+  /// Keeps a tag for all that the server is known to hold of one row.
+  package func keep(etag: String, for url: String, of type: any Storable.Type, key: Int64) throws {
+    let row = RowProperties(table: try table(for: type).name, properties: .whole, keys: [key])
+    try keep(etag, nil, for: url, of: type, keys: [key], rows: [row], isWhole: false)
+  }
+
+  private func keep(
+    _ etag: String?, _ lastModified: String?, for url: String, of type: any Storable.Type, keys: [Int64],
+    rows: [RowProperties], isWhole: Bool
+  ) throws {
     try transaction.requireWriter()
-    let rows = imported?.shown ?? []
     guard let digest = try digest(of: rows) else { return try forget(url, of: type) }
     let record: [SQLValue] = [
       .text(url), .text(try table(for: type).name), SQLValue(etag), SQLValue(lastModified),
-      SQLValue(keys: imported?.keys(type) ?? []), Self.text(of: rows), .integer(digest), SQLValue(isWhole),
+      SQLValue(keys: keys), Self.text(of: rows), .integer(digest), SQLValue(isWhole),
       try UnfilledColumns(in: transaction).cell,
     ]
     let columns = "url, owner, etag, last_modified, keys, shown, digest, is_whole, unfilled"

@@ -67,7 +67,7 @@ extension SQLValue {
   /// Whether this is the JSON of a nested value, or text that starts like one.
   var mayBeObject: Bool { text?.utf8.first == UInt8(ascii: "{") }
 
-  fileprivate var jsonObject: JSONValue? {
+  var jsonObject: JSONValue? {
     guard let text, mayBeObject else { return nil }
     return try? JSONValue(parsing: Data(text.utf8))
   }

@@ -122,7 +122,7 @@ extension Staging {
       || !holders(of: row).isSubset(of: family)
   }
 
-  private func holders(of address: RowAddress) throws -> Set<RowAddress> {
+  func holders(of address: RowAddress) throws -> Set<RowAddress> {
     let (table, holders) = (try table(named: address.table), LinkHolders(transaction))
     guard let row = try table.row(key: address.key) else { return [] }
     return try Set(

@@ -1,7 +1,8 @@
 import RestiveMapping
 
 // A merge gives a change a value that the user had not seen when making the later ones. Their base is the value that it
-// replaced, which is kept for as long as one of them would overwrite the merge.
+// replaced, which is kept for as long as one of them would overwrite the merge. The base of a change that was made
+// from an outdated copy is kept in the same way.
 extension StagedRow {
   /// The row as the user saw it when making a change.
   func base(of change: Int64) throws -> Cells {
@@ -13,7 +14,7 @@ extension StagedRow {
     let number = StagedCells.unmerged(change)
     let kept = try cells.edit(of: number)
     let values = try applying(Array(kept), to: version)
-    for slot in try cells.edit(of: change).keys {
+    for slot in table.slots(holding: properties) {
       let part = properties[table.slots.name(of: slot)].union(kept[slot]?.part ?? .empty)
       guard !part.isEmpty else { continue }
       try cells.replace(kept[slot]?.value, with: ColumnEdit(part: part, value: values[slot]), at: slot, of: number)

@@ -3,11 +3,16 @@ import RestiveMapping
 // What other people have done to a row since the user edited it.
 extension Staging {
   /// The properties that a change would overwrite: someone else has given them another value than the user saw, and
-  /// than the change sets. For a delete it is all that others have changed.
-  package func disputes(of id: Int64) throws -> PropertySet {
+  /// than the change sets. For a delete it is all that others have changed, also in the `owned` rows.
+  package func disputes(of id: Int64, owning owned: OwnedRows?) throws -> PropertySet {
     guard let (staged, change) = try stagedRow(of: id) else { return .empty }
-    let theirs = staged.table.differences(between: try staged.base(of: id), and: staged.server)
-    guard change.kind != .delete else { return theirs }
+    let base = try staged.base(of: id)
+    let theirs = staged.table.differences(between: base, and: staged.server)
+    guard change.kind != .delete else {
+      let address = RowAddress(table: change.table, key: change.key)
+      return try transaction.ownWrites.removingOwnStamps(from: theirs, seen: RowDigest(base, in: staged.table), address)
+        .union(othersChanges(to: owned))
+    }
     return try theirs.intersection(staged.properties(of: staged.cells.edit(of: id)))
       .intersection(staged.table.differences(between: staged.server, and: staged.version(after: id)))
   }
@@ -33,7 +38,7 @@ extension Staging {
   }
 
   package func serverVersion(under id: Int64) throws -> ServerVersion? {
-    try stagedRow(of: id).map { ServerVersion(cells: $0.staged.server) }
+    try stagedRow(of: id).map { ServerVersion(cells: $0.staged.server, owned: try ownedRows(deletedBy: $0.change)) }
   }
 
   /// Takes the user to have seen the server's values of all that a change would overwrite: those in `seen`, or else the
@@ -71,6 +76,8 @@ extension Staging {
 /// What the server was known to hold of a row at one moment.
 package struct ServerVersion: Sendable {
   let cells: Cells
+  /// For a row that is to be deleted.
+  package let owned: OwnedRows?
 }
 
 extension String {

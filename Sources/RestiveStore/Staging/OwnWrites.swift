@@ -1,0 +1,134 @@
+import RestiveMapping
+
+/// `restive_own_writes`, which tells what the app's own writes did to a row from what other people did.
+///
+/// For each property it has the latest unbroken run of steps, each from one value to the next, by their digests. A step
+/// with no end is that of a *stamp*, such as a version number, which a write has moved on without showing where to.
+package struct OwnWrites: TransactionFace {
+  /// A row as it was before a write.
+  package struct Mark: Sendable {
+    fileprivate let address: RowAddress
+    fileprivate let visible: Cells
+    fileprivate let server: Cells
+    fileprivate let base: Cells
+  }
+
+  /// A step is forgotten once so many have been noted after it.
+  private static let limit: Int = 20_000
+  private static let table: BookkeepingTable = BookkeepingTable(
+    name: "restive_own_writes",
+    schema: """
+      CREATE TABLE restive_own_writes (
+        id INTEGER PRIMARY KEY, owner TEXT NOT NULL, key INTEGER NOT NULL, path TEXT NOT NULL,
+        is_unseen INTEGER NOT NULL, old INTEGER NOT NULL, new INTEGER);
+      CREATE INDEX restive_own_writes_by_path ON restive_own_writes (owner, key, path, is_unseen);
+      CREATE UNIQUE INDEX restive_own_writes_by_value ON restive_own_writes (owner, key, path, is_unseen, old);
+      """)
+  private static let match: String = "restive_own_writes WHERE owner = ? AND key = ? AND path = ? AND is_unseen = ?"
+
+  let transaction: StoreTransaction
+
+  // MARK: Noting
+
+  /// `nil` if there is no such row.
+  package func mark(table name: String, key: Int64) throws -> Mark? {
+    let table = try table(named: name)
+    guard try table.row(key: key) != nil else { return nil }
+    let staged = try StagedRow(key: key, in: table, transaction: transaction)
+    return Mark(
+      address: RowAddress(table: table.name, key: key), visible: staged.row.cells, server: staged.server,
+      base: staged.base)
+  }
+
+  /// The user has edited the row, or taken an edit back. What others had changed beneath that edit is not the user's.
+  package func noteEdit(since mark: Mark, isUndone: Bool = false) throws {
+    let table = try table(named: mark.address.table)
+    guard let now = try table.row(key: mark.address.key)?.cells else { return }
+    let theirs = isUndone ? table.differences(between: mark.base, and: mark.server) : .empty
+    try note(from: mark.visible, to: table.cells(now, taking: theirs, from: mark.visible), in: .whole, mark.address)
+  }
+
+  /// The server has taken a write.
+  ///
+  /// - Parameters:
+  ///   - mark: The row as it was before the write was settled.
+  ///   - own: The properties, besides the stamps, in which whatever has changed since is the write's doing.
+  ///   - isAnswered: If not, the write arrived at some earlier time, and a fetch may have shown its stamps already.
+  ///   - imported: What the answer has stored.
+  ///   - isStamp: Whether the server moves a column with every write. The table's modification key is one anyhow.
+  package func noteTaken(
+    since mark: Mark, setting own: PropertySet, isAnswered: Bool, imported: ImportSummary?, isStamp: (String) -> Bool
+  ) throws {
+    let (table, key) = (try table(named: mark.address.table), mark.address.key)
+    guard let now = try self.mark(table: table.name, key: key) else { return }
+    let modification = catalog.type(named: table.name)?.modification?.slot
+    let stamps = table.columnNames.filter { isStamp($0) || table.slots.slot(named: $0) == modification }
+    try note(from: mark.visible, to: now.visible, in: own.union(PropertySet(stamps)), mark.address)
+
+    let shown = imported?.shown.filter { $0.table == table.name && $0.keys.contains(key) } ?? []
+    let (base, before, after) = (
+      RowDigest(mark.base, in: table), RowDigest(mark.server, in: table), RowDigest(now.server, in: table)
+    )
+    for stamp in stamps where before[stamp] == after[stamp] {
+      let isShown = shown.contains { !$0.properties[stamp].isEmpty }
+      if !isShown || base[stamp] != after[stamp] { try add(from: base[stamp], to: nil, at: stamp, mark.address) }
+      if !isShown, isAnswered { try add(from: after[stamp], to: nil, at: stamp, mark.address) }
+    }
+  }
+
+  func note(from old: Cells, to new: Cells, in properties: PropertySet, _ row: RowAddress) throws {
+    let table = try table(named: row.table)
+    let (old, new) = (RowDigest(old, in: table), RowDigest(new, in: table))
+    for path in old.paths(differingFrom: new) where !RowDigest.property(at: path).intersection(properties).isEmpty {
+      if try endOfRun(at: path, row) != old[path] {
+        try execute("DELETE FROM \(Self.match)", at: path, row, isUnseen: false)
+      }
+      try add(from: old[path], to: new[path], at: path, row)
+    }
+  }
+
+  // MARK: Asking
+
+  /// The properties in which two versions of a row differ, unless the app's own writes lead from one to the other.
+  func othersChanges(from seen: RowDigest, to now: RowDigest, _ row: RowAddress) throws -> PropertySet {
+    try seen.paths(differingFrom: now)
+      .filter { try !hasStep(from: seen[$0], at: $0, row, isUnseen: false) || endOfRun(at: $0, row) != now[$0] }
+      .reduce(.empty) { $0.union(RowDigest.property(at: $1)) }
+  }
+
+  /// `changes`, without the stamps that the app's own write has moved on, unseen, from their values in `seen`.
+  func removingOwnStamps(from changes: PropertySet, seen: RowDigest, _ row: RowAddress) throws -> PropertySet {
+    let stamps = try changes.parts?.keys.filter { name in
+      let later = try hasStep(from: seen[name], at: name, row, isUnseen: false) ? endOfRun(at: name, row) : nil
+      return try [seen[name], later].compactMap(\.self).contains {
+        try hasStep(from: $0, at: name, row, isUnseen: true)
+      }
+    }
+    return changes.subtracting(PropertySet(stamps ?? []))
+  }
+
+  private func endOfRun(at path: String, _ row: RowAddress) throws -> Int64? {
+    try execute("SELECT new FROM \(Self.match) ORDER BY id DESC LIMIT 1", at: path, row, isUnseen: false)
+      .first?[0].integer
+  }
+
+  private func hasStep(from value: Int64, at path: String, _ row: RowAddress, isUnseen: Bool) throws -> Bool {
+    try !execute("SELECT 1 FROM \(Self.match) AND old = ?", at: path, row, isUnseen: isUnseen, [.integer(value)])
+      .isEmpty
+  }
+
+  private func add(from old: Int64, to new: Int64?, at path: String, _ row: RowAddress) throws {
+    try execute(
+      "INSERT OR REPLACE INTO restive_own_writes VALUES (NULL, ?, ?, ?, ?, ?, ?)", at: path, row, isUnseen: new == nil,
+      [.integer(old), new.map(SQLValue.integer) ?? .null])
+    try connection.run("DELETE FROM restive_own_writes WHERE id <= last_insert_rowid() - \(Self.limit)")
+  }
+
+  @discardableResult
+  private func execute(_ sql: String, at path: String, _ row: RowAddress, isUnseen: Bool, _ rest: [SQLValue] = [])
+    throws -> [[SQLValue]]
+  {
+    try transaction.records.execute(
+      sql, [.text(row.table), .integer(row.key), .text(path), SQLValue(isUnseen)] + rest, on: Self.table)
+  }
+}
