@@ -34,7 +34,8 @@ extension Outbox {
 
   /// Removes the stored object, and queues its DELETE. A draft that never left is dropped with all its writes.
   ///
-  /// Under a precondition, `object` is what the user saw, so what someone else has changed since is a conflict.
+  /// Under a precondition, `object` is what the user saw, so what someone else has changed since is a conflict. If you
+  /// have only its id, pass a ``Reference``.
   ///
   /// - Throws: ``OutboxError`` if a write that would be dropped belongs to another account.
   public func delete<Model: Storable>(_ object: Model) async throws {

@@ -57,13 +57,12 @@ struct VersionCheck {
       versionProperty)
     guard !disputes.isEmpty, subject.write.kind == .update else { return disputes }
     // The change may be the write's own, from an attempt that arrived before it was amended.
-    guard let attempted = subject.write.details.attempted else { return disputes }
+    guard let attempts = subject.write.details.patchesInDoubt else { return disputes }
     let (base, server) = try baseAndServer(subject.type)
     let theirs = try composer.difference(of: server, from: base)
     let contested = try theirs.patchedKeys.intersection(
       composer.difference(of: subject.after, from: server).patchedKeys)
-    let values = [theirs, attempted].map { JSONValue(members: []).including(contested, from: $0) }
-    return values[0] == values[1] ? .empty : disputes
+    return attempts.contains { $0.agrees(with: theirs, in: contested) } ? .empty : disputes
   }
 
   private func baseAndServer(_ type: (some Storable).Type) throws -> (base: any Storable, server: any Storable) {

@@ -6,12 +6,17 @@ struct WriteAttempt: Sendable {
   private(set) var isSafeToRepeat: Bool = false
   /// What the request carries for the server to check.
   private(set) var version: VersionCheck.Version?
+  /// What an update changes, as a merge patch, whatever the style of its body.
+  private(set) var patch: JSONValue?
   private var request: RESTRequest
   /// What the answer is mapped onto, unless the write is a request.
   private var target: (any Storable)?
   private var effect: StoreStamp.Effect = .unknown
   /// Whether the request carries new objects, nested in its own.
   private var createsObjects: Bool = false
+  /// The properties in which the answer shows only the write's doing. No precondition guards a request to a
+  /// relationship, so the rest of its answer may be someone else's.
+  private var own: PropertySet = .whole
 
   /// `nil` if there is nothing to send: the server has the update's values already, or never sees them.
   init?(
@@ -29,7 +34,11 @@ struct WriteAttempt: Sendable {
     if let subject {
       request = try subject.request(builder, recorded: recorded)
       request.body = recorded?.body
-      if write.kind != .request { target = subject.after }
+      if write.kind == .request {
+        own = try log.transaction.staging.properties(setBy: subject.change)
+      } else {
+        target = subject.after
+      }
       if write.kind == .create || write.kind == .update {
         effect = try log.transaction.staging.effect(of: subject.change, as: subject.type)
         createsObjects = try log.transaction.staging.hasNestedDrafts(subject.change)
@@ -40,6 +49,7 @@ struct WriteAttempt: Sendable {
           return body
         }
         guard hasBody else { return nil }
+        if write.kind == .update { patch = try subject.patch(BodyComposer(api: call.api, method: policy.updateMethod)) }
       }
     } else if let recorded {
       request = recorded
@@ -59,7 +69,7 @@ struct WriteAttempt: Sendable {
     -> JSONValue?
   {
     guard subject.write.kind == .update else { return try composer.body(of: subject.after) }
-    let forced = subject.write.details.attempted?.patchedKeys ?? .empty
+    let forced = try subject.forcedKeys(composer)
     guard let patch = try composer.patch(of: subject.after, from: subject.before, forcing: forced) else { return nil }
     var body = composer.method == .patch ? patch : try composer.written(subject.after)
     if case .field(let member) = version { body = body.merging(member) }
@@ -132,8 +142,7 @@ struct WriteAttempt: Sendable {
     guard policy.precondition != nil, let row = write.row, let type = call.api.storedTypes[row.table],
       write.kind != .delete
     else { return [settlement] }
-    // No precondition guards a request to a relationship, so its answer may show what others have done.
-    let noting = OwnWriteNote(of: type, setting: target == nil ? .empty : .whole, api: call.api) { _ in row.key }
+    let noting = OwnWriteNote(of: type, setting: own, api: call.api) { _ in row.key }
     guard target != nil else { return noting.around([settlement]) }
     // A tag stands for all of the object, so it is of use only if the store knows what the rest was.
     let tag = isDescribed || (version != nil && !createsObjects) ? response.headers["ETag"]?.ifStrong : nil

@@ -19,15 +19,18 @@ struct WriteDetails: Sendable, Hashable, Codable {
   var standing: Standing?
   /// For a delete, the rows that go with its object, as the user saw them.
   var owned: OwnedRows?
-  /// For an amended update, the merge patch of the earlier attempts that may have arrived.
-  var attempted: JSONValue?
-  /// Set from an amendment of a write that may have arrived until its next attempt.
-  var isAmended: Bool?
+  /// For an update, the merge patch of each attempt that may have arrived, without repeats.
+  var patchesInDoubt: [JSONValue]?
   /// The folder that the store was in when the write's files were named.
   var storeFolder: String?
   /// The name of the folder with the outbox's own copies of those files.
   var copies: String?
   var options: KeptOptions?
+
+  mutating func noteInDoubt(_ patch: JSONValue?) {
+    guard let patch, patchesInDoubt?.contains(patch) != true else { return }
+    patchesInDoubt = (patchesInDoubt ?? []) + [patch]
+  }
 }
 
 /// The options of a queued request that decide what is stored of its answer.

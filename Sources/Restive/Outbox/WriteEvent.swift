@@ -4,10 +4,10 @@ import Foundation
 enum WriteEvent: Sendable {
   /// Its request is about to leave.
   case left
-  /// An earlier run of the app marked it as being sent, and recorded no outcome.
-  case wasCutShort(canRepeat: Bool)
-  /// An attempt failed.
-  case ended(Verdict, QueuedWrite.Failure, maxAttempts: Int)
+  /// An earlier run of the app marked it as being sent, and recorded no outcome. An update gives its patch.
+  case wasCutShort(canRepeat: Bool, patch: JSONValue? = nil)
+  /// An attempt failed. An update gives its patch.
+  case ended(Verdict, QueuedWrite.Failure, maxAttempts: Int, patch: JSONValue? = nil)
   /// The server refused the version that it went by. That may yet merge, so it costs no attempt.
   case wasOutdated(QueuedWrite.Failure, newKey: String)
   /// The request for the object's present version failed.
@@ -33,18 +33,22 @@ extension QueuedWrite {
     var next = self
     switch event {
     case .left:
-      (next.state, next.details.isAmended) = (.sending, nil)
-    case .wasCutShort(let canRepeat):
+      next.state = .sending
+    case .wasCutShort(let canRepeat, let patch):
+      next.details.noteInDoubt(patch)
       next.mayHaveArrived = true
       next.state = canRepeat ? .waiting : .inDoubt
       if !canRepeat {
         next.failure = Failure(
           OutboxError(.outcomeUnknown, "Sending was cut short. Look the write up on the server, and resolve it."))
       }
-    case .ended(let verdict, let failure, let maxAttempts):
+    case .ended(let verdict, let failure, let maxAttempts, let patch):
       next.failure = failure
       if verdict != .notSent { next.attempts += 1 }
-      if case .unknown = verdict { next.mayHaveArrived = true }
+      if case .unknown = verdict {
+        next.mayHaveArrived = true
+        next.details.noteInDoubt(patch)
+      }
       next.state =
         switch verdict {
         case .notSent: .waiting
@@ -72,14 +76,13 @@ extension QueuedWrite {
       next.failure = failure
     case .wasResent(let date, let newKey):
       // To resend what is not safe to repeat is to say that it has not arrived.
-      if state == .inDoubt { next.mayHaveArrived = false }
+      if state == .inDoubt { (next.mayHaveArrived, next.details.patchesInDoubt) = (false, nil) }
       if hasConflict { (next.idempotencyKey, next.details.standing) = (newKey, .rebased) }
       if let date { (next.attempts, next.date) = (0, date) }
       next.state = .waiting
     case .wasAmended(let details, let newKey):
       (next.details, next.idempotencyKey) = (details, newKey)
       if hasConflict { next.details.standing = .rebased }
-      if mayHaveArrived { next.details.isAmended = true }
       if state == .failed { next.state = .waiting }
     }
     return next

@@ -129,13 +129,10 @@ struct WriteIntake {
       throw OutboxError(.cannotAmend, "This write is no create or update of \(type). Discard it, and queue another.")
     }
     var amended = write
-    if write.mayHaveArrived, write.kind == .update, write.details.isAmended == nil {
-      // The server may hold these values by now, so their keys are sent whatever they are amended to.
-      let (before, after) = try staging.versions(of: change, as: type)
-      let patch = try BodyComposer(api: call.api, method: policy.updateMethod).difference(of: after, from: before)
-      if patch.members?.isEmpty == false {
-        amended.details.attempted = write.details.attempted?.merging(patch) ?? patch
-      }
+    // A write from a file of format 1 has no record of its attempts, and has not been amended since.
+    if write.mayHaveArrived, write.kind == .update, write.details.patchesInDoubt == nil {
+      let subject = try WriteSubject(of: write, in: log, api: call.api)
+      amended.details.noteInDoubt(try subject?.patch(BodyComposer(api: call.api, method: policy.updateMethod)))
     }
     if write.hasConflict {
       try staging.merge(change, as: type, with: shown[write], edit)
@@ -180,7 +177,8 @@ struct WriteIntake {
     if policy.precondition != nil, write.mayHaveArrived || write.state == .sending, let row = write.row,
       let type = call.api.storedTypes[row.table]
     {
-      note = OwnWriteNote(of: type, setting: write.kind == .create ? .whole : .empty, api: call.api) { _ in row.key }
+      let own = write.kind == .create ? .whole : try write.change.map(staging.properties(setBy:)) ?? .empty
+      note = OwnWriteNote(of: type, setting: own, api: call.api) { _ in row.key }
     }
     try note?.begin(in: transaction)
     if let change = write.change, let stamp = call.makeStamp() {

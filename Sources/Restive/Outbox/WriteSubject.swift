@@ -33,6 +33,23 @@ struct WriteSubject {
       options: recorded?.options ?? RequestOptions())
   }
 
+  /// What an update changes, as a merge patch; `nil` if nothing.
+  func patch(_ composer: BodyComposer) throws -> JSONValue? {
+    var patch = try composer.difference(of: after, from: before)
+    if case let forced = try forcedKeys(composer), !forced.isEmpty {
+      patch = try patch.including(forced, from: composer.written(after, for: .comparing))
+    }
+    return patch.members?.isEmpty == false ? patch : nil
+  }
+
+  /// The keys of the earlier attempts that an amendment has overruled. The server may hold those values by now, so the
+  /// keys are sent whatever they were amended to.
+  func forcedKeys(_ composer: BodyComposer) throws -> PropertySet {
+    guard let attempts = write.details.patchesInDoubt else { return .empty }
+    let written = try composer.written(after, for: .comparing)
+    return attempts.filter { !$0.agrees(with: written, in: $0.patchedKeys) }.reduce(.empty) { $0.union($1.patchedKeys) }
+  }
+
   /// The GET of the object as the server has it.
   func lookUp(_ builder: RequestBuilder) throws -> RESTRequest {
     try builder.request(.get, for: .model(type, relationship: nil), object: before, options: RequestOptions())
@@ -49,5 +66,12 @@ struct WriteSubject {
 extension QueuedWrite {
   func method(recorded: HTTPMethod?, policy: OutboxPolicy) -> HTTPMethod {
     recorded ?? [.create: .post, .update: policy.updateMethod][kind] ?? .delete
+  }
+}
+
+extension JSONValue {
+  /// Whether two objects have the same values for these keys. A key that is absent counts as `null`.
+  func agrees(with other: JSONValue, in keys: PropertySet) -> Bool {
+    JSONValue(members: []).including(keys, from: self) == JSONValue(members: []).including(keys, from: other)
   }
 }

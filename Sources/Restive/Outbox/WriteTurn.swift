@@ -99,7 +99,7 @@ struct WriteTurn: Sendable {
     }
     // No other round is running, so this mark is from one that was cut short.
     guard write.state != .sending else {
-      try log.note(.wasCutShort(canRepeat: attempt.isSafeToRepeat), of: write)
+      try log.note(.wasCutShort(canRepeat: attempt.isSafeToRepeat, patch: attempt.patch), of: write)
       return try nextStep(intake)
     }
     if let limit = intake.policy.maxAge, .seconds(outbox.pipeline.now().timeIntervalSince(write.date)) > limit {
@@ -161,7 +161,7 @@ struct WriteTurn: Sendable {
       let event: WriteEvent =
         verdict == .conflict && attempt.version != nil
         ? .wasOutdated(.init(error), newKey: UUID().uuidString)
-        : .ended(verdict, .init(error), maxAttempts: call.api.outboxPolicy.maxAttempts)
+        : .ended(verdict, .init(error), maxAttempts: call.api.outboxPolicy.maxAttempts, patch: attempt.patch)
       return (verdict, error, try await record(event, of: attempt.write, call))
     }
     guard let (verdict, error, write) = failure else { return nil }

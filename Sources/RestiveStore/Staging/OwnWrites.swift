@@ -63,7 +63,14 @@ package struct OwnWrites: TransactionFace {
     guard let now = try self.mark(table: table.name, key: key) else { return }
     let modification = catalog.type(named: table.name)?.modification?.slot
     let stamps = table.columnNames.filter { isStamp($0) || table.slots.slot(named: $0) == modification }
-    try note(from: mark.visible, to: now.visible, in: own.union(PropertySet(stamps)), mark.address)
+    let own = own.union(PropertySet(stamps))
+    try note(from: mark.visible, to: now.visible, in: own, mark.address)
+    // The base has followed all of the answer, and a queued delete must still notice the rest of it.
+    if !own.isWhole, case let base = table.cells(mark.base, taking: own, from: now.base), base != now.base {
+      var staged = try StagedRow(key: key, in: table, transaction: transaction)
+      staged.base = base
+      try staged.save()
+    }
 
     let shown = imported?.shown.filter { $0.table == table.name && $0.keys.contains(key) } ?? []
     let (base, before, after) = (

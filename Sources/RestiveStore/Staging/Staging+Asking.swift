@@ -33,6 +33,11 @@ extension Staging {
     )
   }
 
+  /// The properties that a change sets.
+  package func properties(setBy id: Int64) throws -> PropertySet {
+    try stagedRow(of: id).map { try $0.staged.properties(of: $0.staged.cells.edit(of: id)) } ?? .empty
+  }
+
   /// What a change will do to the server.
   package func effect(of id: Int64, as model: any Storable.Type) throws -> StoreStamp.Effect {
     let staged = try stagedRow(of: id, as: model).staged

@@ -71,6 +71,50 @@ import Testing
     #expect(try await server.conflicts() == [["updatedAt", "version"]])
   }
 
+  @Test(arguments: DocServer.preconditions, [true, false])
+  func theAnswerToAnUnguardedRequestHidesNobodyElses(precondition: WritePrecondition, isQueued: Bool) async throws {
+    let server = try await DocServer(precondition)
+    let copy = try await server.stored
+    try await server.fixture.manager.router.add(ResponseDescriptor(Doc.self))
+    if isQueued {
+      try await server.outbox.enqueue(.put, relationship: "title", of: reference, body: .json(["title": "m"])) {
+        $0.title = "m"
+      }
+    }
+    try await server.outbox.delete(reference)
+    server.changeElsewhere(["likes": 1])
+    var edited = copy
+    edited.title = "m"
+    if !isQueued { try await server.fixture.manager.patch(edited, from: copy) }
+
+    #expect(try await server.conflicts() == [["likes"]])
+  }
+
+  @Test func aStampMayBeTheModificationKeyButNotContentOfALikeName() async throws {
+    struct Package: Storable {
+      var id: Int = 1
+      var name: String = "a"
+      var version: String = "1.0"
+      var serial: Int = 1
+      static let table: StoreTable<Package> = StoreTable<Package>("packages").skippingUnmodified(
+        by: Indexed("serial", \.serial))
+    }
+    let fixture = try Fixture {
+      APIRoute(Package.self, "packages/:id")
+      OutboxPolicy.manual { $0.precondition = .refetch }
+    }
+    try await fixture.store.save(Package())
+    fixture.server.on(.get, "/packages/1", reply: .json(#"{"id":1}"#))
+    fixture.server.on(.patch, "/packages/1", reply: StubResponse(status: 204))
+    try await fixture.outbox.update(Package()) { $0.name = "b" }
+    try await fixture.outbox.flush()
+    try await fixture.outbox.delete(Package())
+    fixture.server.on(.get, "/packages/1", reply: .json(#"{"id":1,"name":"b","version":"2.0","serial":3}"#))
+
+    let write = try #require(await fixture.outbox.flush().first)
+    #expect(try await fixture.outbox.conflict(of: write, as: Package.self)?.properties == ["version"])
+  }
+
   @Test func theTagOfABlankAnswerServesTheNextEdit() async throws {
     let server = try await DocServer(.entityTag)
     server.answers.withLock { $0 = [.blank] }

@@ -238,6 +238,22 @@ import Testing
     #expect(fixture.sent.last == #"PATCH /shops/1 {"shopName":"o"}"#)
   }
 
+  @Test func anyOfSeveralLostAttemptsMayBeTheOneThatArrived() async throws {
+    let fixture = try await fixture(APIConventions()) { $0.precondition = .refetch }
+    let outbox = fixture.manager.outbox
+    fixture.server.on(.get, "/shops/1", reply: .json(#"{"id":1,"shopName":"a"}"#))
+    fixture.server.on(.patch, "/shops/1", reply: StubResponse(status: 504))
+    try await outbox.update(Shop(id: 1)) { $0.shopName = "m" }
+    for name in ["n", "o"] {
+      try await outbox.amend(#require(await outbox.flush().first), as: Shop.self) { $0.shopName = name }
+    }
+    fixture.server.on(.get, "/shops/1", reply: .json(#"{"id":1,"shopName":"m"}"#))
+    fixture.server.on(.patch, "/shops/1", reply: StubResponse(status: 204))
+
+    #expect(try await outbox.flush() == [])
+    #expect(fixture.sent.last == #"PATCH /shops/1 {"shopName":"o"}"#)
+  }
+
   @Test func aQueueThatFillsTheStoreStillDrains() async throws {
     let (server, folder) = (try LoopbackServer(), try TemporaryFolder())
     defer { server.stop() }
