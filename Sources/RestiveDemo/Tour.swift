@@ -1,71 +1,86 @@
 import Foundation
+import Observation
 import Restive
+import RestiveTesting
 
-/// The steps of the demo, each a few lines that an app could copy.
-extension Tracker {
-  func showSync() async throws {
-    let summary = try await sync()
-    print(
-      "Synced \(summary.received) issues: \(summary.inserted) new, \(summary.updated) changed, \(summary.deleted) deleted."
-    )
-    print("Their authors are stored once each: \(try await store.count(User.all)) in all.")
-    try await showNewest()
+/// Plays the user of the app: opens each screen, and says what it shows. It stops if that is not what it should be.
+@MainActor final class Tour {
+  struct Surprise: Error, CustomStringConvertible {
+    let description: String
   }
 
-  func showNewest() async throws {
-    for issue in try await newest(3) {
-      print("  #\(issue.number) [\(issue.state)] \(issue.title) \(issue.labels.map(\.name))")
+  let server: URL
+  let token: String
+  let repo: String
+  let file: URL
+  private(set) var session: Session
+  private var screens: [Task<Void, Never>] = []
+
+  init(server: URL, token: String, repo: String, file: URL) throws {
+    (self.server, self.token, self.repo, self.file) = (server, token, repo, file)
+    session = try Session(client: RESTClient(baseURL: server) { $0.authentication = .bearer(token) }, file: file)
+  }
+
+  var manager: ObjectManager { session.manager }
+
+  /// Quits the app and starts it again. Offline, no request gets an answer.
+  func relaunch(offline: Bool = false) async throws {
+    try await quit()
+    let nowhere = StubTransport()
+    for depth in 1...9 {
+      nowhere.on(nil, PathPattern((1...depth).map { "/:part\($0)" }.joined()), reply: .dropConnection)
+    }
+    let client = RESTClient(baseURL: server, transport: offline ? nowhere : nil) { [token] in
+      $0.authentication = .bearer(token)
+    }
+    session = try Session(client: client, file: file, sends: !offline)
+  }
+
+  func quit() async throws {
+    await closeScreens()
+    await manager.close()
+    try await session.store.close()
+  }
+
+  /// Does what a view's task does.
+  func show(_ run: @escaping @MainActor () async -> Void) { screens.append(Task { await run() }) }
+
+  /// Shows a list, and waits for its first load to end.
+  func open<Model>(_ list: LiveList<Model>) async throws -> LiveList<Model> {
+    show(list.run)
+    try await wait("the list has loaded") { !list.isLoading && !list.isRefreshing }
+    return list
+  }
+
+  func closeScreens() async {
+    for screen in screens {
+      screen.cancel()
+      await screen.value
+    }
+    screens = []
+  }
+
+  /// Waits, as the user does, until the screen shows something.
+  func wait(_ expectation: String, _ holds: @escaping @MainActor () -> Bool) async throws {
+    let deadline = ContinuousClock.now + .seconds(60)
+    while !holds() {
+      try expect(expectation, .now < deadline)
+      let (changes, change) = AsyncStream<Never>.makeStream()
+      _ = withObservationTracking(holds) { change.finish() }
+      let alarm = Task { if (try? await Task.sleep(until: deadline)) != nil { change.finish() } }
+      for await _ in changes {}
+      alarm.cancel()
     }
   }
 
-  func showCreateAndEdit() async throws {
-    let created = try await manager.post(Issue(repo: repo, title: "Try Restive"))
-    print("Created #\(created.number).")
-
-    var edited = created
-    edited.state = "closed"
-    let closed = try await manager.patch(edited, from: created)
-    print("Sent only what changed; #\(closed.number) is now \(closed.state).")
+  func expect(_ expectation: String, _ holds: Bool) throws {
+    guard holds else { throw Surprise(description: "Expected that \(expectation).") }
   }
 
-  func showBatch() async throws {
-    let batch = manager.batch(.get, try await newest(40), maxConcurrent: 4)
-    for await progress in batch.progress where isatty(STDOUT_FILENO) == 1 || progress.fraction == 1 {
-      let filled = Int(progress.fraction * 20)
-      let bar = String(repeating: "#", count: filled) + String(repeating: "-", count: 20 - filled)
-      print("\rRefreshing [\(bar)] \(progress.completed)/\(progress.total)", terminator: "")
-      fflush(nil)
-    }
-    print(" done: \(try await batch.values.count) issues.")
-  }
-
-  /// `requestHasArrived` waits until the server is sitting on the request.
-  func showCancelling(requestHasArrived: () async -> Void) async {
-    let export = Task { try await manager.client.get("repos/\(raw: repo)/export") }
-    await requestHasArrived()
-    let count = await manager.cancelAll(method: .get, matching: "repos/:owner/:name/export")
-    if case .failure(let error) = await export.result {
-      print("Cancelled \(count) request by pattern; it threw \(error).")
-    }
-  }
-
-  func showOfflineEdit() async throws {
-    do {
-      _ = try await sync()
-    } catch let error as TransportError {
-      print("Offline (\(error.code)), but the store still answers and takes edits:")
-    }
-    for issue in try await newest(1) {
-      try await manager.outbox.update(issue) { $0.title += ", edited offline" }
-    }
-    try await showNewest()
-    print("Writes waiting in the outbox: \(try await manager.outbox.pendingCount).")
-  }
-
-  func showReconnecting() async throws {
-    try await manager.outbox.flush()
-    for issue in try await newest(1) {
-      print("Back online. The server now has: \"\(try await manager.get(issue).title)\".")
+  func printTop(of list: LiveList<Issue>) {
+    for row in list.rows.prefix(3) {
+      let number = row.reference.id == nil ? "draft" : "#\(row.value.number)"
+      print("  \(number) \(row.value.title)\(row.hasUnsentWrites ? " (unsent)" : "")")
     }
   }
 }

@@ -48,7 +48,9 @@ package struct Validators: TransactionFace {
     etag: String?, lastModified: String?, for url: String, of type: any Storable.Type, _ imported: ImportSummary?,
     isWhole: Bool = false
   ) throws {
-    try keep(etag, lastModified, for: url, of: type, keys: imported?.keys(type) ?? [], rows: imported?.shown ?? [], isWhole: isWhole)
+    try keep(
+      etag, lastModified, for: url, of: type, keys: imported?.keys(type) ?? [], rows: imported?.shown ?? [],
+      isWhole: isWhole)
   }
 
   /// Keeps a tag for all that the server is known to hold of one row.

@@ -63,6 +63,6 @@ extension Staging {
 
   private func localNames(setIn cells: Cells, of table: Table) throws -> [String] {
     guard let type = catalog.type(named: table.name) else { return [] }
-    return try localProperties(setIn: cells, of: type.model).parts?.keys.sorted() ?? []
+    return try transaction.rows.localProperties(setIn: cells, of: type.model)?.parts?.keys.sorted() ?? []
   }
 }

@@ -128,7 +128,8 @@ import Testing
         try await other.outbox.create(Ticket())
         try await other.outbox.flush()
       }
-      #expect(try await manager.load(board.list).map(\.id) == [6, 5])
+      let newer = try await manager.load(board.list)
+      #expect(newer.map(\.id) == [6, 5])
     }
     #expect(older.map(\.id) == [6, 5])
   }

@@ -79,7 +79,8 @@ import Testing
     let delta = RequestOptions { $0.sync.sinceParameter = "since" }
     try await manager.sync(Ticket.self, from: "board", options: delta)
     let tickets = try await board.holding({ try await manager.load([Ticket].self, from: "board") }) {
-      #expect(try await store.trim([Ticket.self], unusedFor: .zero).objects == 5)
+      let summary = try await store.trim([Ticket.self], unusedFor: .zero)
+      #expect(summary.objects == 5)
     }
     #expect(tickets.map(\.id) == [5, 4])
 
@@ -108,10 +109,10 @@ import Testing
 
   @Test func aFullStoreCanBeTrimmed() async throws {
     let small = try Board(maxBytes: 400_000)
-    func fill() async throws {
+    let error = await #expect(throws: StoreError.self) {
       for id in 1...1000 { try await small.store.save(Ticket(id: id, title: String(repeating: "x", count: 3000))) }
     }
-    #expect(await #expect(throws: StoreError.self, performing: fill)?.code == .diskFull)
+    #expect(error?.code == .diskFull)
     #expect(try await small.store.trim([Ticket.self], toBytes: 250_000).bytes <= 250_000)
     #expect(try await small.manager.load(small.list).count == 2)
   }
