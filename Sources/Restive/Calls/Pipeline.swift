@@ -37,9 +37,10 @@ final class Pipeline: Sendable {
 }
 
 extension Clock<Duration> {
-  /// Tells the date, which moves on with this clock too, so that a test can age a write or a resource.
+  /// Tells the date by this clock, so that a test can age a write or a resource. The real clock also follows the
+  /// system's date, when that is set forward.
   fileprivate func dates() -> @Sendable () -> Date {
-    let (date, start) = (Date(), now)
-    return { max(Date(), date + start.duration(to: now) / .seconds(1)) }
+    let (date, start, isReal) = (Date(), now, self is ContinuousClock)
+    return { max(isReal ? Date() : date, date + start.duration(to: now) / .seconds(1)) }
   }
 }

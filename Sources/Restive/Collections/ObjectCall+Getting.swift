@@ -20,8 +20,7 @@ extension ObjectCall {
     if revalidation != nil || draftGuard != nil {
       validator = try await consultStore(before: request) { transaction in
         try draftGuard?.check(in: transaction)
-        guard let validator = try revalidation?.validator(in: transaction) else { return nil }
-        return try shape?.hasOrphans(beside: validator, of: request, in: transaction) == true ? nil : validator
+        return try revalidation?.validator(in: transaction)
       }
     }
 
@@ -40,9 +39,7 @@ extension ObjectCall {
     let answer = try await read(arrival, onto: target)
     let keeping = try arrival.namingItsErrors { try kept?.afterReading(answer) }
     let sweep = keeping?.isWhole == false ? nil : try shape?.orphanSweep(for: answer)
-    let steps = [
-      request.context.options.deletesOrphans ? sweep : nil, revalidation?.step(for: answer, isWhole: sweep != nil),
-    ]
-    return try await commit(answer, steps.compactMap(\.self) + (keeping?.steps ?? []))
+    return try await commit(
+      answer, [sweep, revalidation?.step(for: answer)].compactMap(\.self) + (keeping?.steps ?? []))
   }
 }

@@ -24,33 +24,17 @@ final class OrphanSweep<Model: Storable>: CommitStep {
 }
 
 extension StoredShape {
-  /// The step that would delete orphans, if the answer lists the whole of a scoped collection.
+  /// The deletion of orphans, if the answer lists the whole of a scoped collection.
   func orphanSweep(for answer: Answer<Value>) throws -> (any CommitStep)? {
-    guard isList, let sweep = try type.sweep(of: answer.response.request.location, answer.context)
+    guard isList, answer.context.options.deletesOrphans,
+      let sweep = try type.sweep(of: answer.response.request.location, answer.context)
     else { return nil }
     return answer.plan.isListing && !answer.showsSignsOfPaging ? sweep : nil
-  }
-
-  /// Whether the same answer again would delete something, which its 304 would not.
-  func hasOrphans(beside validator: StoredValidator, of request: TrackedRequest, in transaction: StoreTransaction)
-    throws -> Bool
-  {
-    guard validator.isWhole, request.context.options.deletesOrphans else { return false }
-    return try type.hasOrphans(beside: validator, of: request, in: transaction)
   }
 }
 
 extension Storable {
   fileprivate static func sweep(of url: AbsoluteURL, _ context: ReadingContext) throws -> (any CommitStep)? {
     try context.patterns.scopes.query(of: self, for: url).map { OrphanSweep($0, seen: nil) }
-  }
-
-  fileprivate static func hasOrphans(
-    beside validator: StoredValidator, of request: TrackedRequest, in transaction: StoreTransaction
-  ) throws -> Bool {
-    guard let stamp = request.stamp,
-      let query = try request.context.patterns.scopes.query(of: self, for: request.open.location)
-    else { return false }
-    return try !transaction.imports.orphans(in: query, seen: validator.seen(self), since: stamp).isEmpty
   }
 }

@@ -43,7 +43,7 @@ struct Revalidation<Value: Sendable>: Sendable {
   }
 
   /// The step that keeps the response's validator, or forgets the one that it outdates.
-  func step(for answer: Answer<Value>, isWhole: Bool) -> (any CommitStep)? {
+  func step(for answer: Answer<Value>) -> (any CommitStep)? {
     let headers = answer.response.headers
     guard answer.document != nil, headers["ETag"] ?? headers["Last-Modified"] != nil || answer.wasConditional else {
       return nil
@@ -52,7 +52,7 @@ struct Revalidation<Value: Sendable>: Sendable {
     // this one's own hooks, so whatever those change voids the validator.
     let hasOwnHook = answer.context.options.hooks.contains { $0.willSave != nil }
     return ValidatorKeeping(
-      key: key, type: shape.type, response: answer.response, isWhole: isWhole,
+      key: key, type: shape.type, response: answer.response,
       phase: hasOwnHook ? .afterImport : .afterHooks)
   }
 
@@ -80,7 +80,6 @@ private struct ValidatorKeeping: CommitStep {
   let key: String
   let type: any Storable.Type
   let response: RESTResponse
-  let isWhole: Bool
   let phase: Commit.Phase
 
   func run(in commit: Commit) throws {
@@ -89,7 +88,7 @@ private struct ValidatorKeeping: CommitStep {
       outcome.result.entries.count == 1, commit.imported?.wasOvertaken != true,
       commit.imported?.keys(type).count ?? 0 == (outcome.value as? any ListValue)?.count ?? 1
     else { return try validators.forget(key, of: type) }
-    try validators.keep(etag: etag, lastModified: lastModified, for: key, of: type, commit.imported, isWhole: isWhole)
+    try validators.keep(etag: etag, lastModified: lastModified, for: key, of: type, commit.imported)
   }
 }
 

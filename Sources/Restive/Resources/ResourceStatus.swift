@@ -28,10 +28,11 @@ struct ResourceStatus: Sendable {
 
   var hasMore: Bool { pages?.last.next != nil }
 
-  /// A time of fetching that lies ahead comes from a clock that has been set back, and says nothing.
+  /// A time of fetching that lies more than a second ahead comes from a clock that has been set back, and says nothing.
   func isFresh(for duration: Duration, at now: Date) -> Bool {
     guard let record, !record.isVoid, invalidation == nil else { return false }
-    return now >= record.fetchedAt && now.timeIntervalSince(record.fetchedAt) < duration / .seconds(1)
+    let age = now.timeIntervalSince(record.fetchedAt)
+    return age > -1 && max(age, 0) < duration / .seconds(1)
   }
 }
 

@@ -11,8 +11,12 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
     var hasTried: Bool = false
     var refreshes: Int = 0
     var pageLoads: Int = 0
+    /// Whether a fetch that the app has not asked for is about to start.
+    var isFetchDue: Bool = false
     var storeError: (any Error)?
     var fetchError: (any Error)?
+
+    var isFetching: Bool { refreshes + pageLoads > 0 || isFetchDue }
   }
 
   var resource: RESTResource<Value> { didSet { changeResource() } }
@@ -39,7 +43,6 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
   /// A reset ends it, and with it the fetching that the app has not asked for since.
   @ObservationIgnored private var epoch: StoreEpoch?
   @ObservationIgnored private var automaticFetch: Task<Void, Never>?
-  @ObservationIgnored private var isFetchDue: Bool = false
   /// Whether the user has had the chance to scroll, so that the list must not get shorter by itself.
   @ObservationIgnored private var keepsLength: Bool = false
 
@@ -56,8 +59,8 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
   }
 
   var error: (any Error)? { state.storeError ?? state.fetchError }
-  var isLoading: Bool { !state.isKnown && (!state.hasTried || state.refreshes + state.pageLoads > 0) }
-  var isRefreshing: Bool { state.isKnown && state.refreshes > 0 }
+  var isLoading: Bool { !state.isKnown && (!state.hasTried || state.isFetching) }
+  var isRefreshing: Bool { state.isKnown && (state.refreshes > 0 || state.isFetchDue) }
 
   func run() async {
     (hasJudged, epoch) = (false, manager.store?.beginEpoch())
@@ -130,7 +133,7 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
     switch occasion {
     case .networkReturned, .becameActive: fetchIfStale()
     // This screen's own request may be what has found the server again.
-    case .serverReturned: if state.fetchError != nil, state.refreshes + state.pageLoads == 0 { fetchIfStale() }
+    case .serverReturned: if state.fetchError != nil, !state.isFetching { fetchIfStale() }
     case .poll:
       if automaticFetch == nil { fetchAutomatically() }
       await automaticFetch?.value
@@ -149,10 +152,10 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
 
   /// If a fetch is under way, another follows it, since that one left before whatever has happened now.
   private func fetchAutomatically() {
-    isFetchDue = true
+    state.isFetchDue = true
     guard automaticFetch == nil else { return }
     automaticFetch = Task {
-      while !Task.isCancelled, exchange(&isFetchDue, with: false) {
+      while !Task.isCancelled, exchange(&state.isFetchDue, with: false) {
         let keepingLength = exchange(&keepsLength, with: true)
         await fetch(counting: \.refreshes, continuing: epoch) { try await $0.refresh(keepingLength: keepingLength) }
       }
@@ -162,7 +165,7 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
 
   private func stopFetching() {
     automaticFetch.take()?.cancel()
-    isFetchDue = false
+    state.isFetchDue = false
   }
 
   /// When this returns, the rows show what was fetched.

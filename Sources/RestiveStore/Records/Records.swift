@@ -56,9 +56,8 @@ package struct Records: TransactionFace {
   func forgetShortcuts(ofTable name: String) throws {
     try connection.run(
       "DELETE FROM restive_values WHERE instr(lower(name), lower(?)) = 1", [.text("\(StoreFormat.markPrefix)\(name) ")])
-    try connection.run(
-      "DELETE FROM restive_validators WHERE owner = ? AND url NOT IN (SELECT name FROM restive_resources)",
-      [.text(name)])
+    let isKept = try resourceTables.exist ? "url IN (SELECT name FROM restive_resources)" : "0"
+    try connection.run("DELETE FROM restive_validators WHERE owner = ? AND NOT \(isKept)", [.text(name)])
   }
 
   /// Differs after each reset of the file.

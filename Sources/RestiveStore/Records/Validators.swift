@@ -9,13 +9,6 @@ package struct StoredValidator: Sendable {
   package let keys: [Int64]
   /// All that the answer gave, nested objects too.
   let rows: [RowProperties]
-  /// Whether the answer listed the whole of a scoped collection, and so stands for the absence of all other rows too.
-  package let isWhole: Bool
-
-  /// The local keys of all objects of a type that the answer gave.
-  package func seen(_ type: (some Storable).Type) -> KeySet {
-    KeySet(rows.lazy.filter { $0.table.foldedName == type.table.name.foldedName }.flatMap(\.keys))
-  }
 }
 
 /// `restive_validators`. A validator has a digest of what its answer stored, and is void while the rows differ from
@@ -32,49 +25,47 @@ package struct Validators: TransactionFace {
   package func validator(for url: String, of type: any Storable.Type) throws -> StoredValidator? {
     let table = try table(for: type)
     let sql =
-      "SELECT etag, last_modified, keys, shown, digest, is_whole, unfilled FROM restive_validators WHERE url = ? AND owner = ?"
+      "SELECT etag, last_modified, keys, shown, digest, unfilled FROM restive_validators WHERE url = ? AND owner = ?"
     let reader = ObjectReader(transaction, for: .indexing)
     guard let record = try connection.rows(sql, [.text(url), .text(table.name)]).first, let keys = record[2].keys,
       let rows = Self.rows(in: record[3]), try digest(of: rows) == record[4].integer,
       try !transaction.records.hasGainedProperties(type, sample: Array(keys.prefix(16)), reader),
-      !reader.hasMet(anyOf: UnfilledColumns(record[6]))
+      !reader.hasMet(anyOf: UnfilledColumns(record[5]))
     else { return nil }
     return StoredValidator(
-      etag: record[0].text, lastModified: record[1].text, keys: keys, rows: rows, isWhole: record[5].isTrue)
+      etag: record[0].text, lastModified: record[1].text, keys: keys, rows: rows)
   }
 
   /// Keeps a validator for what an import has just stored, or for an empty list.
   package func keep(
-    etag: String?, lastModified: String?, for url: String, of type: any Storable.Type, _ imported: ImportSummary?,
-    isWhole: Bool = false
+    etag: String?, lastModified: String?, for url: String, of type: any Storable.Type, _ imported: ImportSummary?
   ) throws {
     try keep(
-      etag, lastModified, for: url, of: type, keys: imported?.keys(type) ?? [], rows: imported?.shown ?? [],
-      isWhole: isWhole)
+      etag, lastModified, for: url, of: type, keys: imported?.keys(type) ?? [], rows: imported?.shown ?? [])
   }
 
   /// Keeps a tag for all that the server is known to hold of one row.
   package func keep(etag: String, for url: String, of type: any Storable.Type, key: Int64) throws {
     let row = RowProperties(table: try table(for: type).name, properties: .whole, keys: [key])
-    try keep(etag, nil, for: url, of: type, keys: [key], rows: [row], isWhole: false)
+    try keep(etag, nil, for: url, of: type, keys: [key], rows: [row])
   }
 
   private func keep(
     _ etag: String?, _ lastModified: String?, for url: String, of type: any Storable.Type, keys: [Int64],
-    rows: [RowProperties], isWhole: Bool
+    rows: [RowProperties]
   ) throws {
     try transaction.requireWriter()
     guard let digest = try digest(of: rows) else { return try forget(url, of: type) }
     let record: [SQLValue] = [
       .text(url), .text(try table(for: type).name), SQLValue(etag), SQLValue(lastModified),
-      SQLValue(keys: keys), Self.text(of: rows), .integer(digest), SQLValue(isWhole),
+      SQLValue(keys: keys), Self.text(of: rows), .integer(digest),
       try UnfilledColumns(in: transaction).cell,
     ]
-    let columns = "url, owner, etag, last_modified, keys, shown, digest, is_whole, unfilled"
+    let columns = "url, owner, etag, last_modified, keys, shown, digest, unfilled"
     let known = "SELECT \(columns) FROM restive_validators WHERE url = ? AND owner = ?"
     guard try connection.rows(known, Array(record[..<2])).first != record else { return }
     try connection.run(
-      "INSERT OR REPLACE INTO restive_validators (\(columns)) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", record)
+      "INSERT OR REPLACE INTO restive_validators (\(columns)) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", record)
     try connection.run("DELETE FROM restive_validators WHERE id <= last_insert_rowid() - \(Self.limit)")
     database.forgetSummary()
   }

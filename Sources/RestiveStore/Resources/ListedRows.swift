@@ -82,7 +82,8 @@ extension StoredResources {
     let belonging = try QueryRunner(query, reader: reader).keys { written[$0] != nil }
     let isListed = "SELECT 1 FROM restive_members WHERE key = ? AND resource = ?"
     let drafts = try belonging.sorted().filter { key in
-      try written[key] == true && connection.integers(isListed, [.integer(key), .integer(record?.id ?? 0)]).isEmpty
+      try written[key] == true
+        && record.map { try connection.integers(isListed, [.integer(key), .integer($0.id)]).isEmpty } != false
     }
     var overlay = UnsentOverlay<Model>()
     overlay.additions = StoredRow.rows(try reader.objects(keys: drafts, as: Model.self))

@@ -29,6 +29,7 @@ package struct StoredResources: TransactionFace {
 
   package func record(named name: String, of type: any Storable.Type) throws -> ResourceRecord? {
     transaction.reads?.insertAll(in: Self.topic(name))
+    guard try resourceTables.prepare() else { return nil }
     return try records("name = ? AND owner = ?", [.text(name), .text(table(for: type).name)]).first
   }
 
@@ -102,6 +103,7 @@ package struct StoredResources: TransactionFace {
 
   /// Puts one row in the place of another in every list, when the two turn out to be the same object.
   func redirect(_ old: Int64, to new: Int64, in table: Table) throws {
+    guard try resourceTables.exist else { return }
     try connection.run(
       """
       UPDATE OR IGNORE restive_members SET key = ? WHERE key = ?
@@ -124,6 +126,7 @@ package struct StoredResources: TransactionFace {
   }
 
   func records(_ condition: String, _ arguments: [SQLValue]) throws -> [ResourceRecord] {
+    guard try resourceTables.exist else { return [] }
     let columns = "id, name, fetched_at, invalidation, settlement, is_void, pages, owner, used_at, unfilled"
     return try connection.rows("SELECT \(columns) FROM restive_resources WHERE \(condition)", arguments).map { row in
       ResourceRecord(

@@ -15,6 +15,8 @@ final class Database {
   let links: LinkTable
   /// The bookkeeping tables and link indexes known to exist, and the links known to be recorded as their types have them.
   var ensured: Set<String> = []
+  /// `nil` until ``ResourceTables`` has looked.
+  var hasResourceTables: Bool?
   /// The tables that are in line with their types' declarations.
   var prepared: TypeMap = TypeMap()
 
@@ -103,6 +105,7 @@ final class Database {
     links.discard()
     prepared = TypeMap()
     ensured = []
+    hasResourceTables = nil
     knownRelations = nil
     knownSummary = nil
     knownDerivation = nil

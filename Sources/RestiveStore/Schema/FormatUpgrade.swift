@@ -5,7 +5,7 @@ enum FormatUpgrade {
     DROP TABLE IF EXISTS restive_validators;
     CREATE TABLE restive_validators (
       id INTEGER PRIMARY KEY, url TEXT NOT NULL, owner TEXT NOT NULL, etag TEXT, last_modified TEXT,
-      keys TEXT NOT NULL, shown TEXT NOT NULL, digest INTEGER NOT NULL, is_whole INTEGER NOT NULL,
+      keys TEXT NOT NULL, shown TEXT NOT NULL, digest INTEGER NOT NULL,
       unfilled TEXT, UNIQUE (url, owner));
     CREATE TABLE restive_revisions (
       owner TEXT NOT NULL, key INTEGER NOT NULL, revision NOT NULL, properties TEXT NOT NULL, digest INTEGER NOT NULL,
@@ -26,16 +26,6 @@ enum FormatUpgrade {
       id INTEGER PRIMARY KEY, owner TEXT NOT NULL, digest INTEGER NOT NULL, key INTEGER NOT NULL,
       is_nested INTEGER NOT NULL, UNIQUE (owner, digest, key));
 
-    CREATE TABLE restive_resources (
-      id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, owner TEXT NOT NULL, fetched_at REAL NOT NULL,
-      used_at REAL NOT NULL, is_void INTEGER NOT NULL, invalidation INTEGER NOT NULL, settlement INTEGER NOT NULL,
-      pages TEXT, unfilled TEXT, UNIQUE (name, owner));
-    CREATE TABLE restive_members (
-      resource INTEGER NOT NULL, position INTEGER NOT NULL, key INTEGER NOT NULL,
-      PRIMARY KEY (resource, position), UNIQUE (key, resource)) WITHOUT ROWID;
-    CREATE TABLE restive_invalidations (id INTEGER PRIMARY KEY AUTOINCREMENT, subject TEXT NOT NULL UNIQUE);
-    CREATE TABLE restive_settlements (
-      id INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT NOT NULL, key INTEGER NOT NULL, was_draft INTEGER NOT NULL);
     CREATE TABLE restive_ages (
       owner TEXT NOT NULL, block INTEGER NOT NULL, times BLOB NOT NULL, PRIMARY KEY (owner, block)) WITHOUT ROWID;
     PRAGMA user_version = 2;

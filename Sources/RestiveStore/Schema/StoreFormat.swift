@@ -45,7 +45,7 @@ enum StoreFormat {
   /// Drops the validators and marks and makes every resource stale, so that each URL is fetched in full again.
   static func forgetShortcuts(in connection: SQLConnection) throws {
     try connection.run("DELETE FROM restive_validators")
-    try connection.run("UPDATE restive_resources SET is_void = 1")
+    if try ResourceTables.exist(in: connection) { try connection.run("UPDATE restive_resources SET is_void = 1") }
     try connection.run("DELETE FROM restive_values WHERE name GLOB '\(markPrefix)*'")
   }
 

@@ -67,6 +67,7 @@ final class Trimming {
   }
 
   private func spareMembers(in table: String) throws {
+    guard try ResourceTables(transaction: transaction).exist else { return }
     let sql = "SELECT key FROM restive_resources JOIN restive_members ON resource = id WHERE owner = ?"
     going[table]?.subtract(try transaction.connection.integers(sql, [.text(table)]))
   }

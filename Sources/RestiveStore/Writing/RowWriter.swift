@@ -45,12 +45,9 @@ struct RowWriter: TransactionFace {
   }
 
   func moveRewriteMark() throws {
-    guard exchange(&transaction.hasRewritten, with: false) else { return }
+    guard exchange(&transaction.hasRewritten, with: false), try resourceTables.exist else { return }
     try connection.run(
-      """
-      INSERT OR REPLACE INTO restive_values SELECT '\(StoreFormat.rewriteMark)', hex(randomblob(8))
-      WHERE EXISTS (SELECT 1 FROM restive_resources)
-      """)
+      "INSERT OR REPLACE INTO restive_values VALUES ('\(StoreFormat.rewriteMark)', hex(randomblob(8)))")
   }
 
   /// The local-only properties that no longer have the values which a new object starts with; `nil` if the cells do

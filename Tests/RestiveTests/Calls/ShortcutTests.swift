@@ -52,21 +52,6 @@ import Testing
     #expect(fixture.server.requests.last?.headers["If-None-Match"] == nil)
   }
 
-  @Test(arguments: [(true, [1]), (false, [1, 2])])
-  func aWholeListingIsAskedForAgainWhileItsScopeHoldsMore(isWhole: Bool, expected: [Int]) async throws {
-    let fixture = try Fixture()
-    let headers: HTTPHeaders = ["ETag": "v", "X-Total-Count": isWhole ? "1" : "2"]
-    fixture.server.on(.get, "/tickets") {
-      $0.headers["If-None-Match"] == "v" ? StubResponse(status: 304) : .json(ticketList([1]), headers: headers)
-    }
-    try await fixture.manager.load([Ticket].self, from: "tickets")
-    try await fixture.save([2])
-    for _ in 1...2 { try await fixture.manager.load([Ticket].self, from: "tickets") }
-
-    #expect(try await fixture.ids == expected)
-    #expect(fixture.server.requests.map { $0.headers["If-None-Match"] != nil } == [false, !isWhole, true])
-  }
-
   @Test func whatOneCallsHookChangedIsNotConfirmedForAnother() async throws {
     let fixture = try Fixture()
     fixture.server.on(.get, "/list") {
