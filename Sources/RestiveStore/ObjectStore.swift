@@ -147,14 +147,14 @@ public actor ObjectStore {
     observers.notify(nil)
   }
 
-  package nonisolated var isReadOnly: Bool { configuration.isReadOnly }
-
   /// Gives an element within a second of each commit by another store or process on the file. Several may come as one.
   ///
   /// The stream does not keep the store alive. It ends with the store, or soon after `isWanted` turns false.
   package nonisolated func otherCommits(while isWanted: @escaping @Sendable () -> Bool) -> AsyncStream<Void> {
     watcher.commits(while: isWanted)
   }
+
+  package nonisolated var isReadOnly: Bool { configuration.isReadOnly }
 
   /// Marks the beginning of a call, which a reset ends.
   package nonisolated func beginEpoch() -> StoreEpoch { StoreEpoch(ledger) }

@@ -40,6 +40,7 @@ struct DeletionTests {
 
     let count = try await statements {
       let deleted = try $0.imports.deleteOrphans(in: Step.filter(\.id <= 300), seen: KeySet(), since: store.stamp())
+        .deleted
       #expect(deleted == 290)
     }
     #expect(try await store.ids(Step.all) == chain.prefix(10).sorted() + [1000])
@@ -50,7 +51,8 @@ struct DeletionTests {
     try await store.save([Step(id: 1, after: Reference(id: 2)), Step(id: 2, after: Reference(id: 1))])
 
     #expect(
-      try await store.write { try $0.imports.deleteOrphans(in: Step.all, seen: KeySet(), since: store.stamp()) } == 2)
+      try await store.write { try $0.imports.deleteOrphans(in: Step.all, seen: KeySet(), since: store.stamp()).deleted }
+        == 2)
   }
 
   @Test func ownedObjectsThatNeedEachOtherGoWithTheirOwner() async throws {

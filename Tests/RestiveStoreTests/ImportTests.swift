@@ -204,7 +204,7 @@ struct ImportTests {
 
     let scope = User.filter(\.name == "inside")
     #expect(try await store.read { try $0.imports.orphans(in: scope, seen: seen, since: stamp) }.count == 3)
-    #expect(try await store.write { try $0.imports.deleteOrphans(in: scope, seen: seen, since: stamp) } == 2)
+    #expect(try await store.write { try $0.imports.deleteOrphans(in: scope, seen: seen, since: stamp).deleted } == 2)
     #expect(try await store.ids(User.all) == [1, 3, 4, 6, 7])
     #expect(try await store.find(Ticket.self, id: 1)?.assignee == nil)
   }
@@ -223,7 +223,8 @@ struct ImportTests {
       return [
         result.summary.updated(Label.self),
         try transaction.imports.deleteOrphans(
-          in: Label.all, seen: result.summary.seen(Label.self), since: store.stamp()),
+          in: Label.all, seen: result.summary.seen(Label.self), since: store.stamp()
+        ).deleted,
       ]
     }
 

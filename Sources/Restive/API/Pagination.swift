@@ -1,12 +1,15 @@
 /// How a collection is split into pages, and so how the request for the next page is made.
 ///
-/// A total is read from the `X-Total-Count` header unless ``counts(_:)`` says otherwise.
+/// A total is read from the `X-Total-Count` or `Content-Range` header unless ``counts(_:)`` says otherwise.
 public struct Pagination: Sendable {
-  /// Points a request at a page, given its number from 1 and the number of records before it.
-  typealias Jump = @Sendable (inout RESTRequest, _ number: Int, _ offset: Int) throws -> Void
+  /// Points a request at a page, given its number from 1, the number of records before it, and whether parameters go
+  /// into the body. The request has the collection's own path.
+  typealias Jump = @Sendable (inout RESTRequest, _ number: Int, _ offset: Int, _ inBody: Bool) throws -> Void
 
   /// The usual names for a page size, which a scope need not list as ignored.
-  static let sizeParameters: Set<String> = ["limit", "per_page", "perPage", "page_size", "pageSize"]
+  static let sizeParameters: Set<String> = [
+    "limit", "per_page", "perPage", "page_size", "pageSize", "_limit", "page[size]", "maxResults",
+  ]
 
   /// The query parameters that say where a page starts.
   let positionParameters: Set<String>
@@ -16,33 +19,31 @@ public struct Pagination: Sendable {
   var follow: (@Sendable (PageContext) throws -> RESTRequest?)?
   var pageSize: Int?
   var counts: PageCounts = PageCounts()
+  /// Whether a jump needs the number of records before its page, and not only the page's number.
+  var countsRecords: Bool = true
+  var sendsInBody: Bool = false
+  var treatsAbsentListAsEmpty: Bool = false
 
   /// Follows the `next` link of the `Link` header.
   public static var linkHeader: Self {
     custom(positionParameters: ["page"]) { page in
-      try LinkHeader(page.response.headers)["next"].map(page.request(following:))
+      try LinkHeader(page.response.headers)["next"].map(page.get)
     }
   }
 
   /// Follows a URL in the body, until that is absent, `null` or empty.
   public static func nextURL(at keyPath: String) -> Self {
-    custom { page in try page.pointer(at: keyPath).map(page.request(following:)) }
+    custom { page in try page.pointer(at: keyPath).map(page.get) }
   }
 
   /// Follows a URL in a header, such as Kinto's `Next-Page`, until that is absent or empty.
   public static func nextURL(header name: String) -> Self {
-    custom { page in try page.response.headers[name].flatMap { $0.isEmpty ? nil : try page.request(following: $0) } }
+    custom { page in try page.header(name).map(page.get) }
   }
 
   /// Sends a cursor from the body back as a query parameter, until it is absent, `null` or empty.
   public static func cursor(at keyPath: String, parameter: String) -> Self {
-    custom(positionParameters: [parameter]) { page in
-      try page.pointer(at: keyPath).map { cursor in
-        var request = page.request
-        request.query[parameter] = cursor
-        return request
-      }
-    }
+    pointing(by: parameter) { page in try page.pointer(at: keyPath) == nil ? nil : page.value(at: keyPath) }
   }
 
   /// Counts pages in a query parameter.
@@ -58,19 +59,19 @@ public struct Pagination: Sendable {
   ) -> Self {
     Pagination(
       positionParameters: [parameter],
-      jump: { request, number, _ in
-        request.query[parameter] = first &+ (number - 1)
-        if let size { request.query[sizeParameter] = size }
-      }, pageSize: size)
+      jump: { request, number, _, inBody in
+        try request.set(parameter, to: JSONValue(first &+ (number - 1)), inBody: inBody)
+        if let size { try request.set(sizeParameter, to: JSONValue(size), inBody: inBody) }
+      }, pageSize: size, countsRecords: false)
   }
 
   /// Counts records in a query parameter, from 0. The other parameters are as for `pageNumber`.
   public static func offset(parameter: String = "offset", size: Int? = nil, sizeParameter: String = "limit") -> Self {
     Pagination(
       positionParameters: [parameter],
-      jump: { request, _, offset in
-        request.query[parameter] = offset
-        if let size { request.query[sizeParameter] = size }
+      jump: { request, _, offset, inBody in
+        try request.set(parameter, to: JSONValue(offset), inBody: inBody)
+        if let size { try request.set(sizeParameter, to: JSONValue(size), inBody: inBody) }
       }, pageSize: size)
   }
 

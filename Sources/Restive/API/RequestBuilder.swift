@@ -92,6 +92,6 @@ struct RequestBuilder {
 }
 
 /// Stands in for an object in a route that needs only its id.
-private struct Identified<ID: Hashable & Sendable>: Identifiable, Sendable {
+struct Identified<ID: Hashable & Sendable>: Identifiable, Sendable {
   let id: ID
 }

@@ -18,7 +18,7 @@ extension RequestOptions {
       background: background, metadata: objects.mapping.metadata,
       switches: [
         isSafeToRepeat, objects.mapping.isTolerant, objects.revalidates, objects.deletesOrphans,
-        objects.parsesEmptyBody,
+        objects.parsesEmptyBody, objects.treatsAbsentListAsEmpty,
       ])
   }
 
@@ -51,10 +51,8 @@ extension RequestOptions {
     if given.storage != .save { own.storage = given.storage }
     own.deletesOrphans = own.deletesOrphans && given.deletesOrphans
     own.parsesEmptyBody = own.parsesEmptyBody || given.parsesEmptyBody
-    own.sync.confirmsOrphans = own.sync.confirmsOrphans && given.sync.confirmsOrphans
-    own.sync.sinceParameter = given.sync.sinceParameter ?? own.sync.sinceParameter
-    own.sync.markKeyPath = given.sync.markKeyPath ?? own.sync.markKeyPath
-    own.sync.onProgress = given.sync.onProgress ?? own.sync.onProgress
+    own.treatsAbsentListAsEmpty = own.treatsAbsentListAsEmpty || given.treatsAbsentListAsEmpty
+    own.sync = own.sync.overridden(by: given.sync)
     merged.objects = own
     return merged
   }

@@ -20,6 +20,7 @@ struct ObjectOptions: Sendable {
   var deletesOrphans: Bool = true
   var treatsNotFoundAsDeleted: Bool = false
   var parsesEmptyBody: Bool = false
+  var treatsAbsentListAsEmpty: Bool = false
   var sync: SyncOptions = SyncOptions()
   /// The route that made the request, which travels with it so that it can be edited and sent later.
   var routing: RoutingRecord?
@@ -106,6 +107,12 @@ extension RequestOptions {
   public var parsesEmptyBody: Bool {
     get { objects.parsesEmptyBody }
     set { objects.parsesEmptyBody = newValue }
+  }
+
+  /// Whether a body that leaves out the list, or has `null` for it, counts as an empty listing. Off unless set.
+  public var treatsAbsentListAsEmpty: Bool {
+    get { objects.treatsAbsentListAsEmpty }
+    set { objects.treatsAbsentListAsEmpty = newValue }
   }
 
   /// What a sync does beyond fetching its pages.

@@ -43,9 +43,7 @@ final class Answer<Value: Sendable>: Sendable {
   }
 
   /// The number of records that the body lists, whether or not they could be read.
-  var recordCount: Int { max((reading?.value as? any ListValue)?.count ?? 0, plan.recordCount) }
-
-  var showsSignsOfPaging: Bool { plan.showsSignsOfPaging(after: recordCount) }
+  var recordCount: Int { max((reading?.value as? any ListValue)?.count ?? 0, plan.ownList.count ?? 0) }
 
   /// What the caller gets, given what the store made of the entities.
   func outcome(_ imported: ImportResult<Reading<Value>>? = nil) throws -> MappedResponse<Value> {

@@ -32,90 +32,104 @@ struct CollectionSync<Model: Storable> {
     url = try context.client.location(of: request)
   }
 
+  private var options: SyncOptions { context.options.sync }
+
   func run() async throws -> SyncSummary {
-    try await context.options.sync.sinceParameter == nil ? runWhole() : runIncrementally()
+    guard let delta = options.deltaStyle else { return try await deletingOrphans(of: walk(request)) }
+    let key = try (list?.markKey ?? request.collectionKey(context.client)) + (delta.parameter == nil ? " link" : "")
+    let mark = list?.isWhole == false ? nil : try await call.readStore { try $0.records.mark(for: key, of: Model.self) }
+
+    var changes: Listing<Model>?
+    if let mark { changes = try await self.changes(since: mark, by: delta) }
+    let listing = if let changes { changes } else { try await walk(request) }
+    var summary = listing.summary
+    summary.reasonForKeepingOrphans = .notAsked
+    // Whatever was deleted while there was no usable mark will never be told.
+    if changes == nil, mark != nil || options.delta != nil { summary = try await deletingOrphans(of: listing) }
+
+    guard let first = listing.firstArrival else { return summary }
+    let doubt = try listing.doubt(isDeclaredWhole: scope(for: listing)?.isWhole == true)
+    let isComplete = doubt == nil && !listing.mayLackChanges && listing.summary.skipped == 0
+    var next = isComplete ? try listing.mark?.text(after: changes == nil ? nil : mark) : nil
+    if delta.parameter == nil { next = next.map(url.hidingItsSecrets(in:)) }
+    // The old mark stays if a record may have been missed, and a time also if nothing changed, which saves a write.
+    let isNews = delta.source != .time || summary.inserted + summary.updated + summary.deleted > 0
+    if changes == nil ? next != nil || (mark != nil && isComplete) : next != nil && isNews {
+      try await call.commit([MarkMove(key: key, type: Model.self, former: mark, next: next)], asOf: first)
+    }
+    return summary
   }
 
-  private func runWhole() async throws -> SyncSummary {
-    var listing = try await walk(request)
-    var (summary, seen) = (listing.summary, listing.seen)
+  /// `nil` if the mark has expired.
+  private func changes(since mark: String, by delta: DeltaStyle) async throws -> Listing<Model>? {
+    var (request, style) = (request, style)
+    if let parameter = delta.parameter {
+      try request.set(parameter, to: JSONValue(mark), inBody: style.sendsInBody)
+    } else {
+      request = request.following(try AbsoluteURL(url.restoringItsSecrets(in: mark), relativeTo: nil), from: url)
+      // The link is a whole request already, which a numbered style would only spoil.
+      if style.jump != nil { style = .linkHeader }
+    }
+    do {
+      return try await walk(request, using: style, isDelta: true)
+    } catch let error as ResponseError where options.expiredStatuses.contains(error.status) {
+      return nil
+    }
+  }
+
+  private func deletingOrphans(of first: Listing<Model>) async throws -> SyncSummary {
+    var (listing, summary, seen) = (first, first.summary, first.seen)
     func keeping(_ reason: SyncSummary.Reason) -> SyncSummary {
       summary.reasonForKeepingOrphans = reason
       return summary
     }
     guard context.options.deletesOrphans else { return keeping(.notAsked) }
-
-    guard !url.queryItems.contains(where: { style.positionParameters.contains($0.name) && !Self.isStart($0, style) })
-    else { return keeping(.incomplete) }
-    // A size or page is a parameter of paging only if the server pages. Otherwise it has cut the list short.
-    let isPaged = listing.pageCount > 1 || summary.total != nil
-    let paging = isPaged ? style.positionParameters.union(Pagination.sizeParameters) : []
-    guard let query = try context.patterns.scopes.query(of: Model.self, for: url, alsoIgnoring: paging) else {
-      return keeping(.noScope)
+    if let item = url.queryItems.first(where: { style.positionParameters.contains($0.name) && !isStart($0) }) {
+      return keeping(.incomplete(because: "The request has \"\(item.name)\", and so begins midway."))
     }
+    guard let scope = try scope(for: listing) else { return keeping(.noScope) }
+    if let doubt = listing.doubt(isDeclaredWhole: scope.isWhole), listing.pageCount == 1 { return keeping(doubt) }
+    guard let arrival = listing.firstArrival, let stamp = arrival.stamp else { return keeping(.incomplete) }
 
-    guard let first = listing.firstArrival, let stamp = first.stamp else { return keeping(.incomplete) }
-    if listing.pageCount > 1, context.options.sync.confirmsOrphans,
-      try await call.readStore({ [seen] in try !$0.imports.orphans(in: query, seen: seen, since: stamp).isEmpty })
+    if listing.age > 0 || (listing.pageCount > 1 && options.confirmsOrphans),
+      try await call.readStore({ [seen] in try !$0.imports.orphans(in: scope.query, seen: seen, since: stamp).isEmpty })
     {
-      listing = try await Listing(request, using: style, in: call, keeper: list?.makeKeeper(false)) { _ in }
+      var again = request
+      if listing.age > 0 { again.headers["Cache-Control"] = "no-cache" }
+      listing = try await Listing(again, using: style, in: call, keeper: list?.makeKeeper(false)) { _ in }
       summary.inserted += listing.summary.inserted
       summary.updated += listing.summary.updated
+      summary.deleted += listing.summary.deleted
       seen.formUnion(listing.seen)
     }
-    guard listing.isWhole, !listing.looksCutShort else { return keeping(.incomplete) }
-    let sweep = OrphanSweep(query, seen: seen)
-    try await call.commit([sweep], asOf: first)
-    summary.deleted = sweep.count
-    return summary
+    if let doubt = listing.doubt(isDeclaredWhole: scope.isWhole) { return keeping(doubt) }
+    let sweep = OrphanSweep(scope.query, seen: seen, age: listing.age)
+    try await call.commit([sweep], asOf: arrival)
+    summary.deleted += sweep.counts.deleted
+    guard sweep.counts.tooNew > 0 else { return summary }
+    return keeping(
+      .incomplete(
+        because: "A cache had held the listing for \(Int(listing.age)) seconds, and some objects may be newer."))
   }
 
-  private func runIncrementally() async throws -> SyncSummary {
-    let key = list?.markKey ?? url.storageKey
-    let mark = list?.isWhole == false ? nil : try await call.readStore { try $0.records.mark(for: key, of: Model.self) }
-    var request = request
-    if let mark, let parameter = context.options.sync.sinceParameter { request.query[parameter] = mark }
-    let listing = try await walk(request, isDelta: mark != nil)
-
-    // The old mark stays if a record may have been missed, and also if nothing changed, which saves a write.
-    let next =
-      context.options.sync.markKeyPath == nil ? listing.startTime.map(Self.wholeSeconds) : listing.lastDocumentMark
-    let hasNews =
-      mark == nil || listing.summary.inserted + listing.summary.updated > 0 || listing.lastDocumentMark != nil
-    if let next, hasNews, listing.isWhole, !listing.mayLackChanges, listing.summary.skipped == 0,
-      let first = listing.firstArrival
-    {
-      try await call.commit([MarkMove(url: key, type: Model.self, former: mark, next: next)], asOf: first)
-    }
-    var summary = listing.summary
-    summary.reasonForKeepingOrphans = .notAsked
-    return summary
+  private func scope(for listing: Listing<Model>) throws -> MatchedScope<Model>? {
+    // A size or page is a parameter of paging only if the server pages. Otherwise it has cut the list short.
+    let isPaged = listing.pageCount > 1 || listing.summary.total != nil
+    let asked = ListingRequest(
+      url: url, method: request.method, body: request.method == .get ? nil : try request.bodyValue,
+      routing: context.options.routing,
+      paging: isPaged ? style.positionParameters.union(Pagination.sizeParameters) : [])
+    return try context.api.scope(of: Model.self, for: asked, base: context.client.base)
   }
 
-  private func walk(_ request: RESTRequest, isDelta: Bool = false) async throws -> Listing<Model> {
-    try await Listing(request, using: style, in: call, keeper: list?.makeKeeper(isDelta)) {
-      context.options.sync.onProgress?($0)
+  private func walk(_ request: RESTRequest, using other: Pagination? = nil, isDelta: Bool = false) async throws
+    -> Listing<Model>
+  {
+    try await Listing(request, using: other ?? style, in: call, keeper: list?.makeKeeper(isDelta)) {
+      options.onProgress?($0)
     }
   }
 
   /// Some servers page only when asked for a page, so `page=1` is a common way to begin.
-  private static func isStart(_ item: (name: String, value: String), _ style: Pagination) -> Bool {
-    style.jump == nil && item == ("page", "1")
-  }
-
-  private static func wholeSeconds(_ date: Date) -> String {
-    ISO8601.string(from: Date(timeIntervalSince1970: date.timeIntervalSince1970.rounded(.down)))
-  }
-}
-
-/// Records where the next incremental sync starts.
-private struct MarkMove: CommitStep {
-  let url: String
-  let type: any Storable.Type
-  let former: String?
-  let next: String
-
-  func run(in commit: Commit) throws {
-    try commit.transaction.records.moveMark(for: url, of: type, from: former, to: next)
-  }
+  private func isStart(_ item: (name: String, value: String)) -> Bool { style.jump == nil && item == ("page", "1") }
 }

@@ -13,29 +13,29 @@ struct Listing<Model: Storable>: Sendable {
   private(set) var pageCount: Int = 0
   /// The first page, whose stamp stands for the whole walk.
   private(set) var firstArrival: Arrival?
-  /// The server's time shortly before it made the first page.
-  private(set) var startTime: Date?
-  private(set) var lastDocumentMark: String?
-  /// Whether a page was not a list, a record could not be told apart, or the first page was not the collection's.
-  private var hasGaps: Bool = false
+  /// The longest that a cache had held one of the pages, in seconds.
+  private(set) var age: Double = 0
+  /// `nil` unless the sync is incremental.
+  private(set) var mark: DeltaMark?
   /// Whether a record may have slipped between pages, or was passed over for a later write.
   private(set) var mayLackChanges: Bool = false
-  /// Whether the only page looks like one of several, as when the style does not fit the server.
-  private(set) var looksCutShort: Bool = false
-
-  /// Whether every record of the collection is accounted for.
-  var isWhole: Bool { !hasGaps && min(seen.count + summary.skipped, summary.received) >= summary.total ?? 0 }
+  /// Why some records are not accounted for.
+  private var gap: String?
+  /// The sign that the first page was not the collection's.
+  private var backwardSign: String?
+  private var lastSigns: PagingSigns?
+  private var tombstones: Int = 0
 
   /// What one page adds.
   private struct Page: Sendable {
-    let number: Int
     let arrival: Arrival
     var summary: SyncSummary
     var seen: KeySet = KeySet()
-    var hasGaps: Bool
-    var startTime: Date?
-    var mark: String?
-    var looksCutShort: Bool
+    var tombstones: Int = 0
+    var gap: String?
+    var backwardSign: String?
+    var signs: PagingSigns?
+    var mark: DeltaMark?
     var wasOvertaken: Bool = false
   }
 
@@ -44,7 +44,8 @@ struct Listing<Model: Storable>: Sendable {
     _ request: RESTRequest, using style: Pagination, in call: ObjectCall, keeper: (any PageKeeper)?,
     onProgress: (SyncSummary) -> Void
   ) async throws {
-    let collection = try call.ticket.snapshot.location(of: request).storageKey
+    let collection = try request.collectionKey(call.ticket.snapshot)
+    mark = request.options.sync.deltaStyle.map(DeltaMark.init)
     try await withThrowingTaskGroup(of: Page.self) { group in
       var walk = try PageWalk(from: request, using: style, in: call)
       var isOneCommitting = false
@@ -59,7 +60,7 @@ struct Listing<Model: Storable>: Sendable {
           }
         }
         if exchange(&isOneCommitting, with: true), let page = try await group.next() {
-          add(page)
+          try add(page)
           onProgress(summary)
         }
         turnGiver.finish()
@@ -69,7 +70,7 @@ struct Listing<Model: Storable>: Sendable {
         }
       }
       for try await page in group {
-        add(page)
+        try add(page)
         onProgress(summary)
       }
     }
@@ -77,9 +78,28 @@ struct Listing<Model: Storable>: Sendable {
     try Task.checkCancellation()
   }
 
-  private mutating func add(_ page: Page) {
+  /// Why this may not be the whole collection; `nil` if it is. This is the one rule for deleting and for keeping a mark.
+  func doubt(isDeclaredWhole: Bool) -> SyncSummary.Reason? {
+    if let gap { return .incomplete(because: gap) }
+    guard !isDeclaredWhole else { return nil }
+    // A tombstone leaves no row to be seen, and is a record all the same.
+    let distinct = min(seen.count + summary.skipped + tombstones, summary.received)
+    if let total = summary.total, distinct < total {
+      return .incomplete(because: "The server has \(total) records, and the listing had \(distinct).")
+    }
+    if let backwardSign { return .incomplete(because: "\"\(backwardSign)\" says that the listing began midway.") }
+    guard let sign = lastSigns?.more(after: summary.received, pages: pageCount) else { return nil }
+    return .incomplete(
+      because:
+        "\"\(sign)\" says that more follows, which the paging style did not fetch. Name the server's style or, if "
+        + "the URL is never paged, declare its scope whole().")
+  }
+
+  private mutating func add(_ page: Page) throws {
+    pageCount += 1
     summary.inserted += page.summary.inserted
     summary.updated += page.summary.updated
+    summary.deleted += page.summary.deleted
     summary.received += page.summary.received
     summary.skipped += page.summary.skipped
     if let total = page.summary.total {
@@ -87,14 +107,14 @@ struct Listing<Model: Storable>: Sendable {
       summary.total = max(total, summary.total ?? 0)
     }
     seen.formUnion(page.seen)
-    hasGaps = hasGaps || page.hasGaps
+    tombstones += page.tombstones
     mayLackChanges = mayLackChanges || page.wasOvertaken
-    looksCutShort = looksCutShort || page.looksCutShort
-    if page.number == 1 {
-      firstArrival = page.arrival
-      startTime = page.startTime
-    }
-    if page.number > pageCount { (pageCount, lastDocumentMark) = (page.number, page.mark) }
+    firstArrival = firstArrival ?? page.arrival
+    age = max(age, page.arrival.response.age)
+    gap = gap ?? page.gap
+    backwardSign = backwardSign ?? page.backwardSign
+    lastSigns = page.signs
+    if let offered = page.mark { try mark?.add(offered) }
   }
 
   private static func importPage(
@@ -102,40 +122,70 @@ struct Listing<Model: Storable>: Sendable {
     keeper: (any PageKeeper)?, beforeCommit: (PageFacts) async -> Void
   ) async throws -> Page {
     var page: Page?
+    var deletions: ListedDeletions<Model>?
     let tally = ImportTally()
     let stored = try await call.loadPage(
       of: Model.self, at: position, using: style, collection: collection, returnsObjects: keeper != nil
     ) { answer, facts in
-      page = try describe(answer, facts, at: position)
+      try answer.arrival.namingItsErrors {
+        page = try describe(answer, facts, at: position)
+        deletions = try ListedDeletions(in: answer)
+      }
+      let isOnlyPage = position.number == 1 && facts.next == nil && answer.context.options.sync.deltaStyle == nil
+      let sweeps = isOnlyPage ? try answer.orphanSweeps(of: answer.plan.otherLists) : []
       await beforeCommit(facts)
-      return (answer.entities == nil ? [] : [tally]) + [keeper?.step(for: facts)].compactMap(\.self)
+      let steps: [(any CommitStep)?] = [answer.entities == nil ? nil : tally, deletions, keeper?.step(for: facts)]
+      return steps.compactMap(\.self) + sweeps
     }
     guard var page else { throw CancellationError() }
     page.summary.skipped = stored.page.skipped.count
+    page.summary.deleted = deletions?.count ?? 0
     guard let imported = tally.summary.withLock({ $0 }) else { return page }
     page.summary.inserted = imported.inserted(Model.self)
     page.summary.updated = imported.updated(Model.self)
+    page.summary.deleted += imported.deleted(Model.self)
     page.seen = imported.seen(Model.self)
+    page.tombstones = imported.tombstones
     page.wasOvertaken = imported.wasOvertaken
-    page.hasGaps = page.hasGaps || imported.hasUnidentifiedSkips
+    if imported.hasUnidentifiedSkips { page.gap = page.gap ?? unreadable }
     return page
   }
+
+  private static var unreadable: String { "A record could not be read, and may be any of the stored objects." }
 
   /// What a page shows before it is stored.
   private static func describe(_ answer: Answer<[Model]>, _ facts: PageFacts, at position: PagePosition) throws -> Page
   {
-    let (headers, arrival) = (answer.response.headers, answer.arrival)
+    var page = Page(arrival: answer.arrival, summary: SyncSummary(received: facts.recordCount, total: facts.total))
+    guard !position.isPastTheEnd(answer.response) else { return page }
+    let (list, status) = (answer.plan.ownList, answer.response.status)
+    if list.count == nil || (status != 200 && status != 206) {
+      page.gap = "Page \(position.number) (status \(status)) has no list where the type is read from."
+    } else if status == 206, position.number == 1, facts.next == nil, facts.total == nil {
+      page.gap = "The status 206 says that the answer is a part, and nothing says of how much."
+    } else if answer.entities == nil, !answer.skipped.isEmpty {
+      page.gap = unreadable
+    }
+    if position.number == 1 || facts.next == nil {
+      let signs = answer.plan.pagingSigns(around: list)
+      page.signs = facts.recordCount == 0 && position.number > 1 ? signs.ofEmptyPage : signs
+      page.backwardSign = position.number == 1 && answer.response.mayBeMidway ? signs.backward : nil
+    }
+    page.mark = try answer.context.options.sync.deltaStyle.map { try DeltaMark($0, of: answer, at: position) }
+    return page
+  }
+}
+
+extension RESTResponse {
+  /// Feeds that run newest first point backwards from every page, for polling. So that counts only if the request has
+  /// a parameter that the link back does not keep, which is then what names the place.
+  fileprivate var mayBeMidway: Bool {
+    let asked = request.location.queryItems.filter { !Pagination.sizeParameters.contains($0.name) }
     let links = LinkHeader(headers)
-    let isMidway = position.number == 1 && (links["prev"] ?? links["previous"]) != nil
-    let elapsed = Double(Moment.now.nanoseconds - (arrival.stamp?.departure ?? .now).nanoseconds) / 1e9
-    return Page(
-      number: position.number, arrival: arrival,
-      summary: SyncSummary(received: facts.recordCount, total: facts.total),
-      hasGaps: isMidway || !answer.plan.isListing || (answer.entities == nil && !answer.skipped.isEmpty),
-      // The header is in whole seconds and was written after the server's query, so the mark is set back by both.
-      startTime: (headers["Date"].flatMap(HTTPDate.parse) ?? Date()) - elapsed - 1,
-      mark: try answer.context.options.sync.markKeyPath.flatMap { try answer.document?.value(at: $0)?.scalarText },
-      looksCutShort: position.number == 1 && facts.next == nil && answer.showsSignsOfPaging)
+    guard let back = (links["prev"] ?? links["previous"]).flatMap({ try? AbsoluteURL($0, relativeTo: location) }) else {
+      return !asked.isEmpty || ContentRange(headers)?.first ?? 0 > 0
+    }
+    return asked.contains { item in !back.queryItems.contains { $0 == item } }
   }
 }
 

@@ -38,8 +38,9 @@ extension ObjectCall {
     if shape?.isList == true { arrival.stamp?.collection = arrival.response.request.location.storageKey }
     let answer = try await read(arrival, onto: target)
     let keeping = try arrival.namingItsErrors { try kept?.afterReading(answer) }
-    let sweep = keeping?.isWhole == false ? nil : try shape?.orphanSweep(for: answer)
-    return try await commit(
-      answer, [sweep, revalidation?.step(for: answer)].compactMap(\.self) + (keeping?.steps ?? []))
+    let lists = (shape?.isList == true ? [answer.plan.ownList] : []) + answer.plan.otherLists
+    var steps = keeping?.isWhole == false ? [] : try answer.orphanSweeps(of: lists)
+    if let step = revalidation?.step(for: answer) { steps.append(step) }
+    return try await commit(answer, steps + (keeping?.steps ?? []))
   }
 }

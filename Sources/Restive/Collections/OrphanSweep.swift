@@ -3,38 +3,47 @@ final class OrphanSweep<Model: Storable>: CommitStep {
   private let query: StoreQuery<Model>
   /// What the pages of a walk have shown; `nil` if the listing is the answer that this commits with.
   private let seen: KeySet?
-  private let deleted: Locked<Int> = Locked(0)
+  /// How long a cache had held the listing, in seconds.
+  private let age: Double
+  private let outcome: Locked<(deleted: Int, tooNew: Int)> = Locked((0, 0))
 
-  init(_ query: StoreQuery<Model>, seen: KeySet?) {
+  init(_ query: StoreQuery<Model>, seen: KeySet?, age: Double) {
     self.query = query
     self.seen = seen
+    self.age = age
   }
 
-  /// How many objects went, once the step has run.
-  var count: Int { deleted.withLock { $0 } }
+  /// Once the step has run: how many objects went, and how many stayed because the listing may be older than they are.
+  var counts: (deleted: Int, tooNew: Int) { outcome.withLock { $0 } }
 
   func run(in commit: Commit) throws {
     // A record that was dropped without a name may be any of the rows.
     let hasGap = commit.imported?.hasUnidentifiedSkips ?? (commit.outcome?.skipped.isEmpty == false)
     guard !hasGap else { return }
     let seen = seen ?? commit.imported?.seen(Model.self) ?? KeySet()
-    let count = try commit.transaction.imports.deleteOrphans(in: query, seen: seen, since: commit.stamp)
-    deleted.withLock { $0 = count }
+    let counts = try commit.transaction.imports.deleteOrphans(in: query, seen: seen, since: commit.stamp, age: age)
+    outcome.withLock { $0 = counts }
   }
 }
 
-extension StoredShape {
-  /// The deletion of orphans, if the answer lists the whole of a scoped collection.
-  func orphanSweep(for answer: Answer<Value>) throws -> (any CommitStep)? {
-    guard isList, answer.context.options.deletesOrphans,
-      let sweep = try type.sweep(of: answer.response.request.location, answer.context)
-    else { return nil }
-    return answer.plan.isListing && !answer.showsSignsOfPaging ? sweep : nil
+extension Answer {
+  /// The deletion of orphans, for each of these lists that is the whole of a scoped collection.
+  func orphanSweeps(of lists: [AnswerList]) throws -> [any CommitStep] {
+    guard context.store != nil, context.options.deletesOrphans, response.status == 200 else { return [] }
+    return try lists.compactMap { list in
+      guard list.count != nil, let type = list.type as? any Storable.Type else { return nil }
+      return try orphanSweep(of: list, type)
+    }
   }
-}
 
-extension Storable {
-  fileprivate static func sweep(of url: AbsoluteURL, _ context: ReadingContext) throws -> (any CommitStep)? {
-    try context.patterns.scopes.query(of: self, for: url).map { OrphanSweep($0, seen: nil) }
+  private func orphanSweep<Model: Storable>(of list: AnswerList, _ type: Model.Type) throws -> (any CommitStep)? {
+    let request = ListingRequest(
+      url: response.request.location, method: response.request.method, routing: context.options.routing)
+    guard let scope = try context.api.scope(of: type, for: request, base: context.client.base) else { return nil }
+    if !scope.isWhole {
+      let signs = plan.pagingSigns(around: list)
+      guard signs.more(after: list.count ?? 0) == nil, signs.backward == nil else { return nil }
+    }
+    return OrphanSweep(scope.query, seen: nil, age: response.age)
   }
 }

@@ -1,6 +1,8 @@
 /// The request for one page, and what is known of the way there.
 struct PagePosition: Sendable {
   var request: RESTRequest
+  /// The collection's own path, before a style added to it.
+  let path: RequestPath
   var number: Int = 1
   /// The number of records before this page.
   var offset: Int = 0
@@ -8,6 +10,16 @@ struct PagePosition: Sendable {
   var fullSize: Int?
   /// A digest of the records of the page before, to notice a server that ignores the paging parameter.
   var previousDigest: String?
+  /// Whether the page before had fewer records than a full one, and so was probably the last.
+  var followsShortPage: Bool = false
+
+  /// The statuses by which servers say that a page lies past the last.
+  var endStatuses: Set<Int> {
+    let ofRange: Set<Int> = number > 1 && request.headers["Range"] != nil ? [416] : []
+    return followsShortPage ? ofRange.union([404]) : ofRange
+  }
+
+  func isPastTheEnd(_ response: RESTResponse) -> Bool { !response.isSuccess && endStatuses.contains(response.status) }
 
   /// Equal for positions that make the same request.
   func fingerprint(_ client: ClientSnapshot) throws -> String {
@@ -34,26 +46,33 @@ extension Pagination {
   func position(of number: Int, from request: RESTRequest, fullSize: Int? = nil) throws -> PagePosition {
     let size = fullSize ?? pageSize
     let (offset, overflows) = (number - 1).multipliedReportingOverflow(by: size ?? 0)
-    guard number == 1 || (jump != nil && size != nil && !overflows) else {
+    guard number == 1 || (jump != nil && (size != nil || !countsRecords) && !overflows) else {
       throw PagingError(
         .noSuchPage,
         "Page \(number) cannot be reached yet. Load the pages before it, or use a numbered style with a size.")
     }
-    var position = PagePosition(request: request, number: number, offset: offset, fullSize: fullSize)
-    try jump?(&position.request, number, offset)
+    var position = PagePosition(
+      request: request, path: request.path, number: number, offset: offset, fullSize: fullSize)
+    if treatsAbsentListAsEmpty { position.request.options.treatsAbsentListAsEmpty = true }
+    try jump?(&position.request, number, offset, sendsInBody)
     return position
   }
 
   func facts<Value>(of answer: Answer<Value>, at position: PagePosition) throws -> PageFacts {
     let (response, records) = (answer.response, answer.recordCount)
-    let page = PageContext(
-      request: position.request, response: response, recordCount: records, document: answer.document)
+    guard !position.isPastTheEnd(response) else {
+      return PageFacts(number: position.number, recordCount: 0, fullSize: position.fullSize)
+    }
+    var page = answer.pageContext(at: position)
+    page.sendsInBody = sendsInBody
     func count(_ text: String?) -> Int? { text.flatMap { Int32($0) }.flatMap { $0 < 0 ? nil : Int($0) } }
     func count(at keyPath: String?) throws -> Int? { count(try keyPath.flatMap(page.value(at:))?.scalarText) }
 
     var facts = PageFacts(
       number: try count(at: counts.page).map { max($0, position.number) } ?? position.number, recordCount: records)
-    facts.total = try count(at: counts.total) ?? count(response.headers[counts.totalHeader])
+    facts.total =
+      try count(at: counts.total) ?? count(response.headers[counts.totalHeader])
+      ?? ContentRange(response.headers)?.total
     // Servers cap the size without saying, so the first page's own length counts for more than what was asked.
     facts.fullSize =
       try count(at: counts.pageSize) ?? position.fullSize ?? (position.number == 1 && records > 0 ? records : nil)
@@ -63,7 +82,7 @@ extension Pagination {
       statedPageCount ?? facts.total.flatMap { total in size.map { total / $0 + (total % $0 == 0 ? 0 : 1) } }
 
     var next = PagePosition(
-      request: position.request, number: position.number &+ 1, offset: position.offset &+ records,
+      request: position.request, path: position.path, number: position.number &+ 1, offset: position.offset &+ records,
       fullSize: facts.fullSize)
     if let jump {
       next.previousDigest = try answer.digestOfRecords()
@@ -72,13 +91,19 @@ extension Pagination {
           .repeated,
           "\(response.request): This page is the same as the one before. Check the name of the paging parameter.")
       }
-      guard records > 0, next.offset < facts.total ?? .max, position.number < statedPageCount ?? .max else {
-        return facts
-      }
-      try jump(&next.request, next.number, next.offset)
+      guard records > 0 else { return facts }
+      // Some servers cap their total, or give one that is out of date.
+      let isCounted = next.offset >= facts.total ?? .max || position.number >= statedPageCount ?? .max
+      if isCounted, answer.plan.pagingSigns(around: answer.plan.ownList).onward == nil { return facts }
+      next.followsShortPage = records < (position.number == 1 ? pageSize : facts.fullSize) ?? 0
+      next.request.path = position.path
+      try jump(&next.request, next.number, next.offset, sendsInBody)
     } else {
       guard let request = try follow?(page) else { return facts }
       next.request = request
+      // Some servers end with an empty page that has the cursor which it was asked for.
+      let client = answer.context.client
+      if records == 0, try next.fingerprint(client) == position.fingerprint(client) { return facts }
     }
     facts.next = next
     return facts
@@ -86,6 +111,12 @@ extension Pagination {
 }
 
 extension Answer {
+  func pageContext(at position: PagePosition) -> PageContext {
+    PageContext(
+      request: position.request, response: response, recordCount: recordCount, document: document,
+      listPaths: plan.valuePaths)
+  }
+
   /// Of the first and last records, and not of the envelope, which may differ each time by a request id.
   fileprivate func digestOfRecords() throws -> String? {
     guard let document else { return nil }

@@ -36,9 +36,10 @@ extension ObjectCall {
     returnsObjects: Bool = true, didRead: (Answer<[Model]>, PageFacts) async throws -> [any CommitStep] = { _, _ in [] }
   ) async throws -> (page: ResultPage<Model>, facts: PageFacts) {
     let outcome = try await track(position.request) { request in
-      var arrival = try await send(request, effect: .none)
+      var arrival = try await send(request, effect: .none, alsoAccepting: position.endStatuses)
       arrival.stamp?.collection = collection
-      let answer = try await read(arrival, onto: [Model]?.none)
+      let answer = try await read(
+        arrival, onto: [Model]?.none, for: position.isPastTheEnd(arrival.response) ? .nothing : .value)
       let facts = try arrival.namingItsErrors { try style.facts(of: answer, at: position) }
       let stored = try await commit(answer, didRead(answer, facts), returnsValue: returnsObjects)
       return stored.with((stored.value, facts))

@@ -126,12 +126,4 @@ extension RESTResponse {
 extension AbsoluteURL {
   /// What this URL's validator is kept under. This spelling is part of the file format.
   func validatorKey(forList isList: Bool) -> String { (isList ? "list " : "one ") + storageKey }
-
-  /// The URL as it is written to disk: without its secrets, but with an FNV-1a digest that keeps apart URLs which
-  /// differ only in those. This spelling is part of the file format.
-  var storageKey: String {
-    let redacted = Redaction.url(text)
-    guard redacted != text else { return text }
-    return "\(redacted) \(text.stableDigest)"
-  }
 }

@@ -20,6 +20,22 @@ extension ObjectManager {
     pages(of: type, from: path, parameters: parameters, using: paging, options: options)
   }
 
+  /// Returns the pages of a listing that starts with any request, such as a POST with a search in its body.
+  public func pages<Model: Mappable>(
+    of type: Model.Type, startingWith request: RESTRequest, using style: Pagination? = nil
+  )
+    -> some AsyncSequence<ResultPage<Model>, any Error> & Sendable
+  {
+    PageSequence(pipeline: pipeline, request: request, style: style ?? paging)
+  }
+
+  /// Returns a paginator for a listing that starts with any request.
+  public func paginator<Model: Mappable>(
+    of type: Model.Type, startingWith request: RESTRequest, using style: Pagination? = nil
+  ) -> Paginator<Model> {
+    Paginator(pipeline, request: request, style: style ?? paging)
+  }
+
   /// Returns a paginator, for a screen that moves back and forth through a collection.
   @_disfavoredOverload
   public func paginator<Model: Mappable>(
@@ -54,7 +70,7 @@ extension ObjectManager {
     }
     let style = Pagination(
       positionParameters: [],
-      jump: { request, number, offset in
+      jump: { request, number, offset, _ in
         request.path = try pattern.path {
           ["currentPage": number, "perPage": pageSize, "offset": offset][$0].map(String.init)
         }

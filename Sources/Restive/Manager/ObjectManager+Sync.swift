@@ -22,4 +22,23 @@ extension ObjectManager {
   ) async throws -> SyncSummary {
     try await sync(type, from: path, parameters: parameters, using: paging, options: options)
   }
+
+  /// Syncs a listing that starts with any request, such as a POST with a search in its body.
+  ///
+  /// A POST is inside a scope only by ``CollectionScope/posting(_:)``.
+  @discardableResult
+  public func sync<Model: Storable>(
+    _ type: Model.Type, startingWith request: RESTRequest, using style: Pagination? = nil
+  )
+    async throws -> SyncSummary
+  {
+    try await CollectionSync<Model>(request, using: style ?? paging, in: ObjectCall(pipeline)).run()
+  }
+
+  /// Forgets the marks of a type's incremental syncs, so that the next sync of each URL lists everything.
+  public func forgetMarks(of type: (some Storable).Type) async throws {
+    let call = ObjectCall(pipeline)
+    try call.requireCurrent()
+    try await call.writeStore { try $0.records.forgetMarks(ofTable: type.tableName) }
+  }
 }

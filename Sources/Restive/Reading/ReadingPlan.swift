@@ -23,7 +23,7 @@ final class ReadingPlan<Value: Sendable>: Sendable {
   private let purpose: ReadingPurpose
   private let descriptors: [ResponseDescriptor]
   /// The descriptors that find something in the body.
-  private let applicable: [ResponseDescriptor]
+  let applicable: [ResponseDescriptor]
   /// Whether the type has descriptors anywhere, so that its own mapping does not stand in.
   private let isDescribed: Bool
 
@@ -45,21 +45,14 @@ final class ReadingPlan<Value: Sendable>: Sendable {
     }
     let isWanted = purpose != .nothing && (!descriptors.isEmpty || (purpose == .value && Value.self != Void.self))
     let body = isWanted ? try context.document(of: response) : nil
-    document = try body.flatMap { try Self.saysNothing($0, hasTarget: target != nil) ? nil : $0 }
+    // A list that is keyed by id is an object, and an empty one when it has no members.
+    let isKeyed = descriptors.contains { $0.type == Value.self && $0.type is any ModelList.Type && $0.keyPath == nil }
+    document = try body.flatMap { try !isKeyed && Self.saysNothing($0, hasTarget: target != nil) ? nil : $0 }
     applicable = Self.applicable(descriptors, in: document)
   }
 
   /// The key paths where the value asked for is found; "" is the whole body.
   var valuePaths: [String] { isDescribed ? applicable.filter { $0.serves(Value.self) }.map { $0.keyPath ?? "" } : [""] }
-
-  /// The number of values at those paths.
-  var recordCount: Int { document.map { document in valuePaths.reduce(0) { $0 + document.count(at: $1) } } ?? 0 }
-
-  /// Whether the value was read from lists, so that what they lack can be told.
-  var isListing: Bool {
-    guard let document, response.status == 200 else { return false }
-    return valuePaths.allSatisfy { (try? document.outline(at: $0)) == .list }
-  }
 
   @Sendable func read(in pass: MappingPass) throws -> Reading<Value> {
     var reading = Reading<Value>()
@@ -90,6 +83,7 @@ final class ReadingPlan<Value: Sendable>: Sendable {
 
     // A reply that is wholly of another type leaves the target alone.
     if target != nil, reading.result.entries.contains(where: { $0.keyPath.isEmpty }) { return reading }
+    if takesAbsentListAsEmpty, descriptors.contains(where: { $0.serves(Value.self) }) { return reading }
     guard !isDescribed else { throw noMatch }
     reading.value = try pass.read(Value.self, onto: target)
     if let value = reading.value { reading.result.entries.append(MappingResult.Entry(descriptor: nil, value: value)) }

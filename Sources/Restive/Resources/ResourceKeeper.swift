@@ -69,7 +69,7 @@ final class ResourceKeeper<Model: Storable>: PageKeeper {
   func step(confirmedBy response: RESTResponse) -> (any CommitStep)? {
     if let style = place.style {
       guard let first = status.pages?.first else { return nil }
-      let page = PageContext(request: place.firstPage.request, response: response, recordCount: 0, document: nil)
+      let page = PageContext(request: place.firstPage.request, response: response, recordCount: 0)
       if let total = response.headers[style.counts.totalHeader], Int(total) != first.total { return nil }
       if let next = try? style.follow?(page), first.next?.leads(to: next, client) != true { return nil }
     }
@@ -84,7 +84,7 @@ final class ResourceKeeper<Model: Storable>: PageKeeper {
   /// Returns whether the resource was replaced.
   private func keep(_ pages: StoredPages?, isLast: Bool, _ progress: inout Progress, _ commit: Commit) throws -> Bool {
     let (resources, value) = (commit.transaction.resources, commit.outcome?.value)
-    let keys = try resources.keys(of: value as? [Model] ?? [value as? Model].compactMap(\.self))
+    let keys = try resources.keys(of: value as? [Model] ?? [value as? Model].compactMap(\.self), commit.imported)
     let (isFirst, first) = (progress.first == nil, progress.first ?? (stamp: commit.stamp, keys: keys))
     (progress.first, progress.pages) = (first, pages ?? progress.pages)
 

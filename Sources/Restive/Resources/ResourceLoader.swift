@@ -95,6 +95,10 @@ struct ResourceLoader<Value: Mappable, Model: Storable>: Sendable {
   /// Fetches every page. Orphans go as in any sync, and an incremental one adds to the list.
   func sync(options: RequestOptions) async throws -> SyncSummary {
     let status = try await call.readStore(isBrief: true, readStatus)
+    // A delta needs the list that it adds to.
+    let hold = call.pipeline.store.map(StoreHold.init(on:))
+    hold?.keep([StoredRow<Model>](), resource: status.place.name)
+    defer { withExtendedLifetime(hold) {} }
     var request = status.place.request
     request.options = request.options.overridden(by: options)
     let list = SyncedList(markKey: status.place.name, isWhole: status.record != nil && !status.hasMore) { isDelta in

@@ -18,11 +18,12 @@ struct ResourcePlace: Sendable {
     request.query = resource.parameters
     self.request = request
     style = Value.self is any ListValue.Type ? resource.paging ?? call.api.conventions.paging : nil
-    firstPage = try style?.position(of: 1, from: request) ?? PagePosition(request: request)
+    firstPage = try style?.position(of: 1, from: request) ?? PagePosition(request: request, path: request.path)
     url = try call.ticket.snapshot.location(of: firstPage.request)
 
     let headers = request.headers.map { "\($0.name.lowercased()): \($0.value)" }.sorted()
-    let variant = headers + [call.ticket.snapshot.settings.account].compactMap(\.self)
+    let parts = request.options.descriptors.filter { $0.serves(Value.self) }.compactMap(\.keyPath).map { "at \($0)" }
+    let variant = headers + parts + [call.ticket.snapshot.settings.account].compactMap(\.self)
     let key = url.withSortedQuery.storageKey + (variant.isEmpty ? "" : " " + "\(variant)".stableDigest)
     name = (style == nil ? "one " : "pages ") + key
   }

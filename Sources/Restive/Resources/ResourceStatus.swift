@@ -57,7 +57,10 @@ struct Invalidation {
     guard text.hasPrefix(Self.patternPrefix) else { return text == Self.namePrefix + place.name }
     let rest = text.dropFirst(Self.patternPrefix.count)
     let base = rest.prefix { $0 != " " }
-    let pattern = PathPattern(String(rest[base.endIndex...].dropFirst()))
-    return URLMatcher(pattern, base: try? AbsoluteURL(String(base), relativeTo: nil)).match(place.url) != nil
+    let path = rest[base.endIndex...].dropFirst()
+    // Some servers end every path in a slash, which is easily left out.
+    return [String(path), path + "/"].contains {
+      URLMatcher(PathPattern($0), base: try? AbsoluteURL(String(base), relativeTo: nil)).match(place.url) != nil
+    }
   }
 }

@@ -49,6 +49,7 @@ struct StoredPosition: Codable, Sendable {
   private let number: Int
   private let offset: Int
   private let fullSize: Int?
+  private let followsShortPage: Bool
   private let previousDigest: String?
   /// Whether the page before had the records of the one before that. Once, that can be a list that has shifted.
   private let followsRepeat: Bool
@@ -64,13 +65,13 @@ struct StoredPosition: Codable, Sendable {
     var plain = position.request
     plain.options = RequestOptions()
     for (name, _) in place.secretParameters where plain.query[name] != nil { plain.query[name] = Self.placeholder }
-    plain.path = RequestPath(raw: place.secretItems.reduce(plain.path.text) { $0.replacing($1.text, with: $1.hidden) })
+    plain.path = RequestPath(raw: place.url.hidingItsSecrets(in: plain.path.text))
     request = try RequestRecord(plain)
     headers = position.request.headers.filter { place.request.headers[$0.name] != $0.value }
       .reduce(into: [:]) { $0[$1.name] = $1.value }
     isForeign = position.request.options.isForeign
     (number, offset, fullSize) = (position.number, position.offset, position.fullSize)
-    previousDigest = position.previousDigest
+    (previousDigest, followsShortPage) = (position.previousDigest, position.followsShortPage)
     followsRepeat = previousDigest != nil && previousDigest == former?.previousDigest
   }
 
@@ -78,33 +79,28 @@ struct StoredPosition: Codable, Sendable {
   func position(in place: ResourcePlace) throws -> PagePosition {
     var request = try request.request()
     for (name, value) in place.secretParameters where request.query[name] != nil { request.query[name] = value }
-    request.path = RequestPath(
-      raw: place.secretItems.reduce(request.path.text) { $0.replacing($1.hidden, with: $1.text) })
+    request.path = RequestPath(raw: place.url.restoringItsSecrets(in: request.path.text))
     request.options = isForeign ? place.request.options.withoutCredentials : place.request.options
+    request.options.objects = place.firstPage.request.options.objects
     for field in headers { request.headers[field.name] = field.value }
     guard fingerprint != landmark else { throw PagingError.pointedAgain(at: Redaction.url(request.path.text)) }
     return PagePosition(
-      request: request, number: number, offset: offset, fullSize: fullSize,
-      previousDigest: followsRepeat ? previousDigest : nil)
+      request: request, path: place.request.path, number: number, offset: offset, fullSize: fullSize,
+      previousDigest: followsRepeat ? previousDigest : nil, followsShortPage: followsShortPage)
   }
 
   /// Whether this is the way that `request` takes.
   func leads(to request: RESTRequest, _ client: ClientSnapshot) -> Bool {
-    (try? PagePosition(request: request, number: number).fingerprint(client).stableDigest) == fingerprint
+    (try? PagePosition(request: request, path: request.path, number: number).fingerprint(client).stableDigest)
+      == fingerprint
   }
 
   private static let placeholder: String = "REDACTED"
 }
 
 extension ResourcePlace {
-  /// The items of its query that are credentials, as a link would echo them, and as they are written to disk.
-  fileprivate var secretItems: [(text: String, hidden: String)] {
-    (url.query ?? "").split(separator: "&").map { (String($0), Redaction.url(String($0))) }
-      .filter { $0 != $1 && !$0.hasSuffix("=") }
-  }
-
   fileprivate var secretParameters: [(name: String, value: any Encodable & Sendable)] {
-    secretItems.flatMap { AbsoluteURL.items(inQuery: $0.text) }
+    url.secretItems.flatMap { AbsoluteURL.items(inQuery: $0.text) }
       .filter { style?.positionParameters.contains($0.name) != true }
       .compactMap { item in request.query[item.name].map { (item.name, $0) } }
   }

@@ -8,8 +8,8 @@ extension ObjectManager {
     try pipeline.requireOpen()
     let context = ObjectCall(pipeline).context(for: RequestOptions())
     let url = try context.client.location(of: RESTRequest(.get, path, query: parameters))
-    guard let query = try context.patterns.scopes.query(of: type, for: url, alsoIgnoring: Pagination.sizeParameters)
-    else {
+    let listing = ListingRequest(url: url, paging: Pagination.sizeParameters)
+    guard let query = try context.api.scope(of: type, for: listing, base: context.client.base)?.query else {
       throw RouteError(
         code: .noScope, description: "No scope of \(type) has this path and query. Add a CollectionScope for it."
       )

@@ -42,6 +42,8 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
   @ObservationIgnored private var turn: Int = 0
   /// A reset ends it, and with it the fetching that the app has not asked for since.
   @ObservationIgnored private var epoch: StoreEpoch?
+  /// A further page and a fetch that the app has not asked for take turns, or each would undo the other.
+  @ObservationIgnored private var line: FetchLine = FetchLine()
   @ObservationIgnored private var automaticFetch: Task<Void, Never>?
   /// Whether the user has had the chance to scroll, so that the list must not get shorter by itself.
   @ObservationIgnored private var keepsLength: Bool = false
@@ -79,7 +81,7 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
 
   func loadMore() async {
     guard state.pageLoads == 0, status?.record == nil || status?.hasMore == true else { return }
-    await fetch(counting: \.pageLoads) { try await $0.loadMore() }
+    await fetch(counting: \.pageLoads) { [line] loader in try await line.inTurn { try await loader.loadMore() } }
   }
 
   // MARK: Showing
@@ -94,7 +96,7 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
   private func show(_ result: Result<ResourceSnapshot<Model>, any Error>) {
     guard case .success(let snapshot) = result else {
       if case .failure(let error) = result { (state.storeError, state.hasTried) = (error, true) }
-      // A new answer may repair a row that no longer decodes.
+      // A new first page may leave out a row that no longer decodes.
       if reader.runs > 0, !exchange(&hasJudged, with: true) { fetchAutomatically() }
       return
     }
@@ -103,9 +105,14 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
     status = snapshot.status
     state.storeError = nil
     state.isKnown = snapshot.members != nil || snapshot.ownRow != nil || (status == nil && snapshot.failure == nil)
+    if state.isKnown { state.hasTried = true }
+    // Someone else has fetched what this screen could not.
+    if let record = status?.record, record.fetchedAt != former?.status?.record?.fetchedAt { state.fetchError = nil }
     let wasReset = former.map { $0.lastReset != snapshot.lastReset } ?? false
     if !showsPrevious || state.isKnown || wasReset {
-      if showsPrevious || former?.hasRows(of: snapshot) != true { rows = snapshot.rows(draftsComeLast: draftsComeLast) }
+      if showsPrevious || rows.isEmpty || former?.hasRows(of: snapshot) != true {
+        rows = snapshot.rows(draftsComeLast: draftsComeLast)
+      }
       showsPrevious = false
     }
     hold?.keep(rows, resource: status?.place.name)
@@ -121,6 +128,7 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
   private func changeResource() {
     stopFetching()
     turn += 1
+    line = FetchLine()
     (state, status, showsPrevious) = (State(), nil, !rows.isEmpty)
     (hasJudged, keepsLength, epoch) = (false, false, manager.store?.beginEpoch())
     reader.restart()
@@ -129,8 +137,11 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
   // MARK: Fetching
 
   private func meet(_ occasion: ScreenOccasion) async {
-    guard hasJudged else { return }
+    guard hasJudged || occasion == .accountChanged else { return }
     switch occasion {
+    case .accountChanged:
+      rows = []
+      changeResource()
     case .networkReturned, .becameActive: fetchIfStale()
     // This screen's own request may be what has found the server again.
     case .serverReturned: if state.fetchError != nil, !state.isFetching { fetchIfStale() }
@@ -152,12 +163,18 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
 
   /// If a fetch is under way, another follows it, since that one left before whatever has happened now.
   private func fetchAutomatically() {
+    guard manager.store?.isReadOnly != true else {
+      state.hasTried = true
+      return
+    }
     state.isFetchDue = true
     guard automaticFetch == nil else { return }
     automaticFetch = Task {
       while !Task.isCancelled, exchange(&state.isFetchDue, with: false) {
         let keepingLength = exchange(&keepsLength, with: true)
-        await fetch(counting: \.refreshes, continuing: epoch) { try await $0.refresh(keepingLength: keepingLength) }
+        await fetch(counting: \.refreshes, continuing: epoch) { [line] loader in
+          try await line.inTurn { try await loader.refresh(keepingLength: keepingLength) }
+        }
       }
       if !Task.isCancelled { automaticFetch = nil }
     }
@@ -182,12 +199,15 @@ final class ResourceScreen<Value: Mappable, Model: Storable> {
     } catch {
       failure = error
     }
-    if turn == self.turn, failure == nil || shown == nil { await reader.readAgain() }
+    if turn == self.turn, failure == nil || shown == nil || reader.runs == 0 { await reader.readAgain() }
     guard turn == self.turn else { return }
     state[keyPath: counter] -= 1
     guard !(failure is CancellationError && Task.isCancelled) else { return }
     state.hasTried = true
-    if failure.map(Self.isNoFault) != true { state.fetchError = failure }
+    // A first load that `cancelAll` has ended must not look like an empty answer.
+    if failure.map(Self.isNoFault) != true || (failure is CancellationError && !state.isKnown) {
+      state.fetchError = failure
+    }
   }
 
   /// A draft has nothing to fetch yet, and after a reset or `cancelAll` nobody wants the answer.

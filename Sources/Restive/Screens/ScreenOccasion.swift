@@ -4,6 +4,7 @@ enum ScreenOccasion: Sendable {
   /// A request has reached the server after one that could not.
   case serverReturned
   case becameActive
+  case accountChanged
   case poll
 
   /// Calls `meet` for each occasion, until the task is cancelled. Polling pauses while the app is in the background.
@@ -12,7 +13,9 @@ enum ScreenOccasion: Sendable {
   ) async {
     let (settings, network) = (client.configuration, client.reachability.current)
     let states = settings.lifecycle?.isInBackground.stream()
+    let accounts = client.accounts.stream()
     await withDiscardingTaskGroup { group in
+      group.addTask { for await _ in accounts.dropFirst() { await meet(.accountChanged) } }
       group.addTask {
         var last = network
         for await status in client.reachability {

@@ -12,6 +12,20 @@ public struct RequestBody: Sendable {
 
   let content: Content
 
+  /// What it holds; `nil` if that is bytes or parts.
+  package var value: JSONValue? {
+    get throws {
+      switch content {
+      case .json(let value): try JSONValue(parsing: JSONEncoding.data(value))
+      case .value(let value, _): try value()
+      case .source, .multipart: nil
+      }
+    }
+  }
+
+  /// How its value is written; `nil` if that is left to the client.
+  package var encoding: BodyEncoding? { if case .value(_, let encoding) = content { encoding } else { .json } }
+
   /// A value as JSON, whatever the client's encoding. A ``Mappable`` goes by its own mapping.
   public static func json(_ value: some Encodable & Sendable) -> RequestBody { RequestBody(content: .json(value)) }
 

@@ -43,6 +43,16 @@ package struct AbsoluteURL: Sendable, Hashable {
     AbsoluteURL(origin: origin, path: path.utf8.last == .slash ? path : path + "/", query: query)
   }
 
+  /// This link, which `page` gave. Servers behind a proxy for TLS often write their own links with http.
+  package func noLessSecure(than page: AbsoluteURL) throws(Refusal) -> AbsoluteURL {
+    guard page.origin.isSecure, !origin.isSecure else { return self }
+    guard origin.host == page.origin.host else {
+      throw Refusal(
+        code: .invalidURL, reason: "It leads from https to another host's http. Have the server send https.")
+    }
+    return AbsoluteURL(origin: page.origin, path: path, query: query)
+  }
+
   /// The same URL with its query in the order of the names. The values of one name keep theirs.
   package var withSortedQuery: AbsoluteURL {
     guard let items = query?.split(separator: "&"), items.count > 1 else { return self }

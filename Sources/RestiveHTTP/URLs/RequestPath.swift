@@ -60,6 +60,13 @@ public struct RequestPath: Sendable, Hashable, ExpressibleByStringInterpolation,
   /// The path, with secret query values hidden.
   public var description: String { Redaction.url(text) }
 
+  /// Adds segments at the end of the path, before any query.
+  package mutating func append(_ segments: RequestPath) {
+    let path = text.prefix { $0 != "?" }
+    text = path + (path.isEmpty || path.hasSuffix("/") ? "" : "/") + segments.text + text[path.endIndex...]
+    refusedValue = refusedValue ?? segments.refusedValue
+  }
+
   static func leavesItsSegment(_ value: String) -> Bool { value.isEmpty || value == "." || value == ".." }
 
   func validatedText() throws(AbsoluteURL.Refusal) -> String {

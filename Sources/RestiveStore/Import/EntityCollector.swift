@@ -51,6 +51,7 @@ final class EntityCollector: StorableResolver {
   func encode() throws -> PayloadGraph {
     var payload = try encoder.finish(adding: Array(collected.entities[handedOver...]))
     if !collected.repeats.isEmpty { payload.orderOccurrences(collected.entities, shown: shown) }
+    payload.restoreAfterTombstones()
     return payload
   }
 
@@ -128,7 +129,9 @@ final class EntityCollector: StorableResolver {
       var base = base
       if let stored, let identity = identity(in: patch, table: table, pass: pass) {
         let earlier = memory.byIdentity[identity].flatMap { collected.entities[$0] as? PayloadEntity<Model> }
-        base = try earlier?.model ?? storedObject(identity, in: stored) ?? base
+        // A record that follows its own tombstone must not take the flag from there.
+        let model = earlier?.isTombstone == true && depth == 1 ? nil : earlier?.model
+        base = try model ?? storedObject(identity, in: stored) ?? base
       }
       return try PayloadEntity(reading: patch, onto: base, table: table, isOutermost: depth == 1, pass: pass)
     } catch let error as MappingError {

@@ -14,6 +14,7 @@ package struct ImportSummary: Sendable {
   struct Tally: Sendable {
     var inserted: Int = 0
     var updated: Int = 0
+    var deleted: Int = 0
     var outermost: [Int64] = []
     var seen: [Int64] = []
   }
@@ -22,11 +23,14 @@ package struct ImportSummary: Sendable {
   package let hasUnidentifiedSkips: Bool
   /// Whether some of the payload gave way to newer knowledge, so that the store does not hold all that it said.
   package let wasOvertaken: Bool
+  /// How many objects that had no row the payload flagged as deleted.
+  package var tombstones: Int
   let shown: [RowProperties]
   let tallies: [ObjectIdentifier: Tally]
 
   package func inserted(_ type: any Storable.Type) -> Int { tallies[ObjectIdentifier(type)]?.inserted ?? 0 }
   package func updated(_ type: any Storable.Type) -> Int { tallies[ObjectIdentifier(type)]?.updated ?? 0 }
+  package func deleted(_ type: any Storable.Type) -> Int { tallies[ObjectIdentifier(type)]?.deleted ?? 0 }
 
   /// The local keys of the outermost entities of a type, in the payload's order.
   package func keys(_ type: any Storable.Type) -> [Int64] { tallies[ObjectIdentifier(type)]?.outermost ?? [] }

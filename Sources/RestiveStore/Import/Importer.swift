@@ -14,6 +14,8 @@ final class Importer {
   private let makePass: ((any EntityResolver)?) -> MappingPass
   private var merging: (context: MergeContext, replay: ReplayResolver)?
   private var tombstones: [Int] = []
+  /// The stored rows that tombstones stand for.
+  private var buried: [(type: EntityType, key: Int64)] = []
   /// The nodes of objects that were deleted after the stamp.
   private var deletedLater: Set<Int> = []
   /// The nodes that no required link may bring in: invalid or deleted later, or in need of such a one.
@@ -116,8 +118,12 @@ final class Importer {
         .count
       tallies[ObjectIdentifier(type.model)]?.updated = try writer.tally(for: type).updated.count
     }
+    for (type, key) in buried where try writer.tally(for: type).table.row(key: key) == nil {
+      tallies[ObjectIdentifier(type.model)]?.deleted += 1
+    }
     return ImportSummary(
-      hasUnidentifiedSkips: collected.hasUnidentifiedSkips, wasOvertaken: wasOvertaken, shown: sightings.rows,
+      hasUnidentifiedSkips: collected.hasUnidentifiedSkips, wasOvertaken: wasOvertaken,
+      tombstones: tombstones.count - buried.count, shown: sightings.rows,
       tallies: tallies)
   }
 
@@ -158,6 +164,7 @@ final class Importer {
       let others = stored.map { later.sightings(of: $0.key, in: table) } ?? []
       if others.contains(where: { written.isEmpty || !$0.written.isEmpty }) { return giveWay(node, isStored: true) }
       tombstones.append(node)
+      if let stored { buried.append((type, stored.key)) }
       writer.omitted.insert(node)
       return
     }

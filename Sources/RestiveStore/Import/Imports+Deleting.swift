@@ -1,3 +1,4 @@
+import Foundation
 import RestiveMapping
 
 // What the server no longer has.
@@ -25,15 +26,47 @@ extension Imports {
     }
   }
 
-  /// Follows a whole listing: deletes the orphans that no required link holds, and returns their number.
+  /// Deletes the objects that an answer names as deleted, unless something newer has shown them. Returns their number.
+  package func delete<Model: Storable>(_ type: Model.Type, ids: [Model.ID], sparing spared: KeySet, stamp: StoreStamp)
+    throws -> Int
+  {
+    try transaction.requireWriter()
+    let (table, later) = (try table(for: type), try LaterKnowledge(after: stamp, in: transaction))
+    let coder = try catalog.table(for: type).ids
+    var keys = KeySet()
+    for cell in try ids.map(coder.cell(for:)) {
+      let rows = try table.rows("WHERE \(table.column(table.idSlot)) IS ? AND restive_draft = 0", [cell])
+      if rows.isEmpty, table.identitySlots == [table.idSlot] {
+        transaction.facts.append(.absence([Fact.Subject(Identity([cell]) { $0 }, in: table.name)], at: stamp.end))
+      }
+      for row in rows where !spared.contains(row.key) && later.sightings(of: row.key, in: table).isEmpty {
+        keys.insert(row.key)
+      }
+    }
+    return try Deletion(transaction, asOf: stamp.end).deleteIfPossible(keys.sorted, in: table)
+  }
+
+  /// Follows a whole listing: deletes the orphans that no required link holds.
+  ///
+  /// A listing that a cache had held for `age` seconds cannot know the rows that were shown meanwhile, so those stay.
   @discardableResult
-  package func deleteOrphans<Model>(in query: StoreQuery<Model>, seen: KeySet, since stamp: StoreStamp) throws -> Int {
+  package func deleteOrphans<Model>(in query: StoreQuery<Model>, seen: KeySet, since stamp: StoreStamp, age: Double = 0)
+    throws -> (deleted: Int, tooNew: Int)
+  {
     try transaction.requireWriter()
     let table = try table(for: Model.self)
-    if let collection = stamp.collection {
+    let all = try orphans(in: query, seen: seen, since: stamp)
+    var orphans = all
+    if age > 0 {
+      let elapsed = Double(Moment.now.nanoseconds - stamp.departure.nanoseconds) / 1e9
+      let made = Date() - elapsed - age - RowAges.resolution
+      orphans = try zip(all, RowAges(connection: connection).dates(of: all, in: table.name)).filter { $1 < made }.map(
+        \.0)
+    } else if let collection = stamp.collection {
       transaction.facts.append(.absence([Fact.Subject(collection: collection, of: table.name)], at: stamp.departure))
     }
-    let orphans = try orphans(in: query, seen: seen, since: stamp)
-    return try Deletion(transaction, asOf: stamp.departure).deleteIfPossible(orphans, in: table)
+    return (
+      try Deletion(transaction, asOf: stamp.departure).deleteIfPossible(orphans, in: table), all.count - orphans.count
+    )
   }
 }

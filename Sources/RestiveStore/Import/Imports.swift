@@ -20,7 +20,8 @@ package struct Imports: TransactionFace {
     }
     if !plan.partialTombstones.isEmpty { transaction.facts.append(.absence(plan.partialTombstones, at: stamp.end)) }
     try importer.deleteGivenUp()
-    let summary = try importer.finish()
+    var summary = try importer.finish()
+    summary.tombstones += plan.partialTombstones.count
     var value = returnsValue ? plan.value : nil
     if returnsValue, importer.diverges {
       let replay = ReplayResolver(plan.collected, storedObjects: try importer.storedObjects())

@@ -8,7 +8,7 @@ package struct PayloadGraph: Sendable {
     let node: Int
     /// A position in `types`.
     let type: Int
-    let first: any AnyPayloadEntity
+    var first: any AnyPayloadEntity
     var later: [any AnyPayloadEntity] = []
 
     var all: [any AnyPayloadEntity] { [first] + later }
@@ -30,6 +30,21 @@ package struct PayloadGraph: Sendable {
   fileprivate(set) var groups: [Group] = []
   /// The groups of the outermost occurrences, in the payload's order.
   fileprivate(set) var outermost: [Int] = []
+
+  /// Drops the tombstones that a later record of the same object overrules, and all that came before them.
+  ///
+  /// Only a record of its own does so. A copy inside another object may be older than the deletion.
+  mutating func restoreAfterTombstones() {
+    guard types.contains(where: \.hasTombstones) else { return }
+    for index in groups.indices where !groups[index].later.isEmpty {
+      let all = groups[index].all
+      guard let grave = all.lastIndex(where: \.isTombstone), all[(grave + 1)...].contains(where: \.isOutermost) else {
+        continue
+      }
+      // The node's row is still that of the first occurrence. With any later ones, it is merged anew and not used.
+      (groups[index].first, groups[index].later) = (all[grave + 1], Array(all[(grave + 1)...]))
+    }
+  }
 
   /// Merges each occurrence at its last showing, so that the last one wins even if it repeats an earlier one.
   mutating func orderOccurrences(_ entities: [any AnyPayloadEntity], shown: [Int]) {

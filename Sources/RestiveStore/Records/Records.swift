@@ -37,10 +37,13 @@ package struct Records: TransactionFace {
     return reader.hasMet(anyOf: UnfilledColumns(SQLValue(unfilled))) ? nil : try storedMark(for: url, of: type)
   }
 
-  /// Moves a mark on, unless it is no longer `former`: another sync has moved it, or it has become void.
-  package func moveMark(for url: String, of type: any Storable.Type, from former: String?, to mark: String) throws {
+  /// Moves a mark on or drops it, unless it is no longer `former`: another sync has moved it, or it has become void.
+  package func moveMark(for url: String, of type: any Storable.Type, from former: String?, to mark: String?) throws {
     try transaction.requireWriter()
     guard mark != former, try former == nil || storedMark(for: url, of: type) == former else { return }
+    guard let mark else {
+      return try connection.run("DELETE FROM restive_values WHERE name = ?", [markName(url, type)])
+    }
     let sql = "INSERT OR REPLACE INTO restive_values VALUES (?, ?)"
     try connection.run(sql, [markName(url, type), .text(mark)])
     // An increment fills nothing that the listings before it lacked.
@@ -52,10 +55,15 @@ package struct Records: TransactionFace {
     }
   }
 
-  /// Drops the marks of a table that has lost rows which the server still has, and the validators of its plain GETs.
-  func forgetShortcuts(ofTable name: String) throws {
+  package func forgetMarks(ofTable name: String) throws {
+    try transaction.requireWriter()
     try connection.run(
       "DELETE FROM restive_values WHERE instr(lower(name), lower(?)) = 1", [.text("\(StoreFormat.markPrefix)\(name) ")])
+  }
+
+  /// Drops the marks of a table that has lost rows which the server still has, and the validators of its plain GETs.
+  func forgetShortcuts(ofTable name: String) throws {
+    try forgetMarks(ofTable: name)
     let isKept = try resourceTables.exist ? "url IN (SELECT name FROM restive_resources)" : "0"
     try connection.run("DELETE FROM restive_validators WHERE owner = ? AND NOT \(isKept)", [.text(name)])
   }

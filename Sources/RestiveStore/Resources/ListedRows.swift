@@ -5,7 +5,8 @@ package struct ListedRows<Model: Storable>: Sendable {
   /// Equal for readings that gave the same rows.
   package struct Version: Sendable, Equatable {
     fileprivate let resource: Int64
-    fileprivate let rewriteMark: SQLValue
+    /// A reset to a seed brings back the seed's own resources and mark, so this has the last reset too.
+    fileprivate let rewriteMark: [SQLValue]
     fileprivate var lastPosition: Int64 = 0
   }
 
@@ -46,7 +47,8 @@ extension StoredResources {
   package func rows<Model>(of record: ResourceRecord, extending earlier: ListedRows<Model>? = nil) throws
     -> ListedRows<Model>
   {
-    var version = ListedRows<Model>.Version(resource: record.id, rewriteMark: try transaction.rows.rewriteMark)
+    var version = ListedRows<Model>.Version(
+      resource: record.id, rewriteMark: try [transaction.rows.rewriteMark, .integer(transaction.records.lastReset)])
     var listed = ListedRows<Model>()
     if let earlier, let known = earlier.version, known.resource == record.id, known.rewriteMark == version.rewriteMark {
       (listed, version) = (earlier, known)

@@ -33,11 +33,16 @@ package struct StoredResources: TransactionFace {
     return try records("name = ? AND owner = ?", [.text(name), .text(table(for: type).name)]).first
   }
 
-  /// The local keys of those of the objects that are stored, in order.
-  package func keys<Model: Storable>(of objects: [Model]) throws -> [Int64] {
+  /// The local keys of those of an answer's objects that are stored, in order.
+  ///
+  /// An answer leaves out the objects that a queued delete hides. They are members still, in case that is discarded.
+  package func keys<Model: Storable>(of objects: [Model], _ imported: ImportSummary?) throws -> [Int64] {
     let model = try catalog.table(for: Model.self)
     let table = try table(for: model.type)
-    return try objects.compactMap { try table.row(identity: model.identity($0))?.key }
+    let shown = try objects.compactMap { try table.row(identity: model.identity($0))?.key }
+    guard let all = imported?.keys(Model.self), all.count > shown.count else { return shown }
+    let members = KeySet(shown + (try transaction.staging.keys(in: table.name, kind: .delete)))
+    return all.filter(members.contains)
   }
 
   /// Makes `keys` all that a resource holds, and returns its new record.
@@ -92,12 +97,13 @@ package struct StoredResources: TransactionFace {
     return try records("id = ?", [.integer(record.id)]).first
   }
 
-  /// Notes that a list has been brought up to date without being replaced.
+  /// Notes that a list has been brought up to date without being replaced. It has lost no member, so it still knows
+  /// nothing of the writes that were sent since its first page.
   package func renew(_ record: ResourceRecord, fetchedAt: Date, asOf position: Notices.Position) throws {
     try transaction.requireWriter()
     try connection.run(
-      "UPDATE restive_resources SET fetched_at = ?, invalidation = ?, settlement = ? WHERE id = ?",
-      [SQLValue(fetchedAt), .integer(position.invalidation), .integer(position.settlement), .integer(record.id)])
+      "UPDATE restive_resources SET fetched_at = ?, invalidation = ? WHERE id = ?",
+      [SQLValue(fetchedAt), .integer(position.invalidation), .integer(record.id)])
     transaction.written.insertAll(in: Self.topic(record.name))
   }
 

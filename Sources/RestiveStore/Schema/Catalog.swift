@@ -171,7 +171,8 @@ final class EntityType: Sendable {
     declaration = TableDeclaration(
       identity: identity,
       indexes: Set(table.indexes.map(\.column) + [idColumn]).subtracting(identity.prefix(1)).sorted(),
-      search: Set(table.searched.map(\.column)).sorted(), rules: table.deleteRules, owns: table.owned)
+      search: Set(table.searched.map(\.column)).sorted(), rules: table.deleteRules, owns: table.owned,
+      hasLocalProperties: Self.mayHaveLocalProperties(model))
     declaredColumns = declaration.columns
     migrations = table.migrations.sorted { $0.version < $1.version }
     hasConnections = !table.connections.isEmpty

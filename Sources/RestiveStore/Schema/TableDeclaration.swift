@@ -29,6 +29,8 @@ struct TableDeclaration: Equatable, Sendable {
   var search: [String] = []
   var rules: [String: DeleteRule] = [:]
   var owns: Set<String> = []
+  /// Whether a model may have local-only properties, which no server could give back.
+  var hasLocalProperties: Bool = false
   /// By folded name, the columns that a store left as they were, because its model does not say how to compute them.
   var stale: [String: StaleRows] = [:]
 
@@ -44,6 +46,7 @@ struct TableDeclaration: Equatable, Sendable {
     sum.indexes += lacking(other.indexes, in: indexes)
     sum.search += lacking(other.search, in: search)
     sum.rules.merge(other.rules) { _, new in new }
+    sum.hasLocalProperties = hasLocalProperties || other.hasLocalProperties
     sum.owns.formUnion(other.owns)
     return sum
   }
@@ -62,6 +65,7 @@ extension TableDeclaration {
     let json = try? JSONValue(parsing: Data(text.utf8))
     func list(_ name: String) -> [String] { json?[name]?.array?.compactMap(\.string) ?? [] }
     self.init(identity: list("identity"), indexes: list("indexes"), search: list("search"), owns: Set(list("owns")))
+    hasLocalProperties = json?["local"] == true
     for rule in list("rules") {
       guard let space = rule.lastIndex(of: " ") else { continue }
       rules[String(rule[..<space])] = DeleteRule(name: String(rule[space...].dropFirst()))
@@ -79,6 +83,7 @@ extension TableDeclaration {
       ("rules", rules.map { "\($0.key) \($0.value.name)" }.sorted()), ("owns", owns.sorted()),
     ]
     var members = lists.map { "\(JSONValue($0)):\(JSONValue($1.map { JSONValue($0) }))" }
+    if hasLocalProperties { members.append("\"local\":true") }
     let marks = stale.sorted { $0.key < $1.key }.map { column, rows in
       guard case .some(let keys) = rows else { return "\(JSONValue(column)):true" }
       return "\(JSONValue(column)):\(KeyRuns.text(of: Array(keys)))"

@@ -59,7 +59,12 @@ final class Trimming {
     }
     try spareLinkedRows()
     for (name, keys) in going where !keys.isEmpty {
-      try transaction.rows.remove(keys.sorted(), from: transaction.table(named: name), asOf: .distantPast)
+      let table = try transaction.table(named: name)
+      try transaction.rows.remove(keys.sorted(), from: table, asOf: .distantPast)
+      // A search index only grows by a deletion, until its parts are merged.
+      if !table.declaration.search.isEmpty {
+        try transaction.connection.run("INSERT INTO \(table.searchName) (\(table.searchName)) VALUES ('optimize')")
+      }
       try transaction.records.forgetShortcuts(ofTable: name)
       summary.objects += keys.count
     }
@@ -68,19 +73,40 @@ final class Trimming {
 
   private func spareMembers(in table: String) throws {
     guard try ResourceTables(transaction: transaction).exist else { return }
-    let sql = "SELECT key FROM restive_resources JOIN restive_members ON resource = id WHERE owner = ?"
+    // A list also shows the drafts that were sent after it was fetched.
+    let sql = """
+      SELECT key FROM restive_resources JOIN restive_members ON resource = id WHERE owner = ?1
+      UNION ALL SELECT key FROM restive_settlements WHERE owner = ?1 AND was_draft
+        AND id > (SELECT min(settlement) FROM restive_resources WHERE owner = ?1)
+      """
     going[table]?.subtract(try transaction.connection.integers(sql, [.text(table)]))
   }
 
   /// No answer could bring a local-only value back.
   private func spareLocalValues<Model: Storable>(of model: Model.Type, in name: String) throws {
-    guard Model.mapping.mayHaveLocalProperties else { return }
     let table = try transaction.table(named: name)
+    guard Model.mapping.mayHaveLocalProperties else { return try requireNoLocalValues(in: table, besides: model) }
     try forEachBatch(of: going[name]?.sorted() ?? [], in: table) { rows in
       for row in rows where try transaction.rows.localProperties(setIn: row.cells, of: model)?.isEmpty != true {
         going[name]?.remove(row.key)
       }
     }
+  }
+
+  /// Only the model that has a local-only property can tell whether it was set.
+  private func requireNoLocalValues(in table: Table, besides model: (some Storable).Type) throws {
+    guard table.declaration.hasLocalProperties, let key = going[table.name]?.first else { return }
+    let reader = ObjectReader(transaction, for: .merging)
+    _ = try reader.objects(keys: [key], as: model)
+    let known = try Set(reader.cache(for: model).cursor.slots + transaction.catalog.type(of: model).namedSlots)
+    let computed = table.declaration.columns
+    guard
+      table.columns.contains(where: { !known.contains($0) && !computed.contains(table.slots.name(of: $0).foldedName) })
+    else { return }
+    throw StoreError(
+      .invalidModel,
+      "Another model of the table \(table.name.quoted) has local-only properties that \(model) lacks, and trimming could "
+        + "lose their values. Trim with that model or, if it is gone for good, add a migration to the table.")
   }
 
   /// Follows the links of every row that stays, and then those of each row that this spares.

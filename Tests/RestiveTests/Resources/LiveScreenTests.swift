@@ -102,6 +102,57 @@ import Testing
     #expect(board.targets.count == 4)
   }
 
+  @Test func aFurtherPageAndAFetchByItselfDoNotUndoEachOther() async throws {
+    let list = manager.live(board.list)
+    let running = await run(list)
+    defer { running.cancel() }
+    var more: Task<Void, Never>?
+    try await board.holding({ [manager] in try await manager.invalidate() }) {
+      more = Task { await list.loadMore() }
+      await until { list.isLoadingMore }
+    }
+    await more?.value
+    #expect(list.ids == [5, 4, 3, 2])
+
+    try await board.holding({ await list.loadMore() }) {
+      try await manager.invalidate()
+      await until { list.isRefreshing }
+    }
+    await until { !list.isRefreshing }
+    #expect(list.ids == [5, 4, 3, 2, 1])
+  }
+
+  @Test func anotherAccountNeverSeesTheRowsOfTheLast() async throws {
+    let list = manager.live(board.list)
+    let running = await run(list)
+    defer { running.cancel() }
+    board.server.on(.get, "/board", reply: StubResponse(status: 403), .json(ticketList([9])))
+    manager.client.configuration.account = "next"
+    await until { list.error != nil }
+    #expect(list.rows.isEmpty)
+
+    try await manager.load(board.list)
+    await until { list.ids == [9] }
+    #expect(list.error == nil)
+  }
+
+  @Test func aFirstLoadThatIsCancelledOrHasLostItsDraftEnds() async throws {
+    board.server.on(.get, "/board", reply: .never)
+    let (list, ticket) = (
+      manager.live(board.list), manager.live(RESTResource(try await manager.outbox.create(Ticket())))
+    )
+    let tasks = [Task { await list.run() }, Task { await ticket.run() }]
+    defer { for task in tasks { task.cancel() } }
+    await board.server.waitForRequests(1)
+    await manager.cancelAll()
+    await until { !list.isLoading && ticket.value != nil }
+    #expect(list.error is CancellationError)
+
+    try await manager.outbox.resolve(manager.outbox.writes[0], .discard)
+    await until { ticket.value == nil }
+    #expect(!ticket.isLoading)
+  }
+
   @Test func aFreshListIsNotFetchedWhenTheForegroundReturns() async throws {
     let list = manager.live(board.list)
     let running = await run(list)
@@ -168,6 +219,20 @@ import Testing
     try await manager.outbox.flush()
     await list.loadMore()
     #expect(list.ids == [4, 3, 2])
+  }
+
+  @Test func aDeltaDoesNotBringBackARowThatAnEditMovedOut() async throws {
+    let delta = RequestOptions { $0.sync.sinceParameter = "since" }
+    board.server.on(.patch, "/tickets/5", reply: StubResponse(status: 204))
+    try await manager.sync(board.list, options: delta)
+    try await manager.outbox.update(Ticket(id: 5)) { $0.title = "done" }
+    try await manager.outbox.flush()
+    board.serve([])
+    try await manager.sync(board.list, options: delta)
+
+    let list = manager.live(board.list, unsent: Ticket.filter(\.title != "done"))
+    await run(list).cancel()
+    #expect(list.ids == [4, 3, 2, 1])
   }
 
   @Test func aDetailScreenFollowsItsDraftToTheServer() async throws {

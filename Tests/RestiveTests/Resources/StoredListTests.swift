@@ -81,6 +81,35 @@ import Testing
     #expect(try await board.store.count(Ticket.all) == 8)
   }
 
+  @Test func aRowWhoseDeleteIsDiscardedReturnsToAListThatWasFetchedMeanwhile() async throws {
+    try await manager.load(board.list)
+    try await manager.outbox.delete(Ticket(id: 5))
+    #expect(try await manager.refresh(board.list).map(\.id) == [4])
+    try await manager.outbox.resolve(manager.outbox.writes[0], .discard)
+    #expect(try await board.stored == [5, 4])
+  }
+
+  @Test func afterAResetToASeedNoEarlierRowIsInTheList() async throws {
+    try await manager.load(board.list)
+    let seed = board.folder.url.appending(path: "seed.sqlite")
+    try await board.store.export(to: seed)
+    let store = try ObjectStore.inMemory { $0.seed = seed }
+    let seeded = try Board.manager(manager.client, store)
+    try await seeded.loadMore(board.list)
+    try await store.reset()
+    board.serve([5, 4, 9, 8, 7])
+    #expect(try await seeded.loadMore(board.list).map(\.id) == [5, 4, 9, 8])
+  }
+
+  @Test func twoListsInOneAnswerAreTwoResources() async throws {
+    board.server.on(.get, "/home", reply: .json(#"{"new":\#(ticketList([1])),"hot":\#(ticketList([2]))}"#))
+    for (keyPath, id) in [("new", 1), ("hot", 2)] {
+      let options = RequestOptions { $0.descriptors = [ResponseDescriptor(Ticket.self, keyPath: keyPath)] }
+      let list = RESTResource<[Ticket]>("home", freshFor: .seconds(60), options: options)
+      #expect(try await manager.load(list).map(\.id) == [id])
+    }
+  }
+
   @Test func aScreensFirstPageDoesNotCutASyncShort() async throws {
     _ = try await board.holding({ try await manager.sync(board.list) }) { try await manager.load(board.list) }
     #expect(try await board.stored == [5, 4, 3, 2, 1])

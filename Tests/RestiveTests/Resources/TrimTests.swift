@@ -107,6 +107,45 @@ import Testing
     #expect(try await store.trim([Ticket.self], toBytes: -1).objects == left.count)
   }
 
+  @Test func aSearchIndexShrinksWithItsRows() async throws {
+    struct Page: Storable {
+      var id: Int
+      var text: String
+      static let table = StoreTable<Page>("pages").searching(Indexed("text", \.text))
+    }
+    try await store.save((1...1000).map { id in Page(id: id, text: (1...100).map { "w\($0)x\(id) " }.joined()) })
+    let target = try await store.trim([], unusedFor: .zero).bytes * 3 / 4
+    let summary = try await store.trim([Page.self], toBytes: target)
+    #expect(summary.bytes <= target && summary.objects < 500)
+    #expect(try await store.count(Page.all.matching("w1x1000")) == 1)
+  }
+
+  @Test func aSlimmerModelCannotTrimWhatMayHaveLocalValues() async throws {
+    struct Slim: Storable {
+      var id: Int
+      static let table = StoreTable<Slim>("tickets")
+    }
+    try await store.save(Ticket(id: 1, isStarred: true))
+    let other = try ObjectStore(at: board.folder.storeFile)
+    let error = await #expect(throws: StoreError.self) { try await other.trim([Slim.self], unusedFor: .zero) }
+    #expect(error?.code == .invalidModel)
+    #expect(try await store.count(Ticket.all) == 1)
+  }
+
+  @Test func aKeptListHoldsItsSentDraftsAndADeltaItsList() async throws {
+    _ = TicketServer(board.server)
+    let delta = RequestOptions { $0.sync.sinceParameter = "since" }
+    try await manager.sync(board.list, options: delta)
+    try await manager.outbox.create(Ticket(title: "sent"))
+    try await manager.outbox.flush()
+    board.serve([6])
+    try await board.holding({ try await manager.sync(board.list, options: delta) }) {
+      try await store.trim([Ticket.self], unusedFor: .zero)
+    }
+    #expect(try await board.stored == [5, 4, 3, 2, 1, 6])
+    #expect(try await store.find(Ticket.self, id: 101) != nil)
+  }
+
   @Test func aFullStoreCanBeTrimmed() async throws {
     let small = try Board(maxBytes: 400_000)
     let error = await #expect(throws: StoreError.self) {

@@ -1,0 +1,69 @@
+/// A list of one type in an answer.
+struct AnswerList {
+  let type: Any.Type
+  let keyPaths: [String]
+  /// The number of its records, whether or not they could be read; `nil` if the body has no list there.
+  let count: Int?
+}
+
+// What an answer lists, so that what it lacks can be told.
+extension ReadingPlan {
+  /// The list that was asked for.
+  var ownList: AnswerList {
+    let isKeyed = applicable.contains { $0.serves(Value.self) && $0.type is any ModelList.Type }
+    return list(of: (Value.self as? any ModelList.Type)?.elementType ?? Value.self, at: valuePaths, isKeyed: isKeyed)
+  }
+
+  /// The lists of other types that descriptors have read.
+  var otherLists: [AnswerList] {
+    let others = applicable.filter { !$0.serves(Value.self) }
+    return Dictionary(grouping: others) { ObjectIdentifier($0.type) }.values.map { descriptors in
+      let element = (descriptors[0].type as? any ModelList.Type)?.elementType
+      return list(of: element ?? descriptors[0].type, at: descriptors.map { $0.keyPath ?? "" }, isKeyed: element != nil)
+    }
+  }
+
+  /// Whether a body without the list that was asked for stands for an empty one.
+  var takesAbsentListAsEmpty: Bool {
+    Value.self is any ListValue.Type && response.isSuccess
+      && (context.options.treatsAbsentListAsEmpty || context.api.conventions.paging.treatsAbsentListAsEmpty)
+  }
+
+  /// The signs of paging around a list. The mark of a sync is none, whatever it is called.
+  func pagingSigns(around list: AnswerList) -> PagingSigns {
+    let delta = context.options.sync.deltaStyle
+    let skipped = valuePaths + applicable.map { $0.keyPath ?? "" } + [delta?.keyPath].compactMap(\.self)
+    var headers = response.headers
+    if let name = delta?.headerName { headers[name] = nil }
+    let lastSegment = response.request.location.path.split(separator: "/").last.map(String.init) ?? ""
+    return PagingSigns(
+      envelope: document?.envelope(around: skipped) ?? .null, headers: headers,
+      subjects: list.keyPaths + ["\(list.type)", lastSegment])
+  }
+
+  private func list(of type: Any.Type, at keyPaths: [String], isKeyed: Bool) -> AnswerList {
+    let counts = keyPaths.map { count(at: $0, isKeyed: isKeyed) }
+    let isThere = document == nil ? takesAbsentListAsEmpty && !response.body.isEmpty : !counts.contains(nil)
+    let sum = document == nil ? 0 : counts.reduce(0) { $0 + ($1 ?? 0) }
+    return AnswerList(type: type, keyPaths: keyPaths, count: isThere ? sum : nil)
+  }
+
+  private func count(at keyPath: String, isKeyed: Bool) -> Int? {
+    guard let document, let outline = try? document.outline(at: keyPath) else { return nil }
+    // XML has no lists, only repeated elements. One of them, or an empty wrapper, looks like anything else.
+    let isXML = response.mediaType?.essence.hasSuffix("xml") == true
+    switch outline {
+    case .list: return document.count(at: keyPath)
+    case .single where isKeyed, .emptyObject where isKeyed: return document.memberCount(at: keyPath)
+    case .single where isXML: return document.memberCount(at: keyPath) == nil ? 0 : 1
+    case .null where isXML: return 0
+    case .null, .absent: return takesAbsentListAsEmpty ? 0 : nil
+    case .single, .emptyObject: return nil
+    }
+  }
+}
+
+extension RESTResponse {
+  /// How long a cache had held this answer (RFC 9111, section 5.1), in seconds.
+  var age: Double { Double(headers["Age"].flatMap { UInt32($0.prefix(while: \.isNumber)) } ?? 0) }
+}
