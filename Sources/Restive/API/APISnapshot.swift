@@ -11,6 +11,7 @@ final class APISnapshot: Sendable {
   /// What has been learnt about reading each type, which is most of the cost of a small response.
   let readers: ReaderPool
   let conventions: APIConventions
+  let defaults: WireDefaults
   let responseDescriptors: [ResponseDescriptor]
   let hooks: [ResponseHook]
   /// The types that response descriptors serve, with their lists and optionals.
@@ -58,7 +59,8 @@ final class APISnapshot: Sendable {
     hooks = components.compactMap { $0 as? ResponseHook }
     settings = components.compactMap { $0 as? any APISetting }
     conventions = settings.last { $0 is APIConventions } as? APIConventions ?? APIConventions()
-    readers = ReaderPool(defaultKeys: conventions.defaultKeys)
+    defaults = conventions.defaults
+    readers = ReaderPool(defaults: defaults)
   }
 
   /// The last setting of a kind that was added, if any.

@@ -9,12 +9,17 @@ struct BodyComposer {
       return try body(
         of: list.models, rootIfEmpty: api.requestDescriptor(for: type(of: list).elementType, method)?.rootKeyPath)
     }
-    return try rooted(written(object), for: object)
+    return try rooted(written(object), for: object, purposeOfWhole)
   }
 
   /// The body of a PATCH, in the API's style, or `nil` if nothing that is sent differs from `original`.
   func changes(of object: any Mappable, from original: any Mappable) throws -> JSONValue? {
-    try patch(of: object, from: original).map { rooted($0, for: object) }
+    try patch(of: object, from: original).map { try rooted($0, for: object, .patching) }
+  }
+
+  /// The body of a PATCH that changes nothing. An API with an envelope requires it even then.
+  func emptyPatch(of object: any Mappable) throws -> JSONValue {
+    api.conventions.envelope.requests == nil ? [:] : try rooted([:], for: object, .patching)
   }
 
   /// As `changes`, but not yet under the root key path. The `forced` keys count as changed, whatever their values.
@@ -24,11 +29,21 @@ struct BodyComposer {
     let new = try written(object, for: .comparing)
     let changes = try difference(new, from: original).including(forced, from: new)
     guard changes.members?.isEmpty == false else { return changes.members == nil ? changes : nil }
-    var patch = changes.including(descriptor(for: object).alwaysSent(new, api.conventions.defaultKeys), from: new)
+    var patch = changes.including(descriptor(for: object).alwaysSent(new, api.defaults), from: new)
+    if isResource(object) {
+      // A field that computes a link writes nothing for `nil`, so only the original shows that it was one.
+      let old = try written(original, for: .comparing)
+      let cleared = (patch.members ?? []).filter(\.value.isNull).compactMap { key, _ in
+        old[key].flatMap(WrittenLink.init).map { (key, $0.cleared.value) }
+      }
+      patch = patch.merging(JSONValue(members: cleared))
+    }
     guard api.conventions.changes != .mergePatch else { return patch }
     let whole = try written(object)
-    for (key, _) in (patch.members ?? []) + (api.conventions.changes == .whole ? whole.members ?? [] : []) {
-      patch[key] = whole[key] ?? new[key] ?? .null
+    // A link that was `nil` all along may never have been loaded, so it is not cleared.
+    let unchanged = api.conventions.changes == .whole ? whole.members ?? [] : []
+    for (key, _) in (patch.members ?? []) + unchanged.filter({ WrittenLink($0.value)?.isNil != true }) {
+      patch[key] = whole[key] ?? new[key] ?? patch[key] ?? .null
     }
     return patch
   }
@@ -40,19 +55,23 @@ struct BodyComposer {
 
   /// An object as it is sent, but not yet under the root key path.
   func written(_ object: any Mappable, for purpose: WritingPurpose = .sending) throws -> JSONValue {
-    try descriptor(for: object).write(object, purpose, api.conventions.defaultKeys) ?? .null
+    var defaults = api.defaults
+    defaults.marksLinks = isResource(object)
+    return try descriptor(for: object).write(object, purpose, defaults) ?? .null
   }
 
-  func rooted(_ value: JSONValue, for object: any Mappable) -> JSONValue {
-    value.nested(under: descriptor(for: object).rootKeyPath ?? "")
+  /// What has been written of an object, under its descriptor's root key path or else in the API's envelope.
+  func rooted(_ value: JSONValue, for object: any Mappable, _ purpose: JSONAPIResource.Purpose) throws -> JSONValue {
+    try shaped(value, for: object, purpose).nested(under: root(of: object) ?? "")
   }
 
   /// Objects with no root key path make a top-level array. The others go under their keys, as an array where they
   /// share one or are all there is.
   func body(of objects: [any Mappable], rootIfEmpty: String? = nil) throws -> JSONValue {
-    let encoded = try objects.map { (value: try written($0), root: descriptor(for: $0).rootKeyPath) }
+    let encoded = try objects.map { (value: try shaped(written($0), for: $0, purposeOfWhole), root: root(of: $0)) }
     guard encoded.contains(where: { $0.root != nil }) else {
-      return JSONValue(encoded.map(\.value)).nested(under: rootIfEmpty ?? "")
+      return JSONValue(encoded.map(\.value)).nested(
+        under: rootIfEmpty ?? (objects.isEmpty ? api.conventions.envelope.requests : nil) ?? "")
     }
     var roots: [String] = []
     var groups: [String: [JSONValue]] = [:]
@@ -70,6 +89,24 @@ struct BodyComposer {
       let values = groups[root] ?? []
       return body.merging((values.count == 1 && roots.count > 1 ? values[0] : JSONValue(values)).nested(under: root))
     }
+  }
+
+  private var purposeOfWhole: JSONAPIResource.Purpose { method == .post ? .creating : .replacing }
+
+  private func root(of object: any Mappable) -> String? {
+    descriptor(for: object).rootKeyPath ?? (object is JSONValue ? nil : api.conventions.envelope.requests)
+  }
+
+  private func isResource(_ object: any Mappable) -> Bool {
+    api.conventions.envelope.holdsResources && descriptor(for: object).rootKeyPath == nil && !(object is JSONValue)
+  }
+
+  private func shaped(_ value: JSONValue, for object: any Mappable, _ purpose: JSONAPIResource.Purpose) throws
+    -> JSONValue
+  {
+    guard isResource(object) else { return value }
+    let keepsID = !descriptor(for: object).alwaysSent(value, api.defaults)["id"].isEmpty
+    return try JSONAPIResource(api: api, purpose: purpose).make(value, of: object, keepsID: keepsID)
   }
 
   private func difference(_ new: JSONValue, from original: any Mappable) throws -> JSONValue {

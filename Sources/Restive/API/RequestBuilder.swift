@@ -23,7 +23,7 @@ struct RequestBuilder {
     throws -> RESTRequest
   {
     do {
-      let (path, values) = try route.template.fill(from: object, following: references)
+      let (path, values) = try route.template.fill(from: object, following: references, by: api.defaults)
       var request = RESTRequest(method, path, options: options)
       request.options.objects.routing = RoutingRecord(route: route, values: values, object: object)
       return request
@@ -66,6 +66,7 @@ struct RequestBuilder {
     let method = request.method
     guard method.sendsParametersInBody || !parts.isEmpty else {
       request.query = parameters
+      request = try api.spelled(request)
       return
     }
     do {
@@ -75,7 +76,7 @@ struct RequestBuilder {
           code: .invalidRequest,
           description: "Parameters and parts cannot join a body that is not an object. Give the type a root key path.")
       }
-      if !parameters.isEmpty { value = try (value ?? [:]).merging(parameters.json()) }
+      if !parameters.isEmpty { value = try (value ?? [:]).merging(parameters.spelled(by: api.defaults).json()) }
       request.body =
         parts.isEmpty ? value.map { .encoded($0) } : .multipart([.fields(Parameters(value ?? [:]))] + parts)
     } catch let error as RouteError {

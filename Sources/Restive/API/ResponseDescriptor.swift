@@ -12,7 +12,7 @@ public struct ResponseDescriptor: APIComponent, CustomStringConvertible {
   public let method: HTTPMethod?
   /// The path of the requests that it applies to, relative to the base URL. The query plays no part.
   public let path: PathPattern?
-  /// Where in the body the objects are.
+  /// Where in the body the objects are. With none the API's envelope says, and the empty one is the whole body.
   public let keyPath: String?
   /// The statuses that it applies to.
   public let statuses: Set<Int>
@@ -21,8 +21,11 @@ public struct ResponseDescriptor: APIComponent, CustomStringConvertible {
 
   /// The identifiers of `Model`, `[Model]` and `Model?`.
   let servedTypes: [ObjectIdentifier]
+  /// Whether it was given no key path, not even the empty one, and so reads inside the API's envelope.
+  private let followsEnvelope: Bool
   private let anyMapping: any Sendable
-  private let read: @Sendable (MappingPass, _ asList: Bool, _ target: (any Sendable)?) throws -> (any Sendable)?
+  private let read:
+    @Sendable (MappingPass, _ keyPath: String?, _ asList: Bool, _ target: (any Sendable)?) throws -> (any Sendable)?
 
   /// Reads `type` by `mapping`, or else by its own.
   public init<Model: Mappable>(
@@ -49,6 +52,7 @@ public struct ResponseDescriptor: APIComponent, CustomStringConvertible {
     type = Model.self
     self.method = method
     self.path = path
+    followsEnvelope = keyPath == nil
     self.keyPath = keyPath?.isEmpty == true ? nil : keyPath
     // Statuses have three digits, so an open range such as `400...` is cut short.
     self.statuses = Set(statuses.prefix(1000))
@@ -56,7 +60,7 @@ public struct ResponseDescriptor: APIComponent, CustomStringConvertible {
     servedTypes = [ObjectIdentifier(Model.self), ObjectIdentifier([Model].self), ObjectIdentifier(Model?.self)]
     anyMapping = mapping
     let list = mapping.list
-    read = { pass, asList, target in
+    read = { pass, keyPath, asList, target in
       if asList { return try pass.read(list, at: keyPath) }
       let base: Model? = target.flatMap { $0 as? Model }
       return try pass.read(mapping, at: keyPath, onto: base)
@@ -77,17 +81,26 @@ public struct ResponseDescriptor: APIComponent, CustomStringConvertible {
 
   func serves(_ type: Any.Type) -> Bool { !isForErrors && servedTypes.contains(ObjectIdentifier(type)) }
 
+  /// Where it reads, given the key path that the API's envelope has for the value.
+  func place(inside envelope: String?) -> String? { followsEnvelope ? envelope : keyPath }
+
   /// Reads what is at the key path as the type that the caller asked for, which this descriptor serves.
-  func value<Value: Sendable>(as asked: Value.Type, onto target: Value?, in pass: MappingPass) throws -> Value? {
+  func value<Value: Sendable>(as asked: Value.Type, onto target: Value?, inside envelope: String?, in pass: MappingPass)
+    throws -> Value?
+  {
+    let keyPath = place(inside: envelope)
     if ObjectIdentifier(asked) == servedTypes[2], try pass.outline(at: keyPath) == .null {
       return vacantValue(of: asked)
     }
-    return try read(pass, ObjectIdentifier(asked) == servedTypes[1], target).flatMap { $0 as? Value }
+    return try read(pass, keyPath, ObjectIdentifier(asked) == servedTypes[1], target).flatMap { $0 as? Value }
   }
 
   /// Reads what is at the key path as one object or a list, whichever is there.
-  func value(in pass: MappingPass) throws -> (any Sendable)? {
+  func value(in pass: MappingPass) throws -> (any Sendable)? { try value(inside: nil, in: pass) }
+
+  func value(inside envelope: String?, in pass: MappingPass) throws -> (any Sendable)? {
+    let keyPath = place(inside: envelope)
     let outline = try pass.outline(at: keyPath)
-    return outline == .null ? nil : try read(pass, outline == .list && !(type is any Collection.Type), nil)
+    return outline == .null ? nil : try read(pass, keyPath, outline == .list && !(type is any Collection.Type), nil)
   }
 }

@@ -10,14 +10,15 @@ struct RouteTemplate: Sendable {
   var escapes: Bool = true
 
   /// The path for an object, where there is no store to follow a reference in.
-  func path(for object: Any?) throws -> RequestPath {
-    guard let path = try ReferenceReader.withoutStore({ try fill(from: object, following: $0).path }) else {
+  func path(for object: Any?, by defaults: WireDefaults = WireDefaults()) throws -> RequestPath {
+    guard let path = try ReferenceReader.withoutStore({ try fill(from: object, following: $0, by: defaults).path })
+    else {
       throw RouteError.followsReference
     }
     return path
   }
 
-  func fill(from object: Any?, following references: ReferenceReader) throws -> (
+  func fill(from object: Any?, following references: ReferenceReader, by defaults: WireDefaults) throws -> (
     path: RequestPath, values: [JSONValue.Member]
   ) {
     var values: [JSONValue.Member] = []
@@ -27,7 +28,7 @@ struct RouteTemplate: Sendable {
         if let getter = getters[key] { try getter(object, references) } else {
           try Self.value(key, of: object, references)
         }
-      guard let text = value.flatMap(Self.text) else { return nil }
+      guard let text = value.flatMap({ Self.text(of: $0, by: defaults) }) else { return nil }
       values.append((key, JSONValue(text)))
       return text
     }
@@ -58,12 +59,12 @@ struct RouteTemplate: Sendable {
   }
 
   /// A value as the wire spells it, or `nil` if it is nil or has no plain spelling.
-  static func text(of value: Any) -> String? {
+  static func text(of value: Any, by defaults: WireDefaults = WireDefaults()) -> String? {
     if type(of: value) == Int.self { return (value as? Int).map(String.init) }
     if type(of: value) == String.self { return value as? String }
     switch unwrapped(value) {
-    case let value as any Encodable: return (try? JSONValue(encoding: value))?.scalarText
-    case let value as any RawRepresentable: return text(of: value.rawValue)
+    case let value as any Encodable: return (try? JSONValue(encoding: value, defaults: defaults))?.scalarText
+    case let value as any RawRepresentable: return text(of: value.rawValue, by: defaults)
     case let value as any CustomStringConvertible: return value.description
     default: return nil
     }

@@ -48,13 +48,15 @@ public actor Router {
   public nonisolated func url<Model: Sendable>(
     for object: Model, relationship: String? = nil, method: HTTPMethod = .get
   ) throws -> URL {
-    try client.url(
-      for: snapshot.route(for: .model(Model.self, relationship: relationship), method).template.path(for: object))
+    let api = snapshot
+    let route = try api.route(for: .model(Model.self, relationship: relationship), method)
+    return try client.url(for: route.template.path(for: object, by: api.defaults))
   }
 
   /// Returns the URL of a named route, without sending anything.
   public nonisolated func url(route name: String, with object: (any Sendable)? = nil) throws -> URL {
-    try client.url(for: snapshot.route(for: .named(name), nil).template.path(for: object))
+    let api = snapshot
+    return try client.url(for: api.route(for: .named(name), nil).template.path(for: object, by: api.defaults))
   }
 
   /// Returns what would be sent for an object, or an array of them, by its ``RequestDescriptor`` or its own mapping.

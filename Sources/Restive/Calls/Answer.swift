@@ -14,7 +14,9 @@ final class Answer<Value: Sendable>: Sendable {
     let plan = try ReadingPlan(response, context, target: target, purpose: purpose)
     self.arrival = arrival
     self.plan = plan
-    let job = plan.document.map { MappingJob($0, options: context.mappingOptions(for: response), read: plan.read) }
+    var options = context.mappingOptions(for: response)
+    options.links = plan.envelope?.links
+    let job = plan.document.map { MappingJob($0, options: options, read: plan.read) }
     let prepared = try job.flatMap { try context.store?.prepare($0) }
     entities = prepared?.holdsEntities == true ? prepared : nil
     hasEmptyEntityList = prepared?.hasEmptyEntityList == true

@@ -34,7 +34,8 @@ struct DraftGuard: Sendable {
     // A UUID is the app's own choice, and asking for it is how a create in doubt is looked up.
     guard Model.ID.self != UUID.self else { return false }
     func hasThisPath(_ object: Model) -> Bool {
-      (try? route.template.fill(from: object, following: ReferenceReader(transaction)).path) == request.path
+      (try? route.template.fill(from: object, following: ReferenceReader(transaction), by: context.api.defaults).path)
+        == request.path
     }
     do {
       let reference = try transaction.reference(to: object)

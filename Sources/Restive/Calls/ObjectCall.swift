@@ -89,7 +89,7 @@ final class ObjectCall: Sendable {
       try pipeline.requireOpen()
       let stamp = makeStamp()
       let gate = CallGate(of: self, generation: stamp?.generation, lastWord: lastWord)
-      let open = try await OpenRequest(request, of: ticket, gate: gate)
+      let open = try await OpenRequest(api.outgoing(request, by: ticket.snapshot.settings), of: ticket, gate: gate)
       let isContinuing = isContinuing.withLock { exchange(&$0, with: true) }
       let tracked = TrackedRequest(open: open, gate: gate, context: context, stamp: stamp, isContinuing: isContinuing)
       let outcome = try await open.ending { try await body(tracked) }

@@ -63,7 +63,9 @@ extension ObjectManager {
     let call = ObjectCall(pipeline)
     let request = try await call.build(encodesBody: true) { builder in
       var request = try builder.request(.patch, object: original, at: path, options: options)
-      try builder.fill(&request, parameters: parameters) { try $0.changes(of: object, from: original) ?? [:] }
+      try builder.fill(&request, parameters: parameters) {
+        try $0.changes(of: object, from: original) ?? $0.emptyPatch(of: object)
+      }
       return request
     }
     return try await call.perform(request, onto: object, changedFrom: original).value

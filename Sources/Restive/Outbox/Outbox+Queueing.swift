@@ -87,7 +87,8 @@ extension Outbox {
   /// Gives `queue` the request as it is kept, with its files copied if the policy says so.
   func keeping(_ request: RESTRequest, _ queue: @Sendable (WriteIntake.Request) async throws -> Void) async throws {
     let options = request.options.attachment == nil ? nil : try KeptOptions(of: request)
-    try await files.queueing(RequestRecord(request), copying: policy.copiesFiles) { record, copies in
+    try await files.queueing(RequestRecord(pipeline.router.snapshot.spelled(request)), copying: policy.copiesFiles) {
+      record, copies in
       try await queue(
         WriteIntake.Request(
           record: record, copies: copies, options: options, key: request.headers[self.policy.idempotencyHeader]))

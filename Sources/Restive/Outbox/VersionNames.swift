@@ -14,10 +14,10 @@ struct VersionNames {
   private let usualKey: (String) -> String
 
   fileprivate init<Model: Storable>(of type: Model.Type, api: APISnapshot) {
-    let keys = api.conventions.defaultKeys
-    let fields = Model.mapping.wireFields(keys: keys)
+    let defaults = api.defaults
+    let fields = Model.mapping.wireFields(defaults: defaults)
     self.fields = fields
-    usualKey = { Model.mapping.wireKey(for: $0, keys: keys) }
+    usualKey = { Model.mapping.wireKey(for: $0, defaults: defaults) }
     guard case .field(let name)? = api.outboxPolicy.precondition?.means else {
       property = nil
       return

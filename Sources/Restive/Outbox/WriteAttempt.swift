@@ -73,7 +73,7 @@ struct WriteAttempt: Sendable {
     guard let patch = try composer.patch(of: subject.after, from: subject.before, forcing: forced) else { return nil }
     var body = composer.method == .patch ? patch : try composer.written(subject.after)
     if case .field(let member) = version { body = body.merging(member) }
-    return composer.rooted(body, for: subject.after)
+    return try composer.rooted(body, for: subject.after, composer.method == .patch ? .patching : .replacing)
   }
 
   /// Sends the request and, if the server takes it, stores the answer and removes the write in one transaction.

@@ -19,20 +19,20 @@ extension ReadingPlan {
     let others = applicable.filter { !$0.serves(Value.self) }
     return Dictionary(grouping: others) { ObjectIdentifier($0.type) }.values.map { descriptors in
       let element = (descriptors[0].type as? any ModelList.Type)?.elementType
-      return list(of: element ?? descriptors[0].type, at: descriptors.map { $0.keyPath ?? "" }, isKeyed: element != nil)
+      return list(of: element ?? descriptors[0].type, at: descriptors.map(place(of:)), isKeyed: element != nil)
     }
   }
 
   /// Whether a body without the list that was asked for stands for an empty one.
   var takesAbsentListAsEmpty: Bool {
-    Value.self is any ListValue.Type && response.isSuccess
-      && (context.options.treatsAbsentListAsEmpty || context.api.conventions.paging.treatsAbsentListAsEmpty)
+    Value.self is any ListValue.Type && response.isSuccess && context.treatsAbsentListAsEmpty
   }
 
   /// The signs of paging around a list. The mark of a sync is none, whatever it is called.
   func pagingSigns(around list: AnswerList) -> PagingSigns {
     let delta = context.options.sync.deltaStyle
-    let skipped = valuePaths + applicable.map { $0.keyPath ?? "" } + [delta?.keyPath].compactMap(\.self)
+    let records = valuePaths + applicable.map(place(of:)) + context.api.conventions.envelope.linkedLists
+    let skipped = records + [delta?.keyPath].compactMap(\.self)
     var headers = response.headers
     if let name = delta?.headerName { headers[name] = nil }
     let lastSegment = response.request.location.path.split(separator: "/").last.map(String.init) ?? ""
@@ -61,6 +61,10 @@ extension ReadingPlan {
     case .single, .emptyObject: return nil
     }
   }
+}
+
+extension ReadingContext {
+  var treatsAbsentListAsEmpty: Bool { options.treatsAbsentListAsEmpty || api.conventions.paging.treatsAbsentListAsEmpty }
 }
 
 extension RESTResponse {

@@ -17,6 +17,7 @@ struct Reading<Value: Sendable>: Sendable {
 final class ReadingPlan<Value: Sendable>: Sendable {
   /// `nil` if the body is empty, or nothing wants it.
   let document: JSONDocument?
+  let envelope: OpenedEnvelope?
   let response: RESTResponse
   let context: ReadingContext
   let target: Value?
@@ -45,14 +46,26 @@ final class ReadingPlan<Value: Sendable>: Sendable {
     }
     let isWanted = purpose != .nothing && (!descriptors.isEmpty || (purpose == .value && Value.self != Void.self))
     let body = isWanted ? try context.document(of: response) : nil
+    let opened = try body.map {
+      try OpenedEnvelope($0, for: Value.self, context.api.conventions, mayLackList: context.treatsAbsentListAsEmpty)
+    }
+    envelope = opened
+    let content = target != nil && opened?.isAcknowledgement == true ? nil : opened?.document
     // A list that is keyed by id is an object, and an empty one when it has no members.
-    let isKeyed = descriptors.contains { $0.type == Value.self && $0.type is any ModelList.Type && $0.keyPath == nil }
-    document = try body.flatMap { try !isKeyed && Self.saysNothing($0, hasTarget: target != nil) ? nil : $0 }
+    let isKeyed = descriptors.contains {
+      $0.type == Value.self && $0.type is any ModelList.Type && $0.place(inside: opened?.valuePath) == nil
+    }
+    document = try content.flatMap { try !isKeyed && Self.saysNothing($0, hasTarget: target != nil) ? nil : $0 }
     applicable = Self.applicable(descriptors, in: document)
   }
 
   /// The key paths where the value asked for is found; "" is the whole body.
-  var valuePaths: [String] { isDescribed ? applicable.filter { $0.serves(Value.self) }.map { $0.keyPath ?? "" } : [""] }
+  var valuePaths: [String] {
+    guard isDescribed else { return [envelope?.valuePath ?? ""] }
+    return applicable.filter { $0.serves(Value.self) }.map(place(of:))
+  }
+
+  func place(of descriptor: ResponseDescriptor) -> String { descriptor.place(inside: envelope?.valuePath) ?? "" }
 
   @Sendable func read(in pass: MappingPass) throws -> Reading<Value> {
     var reading = Reading<Value>()
@@ -71,11 +84,11 @@ final class ReadingPlan<Value: Sendable>: Sendable {
       else { continue }
       let value: (any Sendable)?
       if descriptor.serves(Value.self), reading.value == nil || Value.self is any ListValue.Type {
-        let part = try descriptor.value(as: Value.self, onto: target, in: pass)
+        let part = try descriptor.value(as: Value.self, onto: target, inside: envelope?.valuePath, in: pass)
         reading.value = (reading.value as? any ListValue)?.joined(with: part) ?? part
         value = part
       } else {
-        value = try descriptor.value(in: pass)
+        value = try descriptor.value(inside: envelope?.valuePath, in: pass)
       }
       if let value { reading.result.entries.append(MappingResult.Entry(descriptor: descriptor, value: value)) }
     }
@@ -85,7 +98,7 @@ final class ReadingPlan<Value: Sendable>: Sendable {
     if target != nil, reading.result.entries.contains(where: { $0.keyPath.isEmpty }) { return reading }
     if takesAbsentListAsEmpty, descriptors.contains(where: { $0.serves(Value.self) }) { return reading }
     guard !isDescribed else { throw noMatch }
-    reading.value = try pass.read(Value.self, onto: target)
+    reading.value = try pass.read(Value.self, at: envelope?.valuePath, onto: target)
     if let value = reading.value { reading.result.entries.append(MappingResult.Entry(descriptor: nil, value: value)) }
     return reading
   }

@@ -5,7 +5,7 @@ import RestiveMapping
 public struct RequestBody: Sendable {
   enum Content: Sendable {
     case json(any Encodable & Sendable)
-    case value(@Sendable () throws -> JSONValue, encoding: BodyEncoding?)
+    case value(@Sendable (WireDefaults) throws -> JSONValue, encoding: BodyEncoding?)
     case source(BodySource, mediaType: String?)
     case multipart([MultipartPart])
   }
@@ -31,12 +31,12 @@ public struct RequestBody: Sendable {
 
   /// Parameters as a URL-encoded form, in the client's form style.
   public static func form(_ parameters: Parameters) -> RequestBody {
-    RequestBody(content: .value(parameters.json, encoding: .form))
+    RequestBody(content: .value({ try parameters.spelled(by: $0).json() }, encoding: .form))
   }
 
   /// A value in the given encoding, or else in the client's, written by the client's formats.
   public static func encoded(_ value: JSONValue, as encoding: BodyEncoding? = nil) -> RequestBody {
-    RequestBody(content: .value({ value }, encoding: encoding))
+    RequestBody(content: .value({ _ in value }, encoding: encoding))
   }
 
   /// Bytes as they are, labelled `application/octet-stream` unless a type is given.
@@ -52,6 +52,32 @@ public struct RequestBody: Sendable {
   /// Parts as `multipart/form-data`. Names may repeat.
   public static func multipart(_ parts: [MultipartPart]) -> RequestBody { RequestBody(content: .multipart(parts)) }
 
+  /// This body with its values as an API spells them.
+  package func spelled(by defaults: WireDefaults) throws -> RequestBody {
+    switch content {
+    case .json(let parameters as Parameters): .json(try parameters.spelled(by: defaults))
+    case .json(let value): .json(try JSONValue(encoding: value, defaults: defaults))
+    case .value(let value, let encoding): .encoded(try value(defaults), as: encoding)
+    case .source: self
+    case .multipart(let parts):
+      .multipart(
+        try parts.map { part in
+          guard case .fields(let fields) = part.content else { return part }
+          return .fields(try fields.spelled(by: defaults))
+        })
+    }
+  }
+
+  /// Whether it is labelled `application/json`.
+  package func isJSON(by configuration: RESTClient.Configuration) -> Bool {
+    switch content {
+    case .json: true
+    case .value(_, let encoding): encoding ?? configuration.encoding == .json
+    case .source(_, let type): type == MediaType.json.essence
+    case .multipart: false
+    }
+  }
+
   func prepared(with configuration: RESTClient.Configuration) throws -> (body: PreparedBody, contentType: String) {
     switch content {
     case .json(let value):
@@ -60,8 +86,8 @@ public struct RequestBody: Sendable {
       let encoding = encoding ?? configuration.encoding
       let data =
         encoding == .form && configuration.formStyle != URLFormStyle()
-        ? Data(try configuration.formStyle.encode(value()).utf8)
-        : try configuration.formats.encode(value(), as: MediaType(encoding.mimeType))
+        ? Data(try configuration.formStyle.encode(value(WireDefaults())).utf8)
+        : try configuration.formats.encode(value(WireDefaults()), as: MediaType(encoding.mimeType))
       return (PreparedBody(data), encoding.mimeType)
     case .source(let source, let type):
       return (try PreparedBody([source]), type ?? FileTypes.unknown)

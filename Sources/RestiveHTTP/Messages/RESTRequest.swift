@@ -31,7 +31,7 @@ public struct RESTRequest: Sendable {
     if !method.sendsParametersInBody {
       query = parameters
     } else if !parameters.isEmpty {
-      body = RequestBody(content: .value(parameters.json, encoding: nil))
+      body = RequestBody(content: .value({ try parameters.spelled(by: $0).json() }, encoding: nil))
     }
   }
 

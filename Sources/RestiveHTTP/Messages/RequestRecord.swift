@@ -50,7 +50,8 @@ package struct RequestRecord: Sendable, Hashable, Codable {
     switch request.body?.content {
     case nil: body = nil
     case .json(let value): body = .source(.data(try JSONEncoding.data(value)), mediaType: MediaType.json.essence)
-    case .value(let value, let encoding): body = .value(json: try value().serialized(), encoding: encoding)
+    case .value(let value, let encoding):
+      body = .value(json: try value(WireDefaults()).serialized(), encoding: encoding)
     case .source(let source, let type): body = .source(source, mediaType: type)
     case .multipart(let parts):
       body = .multipart(

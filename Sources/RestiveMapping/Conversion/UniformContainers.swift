@@ -35,7 +35,7 @@ extension UniformKeyedDecoding {
 protocol UniformKeyedEncoding: KeyedEncodingContainerProtocol {
   func add<Value: Encodable>(_ value: Value, _ key: Key) throws
   /// Called for an optional property that is `nil`.
-  func omit(_ key: Key) throws
+  func omit<Value: Encodable>(_ type: Value.Type, _ key: Key) throws
 }
 
 extension UniformKeyedEncoding {
@@ -75,7 +75,7 @@ extension UniformKeyedEncoding {
   }
 
   private func addOrOmit<Value: Encodable>(_ value: Value?, _ key: Key) throws {
-    if let value { try add(value, key) } else { try omit(key) }
+    if let value { try add(value, key) } else { try omit(Value.self, key) }
   }
 }
 

@@ -11,11 +11,18 @@ package protocol EntityResolver: AnyObject {
   /// any depth, outermost first. `nil` means that the type is not an entity, for this resolver or any other.
   func handler<Model>(for type: Model.Type) -> EntityHandler<Model>?
 
+  /// Whether it is to be shown the entities that the value has only references to, after the value has been read.
+  var collectsEntities: Bool { get }
+
   /// Tolerant mode dropped the list element that spans these places, and with it the entities inside.
   func didSkip(_ places: Range<Int>)
 
   /// A field with the replace policy was merged: former members that are not among the current ones were given up.
   func didReplace(_ former: [Any], with current: [Any])
+}
+
+extension EntityResolver {
+  package var collectsEntities: Bool { false }
 }
 
 /// What a payload says about one entity, at one place.
@@ -27,6 +34,11 @@ package struct EntityPatch<Model>: Sendable {
   package let place: Int
   /// Whether the base that came with it is the caller's target.
   package let isTarget: Bool
+  /// Where the id is, if the payload has nothing else of the entity.
+  fileprivate var linkID: Int?
+
+  /// Whether the payload has only the entity's id. It then sets no property, and cannot be read without a base.
+  package var isBareLink: Bool { linkID != nil }
 
   /// Its place, and those of everything inside it.
   package var places: Range<Int> { place..<Int(document.tape[place].next) }
@@ -40,24 +52,36 @@ package struct EntityPatch<Model>: Sendable {
   ///
   /// A base that has another id than the payload is passed over, unless ``isTarget``.
   package func apply(to base: Model?, in pass: MappingPass) throws -> Model {
+    guard !isBareLink else {
+      guard let base else { throw pass.unresolvedLink(to: Model.self, at: place) }
+      return base
+    }
     let reader = try reader(in: pass)
+    pass.entityDepth &+= 1
+    defer { pass.entityDepth &-= 1 }
     guard let base else { return try reader.read(place, pass) }
     return try reader.read(place, onto: base, isTarget: isTarget, pass)
   }
 
   /// Applies the payload to a made-up model, which supplies whatever it lacks.
   package func apply(toPlaceholder placeholder: Model, in pass: MappingPass) throws -> Model {
-    try reader(in: pass).read(place, onto: placeholder, isTarget: true, pass)
+    guard !isBareLink else { return placeholder }
+    pass.entityDepth &+= 1
+    defer { pass.entityDepth &-= 1 }
+    return try reader(in: pass).read(place, onto: placeholder, isTarget: true, pass)
   }
 
   /// The properties that the payload sets. Call it after `apply`, with the same pass.
-  package func mentions(in pass: MappingPass) throws -> PropertySet { try reader(in: pass).mentions(at: place, pass) }
+  package func mentions(in pass: MappingPass) throws -> PropertySet {
+    isBareLink ? .empty : try reader(in: pass).mentions(at: place, pass)
+  }
 
   /// What the payload gives for one identifying property, whatever else it lacks.
   package func identity<Value: Codable>(_ key: String, _ property: (Model) -> Value, in pass: MappingPass) throws
     -> Value?
   {
-    try reader(in: pass).identity(key, property, at: place, pass)
+    if let linkID { return try pass.readers.reader(for: Value.self, .standard).read(linkID, pass) }
+    return try reader(in: pass).identity(key, property, at: place, pass)
   }
 
   /// Throws unless it was the payload, and not the mapping's blank, that gave `model` this property.
@@ -155,11 +179,22 @@ final class EntityReader<Model>: ValueReader<Model> {
     try resolve(node, base, isTarget: isTarget, pass)
   }
 
-  private func resolve(_ node: Int, _ base: Model?, isTarget: Bool, _ pass: MappingPass) throws -> Model {
+  /// Reads a link to an entity that the payload does not hold.
+  func read(link node: Int, id: Int, _ base: Model?, _ pass: MappingPass) throws -> Model {
+    try resolve(node, base, isTarget: false, linkID: id, pass)
+  }
+
+  private func resolve(_ node: Int, _ base: Model?, isTarget: Bool, linkID: Int? = nil, _ pass: MappingPass) throws
+    -> Model
+  {
     guard !pass.isReadingComputed, let handler = handler.call(in: pass) else { return try inner.read(node, pass) }
+    var patch = EntityPatch(document: pass.document, recipe: recipe, place: node, isTarget: isTarget, linkID: linkID)
+    // Inside another entity, an id stands for the object.
+    if linkID == nil, pass.tape.canBeID(node), pass.entityDepth > 0, !inner.readsScalar(at: node, pass) {
+      patch.linkID = node
+    }
     do {
-      let model = try handler(
-        EntityPatch(document: pass.document, recipe: recipe, place: node, isTarget: isTarget), base, pass)
+      let model = try handler(patch, base, pass)
       pass.keyMatches &+= 1
       return model
     } catch {

@@ -39,6 +39,18 @@ public struct Parameters: Sendable, Encodable, ExpressibleByDictionaryLiteral {
     isEmpty ? [:] : try JSONValue(encoding: self)
   }
 
+  /// These parameters with their values as an API spells them. Their names stay as they were written.
+  package func spelled(by defaults: WireDefaults) throws -> Parameters {
+    guard defaults.changesSpelling else { return self }
+    func spell(_ value: some Encodable) throws -> JSONValue { try JSONValue(encoding: value, defaults: defaults) }
+    var spelled = self
+    spelled.entries = try entries.filter { ($0.value as? any OptionalValue)?.isNil != true }.map { name, value in
+      let written: JSONValue = try spell(value)
+      return (name, written)
+    }
+    return spelled
+  }
+
   /// Writes the parameters as an object.
   public func encode(to encoder: any Encoder) throws {
     var object = encoder.container(keyedBy: AnyCodingKey.self)

@@ -64,11 +64,11 @@ extension JSONValue: Codable {
   }
 
   /// The value as JSON: by its mapping if it is ``Mappable``, and otherwise by its conformance.
-  public init(encoding value: some Encodable) throws { try self.init(encoding: value, keys: nil) }
+  public init(encoding value: some Encodable) throws { try self.init(encoding: value, defaults: WireDefaults()) }
 
-  /// `keys` is the style of the whole API, for the types that name none.
-  package init(encoding value: some Encodable, keys: KeyStyle?) throws {
-    self = try WritingPass(defaultKeys: keys).write(value, by: Recipe(TypeShape()))
+  /// `defaults` are those of the whole API.
+  package init(encoding value: some Encodable, defaults: WireDefaults) throws {
+    self = try WritingPass(defaults: defaults).write(value, by: Recipe(TypeShape()))
   }
 
   /// Reads this value as `type`, with the conversions that a mapping makes: `"7"` is a fine `Int`.

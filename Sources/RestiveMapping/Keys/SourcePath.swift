@@ -127,7 +127,9 @@ struct SourcePath: Sendable {
     // What is inside nothing is nothing. XML and forms spell it as empty text.
     case .null: return source
     case .string where pass.tape[node].length == 0: return .computed(.null)
-    default: throw pass.mismatch("an object with the key \"\(key.text)\"", at: node)
+    default:
+      if let member = pass.member(key, behind: node) { return member }
+      throw pass.mismatch("an object with the key \"\(key.text)\"", at: node)
     }
   }
 

@@ -87,22 +87,26 @@ public struct Mapping<Model: Sendable>: Sendable {
   ///
   /// A cleared value is `null`, or its field's ``Field/sendingNil(as:)``. A list that changed is written whole.
   public func encode(_ model: Model, changedFrom original: Model) throws -> JSONValue {
-    let (new, old) = (try encode(model, for: .comparing, keys: nil), try encode(original, for: .comparing, keys: nil))
+    let (new, old) = (
+      try encode(model, for: .comparing, defaults: WireDefaults()),
+      try encode(original, for: .comparing, defaults: WireDefaults())
+    )
     let patch = new.withStack { new.changes(from: old) }
-    return patch.members?.isEmpty == false ? patch.including(alwaysSent(in: new, keys: nil), from: new) : patch
+    return patch.members?.isEmpty == false
+      ? patch.including(alwaysSent(in: new, defaults: WireDefaults()), from: new) : patch
   }
 
-  /// `keys` is the style of the whole API, for the mappings that name none.
-  package func encode(_ model: Model, for purpose: WritingPurpose, keys: KeyStyle?) throws -> JSONValue {
-    let pass = WritingPass(defaultKeys: keys)
+  /// `defaults` are those of the whole API.
+  package func encode(_ model: Model, for purpose: WritingPurpose, defaults: WireDefaults) throws -> JSONValue {
+    let pass = WritingPass(defaults: defaults)
     pass.keepsEnvelopes = purpose == .comparing
     return try pass.write(model, by: recipe)
   }
 
   /// The wire keys of a written model that go into every patch.
-  package func alwaysSent(in written: JSONValue, keys: KeyStyle?) -> PropertySet {
+  package func alwaysSent(in written: JSONValue, defaults: WireDefaults) -> PropertySet {
     guard recipe.shape.fields.contains(where: \.rules.isAlwaysSent) else { return .empty }
-    var defaults = DefaultKeys(keys)
+    var defaults = DefaultsCache(defaults)
     return recipe.shape.fields(in: defaults.apply(to: recipe.conventions)).reduce(.empty) { sent, field in
       guard field.rules.isAlwaysSent, let path = field.rules.destination.outboundKeys,
         path.reduce(written, { $0?[$1] }) != nil

@@ -12,6 +12,8 @@ public struct MappingOptions: Sendable {
   package var stopsWhenCancelled: Bool = false
   /// Where the pass gets its readers. A mapping has a pool for its own calls.
   package var readerPool: ReaderPool?
+  /// What the links of the payload lead to, if it is a linked document.
+  package var links: LinkIndex?
 
   /// Makes options; the defaults are strict.
   public init(isTolerant: Bool = false, metadata: JSONValue = [:], onEvent: (@Sendable (MappingEvent) -> Void)? = nil) {

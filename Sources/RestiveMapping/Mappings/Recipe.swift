@@ -70,6 +70,8 @@ final class Conventions: Sendable {
     var keys: KeyStyle
     /// Whether the mapping chose `keys`. If not, the style of the whole API applies.
     var namesKeys: Bool = true
+    /// Whether the defaults of the whole API have been filled in.
+    var hasDefaults: Bool = false
     var dates: Recipe<Date>?
     var sendsNull: Bool = false
     var resetsAbsent: Bool = false

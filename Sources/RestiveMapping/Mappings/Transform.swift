@@ -20,6 +20,11 @@ public struct Transform<Value>: Sendable {
 }
 
 extension Transform where Value == Date {
+  /// The default spellings, written as ISO 8601, for a field or mapping that differs from its API's conventions.
+  public static var iso8601: Self {
+    Transform(from: JSONValue.self, decode: { try $0.decode(as: Date.self) }, encode: { try JSONValue(encoding: $0) })
+  }
+
   /// Seconds since 1970, with a fraction if there is one.
   public static var epochSeconds: Self {
     Transform(from: Double.self, decode: date(epochSeconds:), encode: { $0.timeIntervalSince1970 })

@@ -8,9 +8,9 @@ package struct WireField: Sendable {
 }
 
 extension Mapping {
-  /// The properties that have a field of their own. `keys` is the style of the whole API.
-  package func wireFields(keys: KeyStyle?) -> [WireField] {
-    var defaults = DefaultKeys(keys)
+  /// The properties that have a field of their own. `defaults` are those of the whole API.
+  package func wireFields(defaults: WireDefaults) -> [WireField] {
+    var defaults = DefaultsCache(defaults)
     return recipe.shape.fields(in: defaults.apply(to: recipe.conventions)).compactMap { field in
       guard let path = field.rules.destination.outboundKeys else { return nil }
       let property: String
@@ -24,8 +24,8 @@ extension Mapping {
   }
 
   /// The key of a property that has no field of its own.
-  package func wireKey(for property: String, keys: KeyStyle?) -> String {
-    var defaults = DefaultKeys(keys)
+  package func wireKey(for property: String, defaults: WireDefaults) -> String {
+    var defaults = DefaultsCache(defaults)
     return defaults.apply(to: recipe.conventions).settings.keys.key(for: property)
   }
 }

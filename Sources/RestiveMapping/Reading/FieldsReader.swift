@@ -186,7 +186,7 @@ final class KeyPathReader<Model, Value>: PropertyReader<Model> {
   /// The payload's own value for the property, read once more and apart from the store.
   private func given(by source: Source?, _ pass: MappingPass) -> [Value] {
     guard case .node(let node) = source, let document = try? JSONDocument(pass.tape.value(at: node)) else { return [] }
-    let apart = MappingPass(document, readers: ReaderCache(defaultKeys: pass.readers.defaultKeys.style))
+    let apart = MappingPass(document, readers: ReaderCache(defaults: pass.readers.defaults))
     let reader =
       try? access.recipe.map { try apart.readers.reader(of: $0.value) }
       ?? apart.readers.reader(for: Value.self, conventions)

@@ -42,6 +42,7 @@ package struct MappingJob<Value>: Sendable {
     pass.report(.started)
     do {
       let value = try body(pass)
+      try pass.readObjectsSetAside()
       if let failure = pass.foreignFailure { throw failure }
       pass.report(.finished)
       return value
@@ -63,9 +64,9 @@ extension MappingPass {
     try read(at: keyPath, onto: target) { try readers.reader(of: mapping.recipe) }
   }
 
-  /// Reads the whole payload by the type's own mapping or conformance.
-  package func read<Value>(_ type: Value.Type, onto target: Value?) throws -> Value? {
-    try read(at: nil, onto: target) { try readers.reader(for: type, .standard) }
+  /// Reads by the type's own mapping or conformance, from a key path or else the whole payload.
+  package func read<Value>(_ type: Value.Type, at keyPath: String? = nil, onto target: Value?) throws -> Value? {
+    try read(at: keyPath, onto: target) { try readers.reader(for: type, .standard) }
   }
 
   private func read<Value>(at keyPath: String?, onto target: Value?, reader: () throws -> ValueReader<Value>) throws

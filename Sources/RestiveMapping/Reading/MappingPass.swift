@@ -22,6 +22,11 @@ package final class MappingPass {
   /// Members given up under the replace policy, held until it is sure that the merge was onto the right object.
   var replacements: [(former: [Any], current: [Any])] = []
   var mergeDepth: Int = 0
+  /// How many entities are being read, one inside another.
+  @exclusivity(unchecked) var entityDepth: Int = 0
+  var followed: FollowedLinks = FollowedLinks()
+  /// Whether the entities being read are no part of the value, which has only references to them.
+  @exclusivity(unchecked) package internal(set) var isReadingAside: Bool = false
   var observer: (@Sendable (MappingEvent) -> Void)? { didSet { isObserved = observer != nil } }
   @exclusivity(unchecked) private(set) var isObserved: Bool = false
 

@@ -13,15 +13,18 @@ final class ReaderCache {
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, reader: AnyObject)] = [:]
   private var handlers: [ObjectIdentifier: any ResettableHandler] = [:]
   @exclusivity(unchecked) private var entityReaders: [(recipe: ObjectIdentifier, reader: Unretained<AnyObject>)] = []
-  private(set) var defaultKeys: DefaultKeys
+  private var completed: DefaultsCache
   private var nodesSeen: Int = 0
   private var passes: Int = 0
 
-  init(resolver: (any EntityResolver)? = nil, storage: StoredJSON.Rules? = nil, defaultKeys: KeyStyle? = nil) {
-    self.defaultKeys = DefaultKeys(defaultKeys)
+  init(resolver: (any EntityResolver)? = nil, storage: StoredJSON.Rules? = nil, defaults: WireDefaults = WireDefaults())
+  {
+    completed = DefaultsCache(defaults)
     self.resolver = resolver
     self.storage = storage
   }
+
+  var defaults: WireDefaults { completed.defaults }
 
   /// Mappings that are made anew for each call, and keys that are data, would otherwise pile up for good.
   var isWorthKeeping: Bool { passes < 2000 && byType.count + byRecipe.count < 1000 }
@@ -40,13 +43,13 @@ final class ReaderCache {
   }
 
   func reader<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueReader<Value> {
-    let conventions = defaultKeys.apply(to: conventions)
+    let conventions = completed.apply(to: conventions)
     let key = TypeInContext(type, conventions)
     // Unsafe invariant: what is filed under a type is a reader of that type.
     if let reader = byType[key] { return unsafeDowncast(reader, to: ValueReader<Value>.self) }
     let reader =
       try storage?.reader(for: type) ?? builtInReader(for: type, conventions) ?? readerOfOwnMapping(for: type)
-      ?? codableReader(for: type, conventions)
+      ?? followingLinks(codableReader(for: type, conventions))
     byType[key] = reader
     return reader
   }
@@ -56,9 +59,10 @@ final class ReaderCache {
     if let known = byRecipe[ObjectIdentifier(recipe)] {
       return unsafeDowncast(known.reader, to: ValueReader<Value>.self)
     }
-    var reader = try recipe.shape.makeReader(defaultKeys.apply(to: recipe.conventions), self)
-    if recipe.shape.readsProperties, let handler = handler(for: Value.self) {
-      reader = EntityReader(reader, recipe: recipe, handler: handler)
+    var reader = try recipe.shape.makeReader(completed.apply(to: recipe.conventions), self)
+    if recipe.shape.readsProperties {
+      if let handler = handler(for: Value.self) { reader = EntityReader(reader, recipe: recipe, handler: handler) }
+      reader = followingLinks(reader)
     }
     byRecipe[ObjectIdentifier(recipe)] = (recipe, reader)
     return reader
@@ -80,6 +84,9 @@ final class ReaderCache {
       return reader as? ValueReader<Value>
     }
     if let scalar = type as? any WireScalar.Type { return scalar.makeReader() as? ValueReader<Value> }
+    if storage == nil, let key = type as? any ForeignKey.Type {
+      return try key.makeReader(conventions, self) as? ValueReader<Value>
+    }
     return try (type as? any WireContainer.Type)?.makeReader(conventions, self) as? ValueReader<Value>
   }
 
@@ -88,6 +95,12 @@ final class ReaderCache {
   ) -> ValueReader<Value> {
     let table = KeyTable(owner: type, conventions: conventions, overrides: overrides)
     return (type as? any Decodable.Type)?.makeReader(table) as? ValueReader<Value> ?? ValueReader()
+  }
+
+  /// Only an API with linked documents pays for looking at links.
+  private func followingLinks<Value>(_ reader: ValueReader<Value>) -> ValueReader<Value> {
+    guard let names = defaults.typeNames, !reader.isScalar, Value.self != UUID.self else { return reader }
+    return LinkReader(reader, typeName: names(Value.self))
   }
 
   private func readerOfOwnMapping<Value>(for type: Value.Type) throws -> ValueReader<Value>? {

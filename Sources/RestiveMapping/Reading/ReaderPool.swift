@@ -2,15 +2,15 @@
 package final class ReaderPool: Sendable {
   /// Those for passes with no resolver, and those for passes with one.
   private let idle: Locked<(plain: [ReaderCache], resolving: [ReaderCache])> = Locked(([], []))
-  private let defaultKeys: KeyStyle?
+  private let defaults: WireDefaults
 
-  /// `defaultKeys` is the style for the mappings that name none.
-  package init(defaultKeys: KeyStyle? = nil) { self.defaultKeys = defaultKeys }
+  /// `defaults` hold for the mappings that say nothing else.
+  package init(defaults: WireDefaults = WireDefaults()) { self.defaults = defaults }
 
   func take(for resolver: (any EntityResolver)?) -> ReaderCache {
     let readers =
       idle.withLock { resolver == nil ? $0.plain.popLast() : $0.resolving.popLast() }
-      ?? ReaderCache(defaultKeys: defaultKeys)
+      ?? ReaderCache(defaults: defaults)
     readers.turn(to: resolver)
     return readers
   }

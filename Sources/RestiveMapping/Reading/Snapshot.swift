@@ -78,7 +78,7 @@ final class Snapshot: UniformEncoder {
     let snapshot: Snapshot
 
     func add<Value: Encodable>(_ value: Value, _ key: Key) { snapshot.values.append((key.stringValue, value)) }
-    func omit(_ key: Key) {}
+    func omit<Value: Encodable>(_ type: Value.Type, _ key: Key) {}
     func superEncoder() -> any Encoder { snapshot.child("super") }
     func superEncoder(forKey key: Key) -> any Encoder { snapshot.child(key.stringValue) }
   }

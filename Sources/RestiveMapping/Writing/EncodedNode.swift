@@ -98,7 +98,8 @@ struct KeyedWriter<Key: CodingKey>: UniformKeyedEncoding {
     try add(value, key) { slot in try node.pass.placing(slot.key.text) { try node.write(value, slot) } }
   }
 
-  func omit(_ key: Key) throws {
+  func omit<Value: Encodable>(_ type: Value.Type, _ key: Key) throws {
+    if node.pass.marksAsLink(type) { return try add(Value?.none, key) }
     let slot = node.table.slot(for: key.stringValue).object
     if !slot.isPlain {
       try node.override?(slot, nil, &node.members)

@@ -32,9 +32,10 @@ class FieldWriter<Model> {
     _ model: UnsafePointer<Model>, to members: inout [JSONValue.Member], _ pass: WritingPass,
     property: () throws -> JSONValue
   ) throws {
-    let value = try pass.placing(field.rules.destination.text) {
+    var value = try pass.placing(field.rules.destination.text) {
       try isComputed ? computed(model.pointee, pass) : property()
     }
+    if pass.marksLinks, field.rules.standIn != nil, let link = WrittenLink(value) { value = link.explicit.value }
     if let key, !value.isNull { members.append((key, value)) } else { add(value, to: &members, pass) }
   }
 

@@ -20,11 +20,14 @@ final class WritingPass {
   /// The recipe is held too, so that its address cannot come to mean another.
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, writer: AnyObject)] = [:]
   @exclusivity(unchecked) private var depth: Int = 0
-  private var defaultKeys: DefaultKeys
+  private var completed: DefaultsCache
+  /// Whether the links of the outermost object are written as ``WrittenLink``s.
+  let marksLinks: Bool
 
-  init(storage: StoredJSON.Rules? = nil, defaultKeys: KeyStyle? = nil) {
+  init(storage: StoredJSON.Rules? = nil, defaults: WireDefaults = WireDefaults()) {
     self.storage = storage
-    self.defaultKeys = DefaultKeys(defaultKeys)
+    completed = DefaultsCache(defaults)
+    marksLinks = defaults.marksLinks
   }
 
   func write<Value>(_ value: Value, _ conventions: Conventions = .standard) throws -> JSONValue {
@@ -40,13 +43,13 @@ final class WritingPass {
   }
 
   func writer<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueWriter<Value> {
-    let conventions = defaultKeys.apply(to: conventions)
+    let conventions = completed.apply(to: conventions)
     let key = TypeInContext(type, conventions)
     // Unsafe invariant: what is filed under a type is a writer of that type.
     if let writer = byType[key] { return unsafeDowncast(writer, to: ValueWriter<Value>.self) }
-    let writer =
+    let writer = markingLinks(
       try storage?.writer(for: type) ?? builtInWriter(for: type, conventions) ?? writerOfOwnMapping(for: type)
-      ?? codableWriter(for: type, conventions)
+        ?? codableWriter(for: type, conventions), sendsNull: conventions.settings.sendsNull)
     byType[key] = writer
     return writer
   }
@@ -56,13 +59,16 @@ final class WritingPass {
     if let known = byRecipe[ObjectIdentifier(recipe)] {
       return unsafeDowncast(known.writer, to: ValueWriter<Value>.self)
     }
-    let writer = try recipe.shape.makeWriter(defaultKeys.apply(to: recipe.conventions), self)
+    let writer = markingLinks(try recipe.shape.makeWriter(completed.apply(to: recipe.conventions), self))
     byRecipe[ObjectIdentifier(recipe)] = (recipe, writer)
     return writer
   }
 
   func builtInWriter<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueWriter<Value>? {
     if type == Date.self, let dates = conventions.settings.dates { return try writer(of: dates) as? ValueWriter<Value> }
+    if type == UUID.self, completed.defaults.lowercasesUUIDs {
+      return ValueWriter<UUID> { id, _ in JSONValue(id.uuidString.lowercased()) } as? ValueWriter<Value>
+    }
     if type == JSONValue.self { return ValueWriter<JSONValue> { value, _ in value } as? ValueWriter<Value> }
     if let scalar = type as? any WireScalar.Type { return scalar.makeWriter() as? ValueWriter<Value> }
     return try (type as? any WireContainer.Type)?.makeWriter(conventions, self) as? ValueWriter<Value>
@@ -105,6 +111,22 @@ final class WritingPass {
     if let error = thrown as? MappingError { return error.inside(step) }
     guard storage == nil else { return thrown }
     return MappingError(.unencodable, "The value could not be written: \(thrown)", path: step, underlying: thrown)
+  }
+
+  /// Whether a property of this type, of the object being written, is marked as a link.
+  func marksAsLink(_ type: Any.Type) -> Bool { marksLinks && depth == 0 && linkShape(of: type) != nil }
+
+  private func linkShape(of type: Any.Type) -> LinkShape? {
+    completed.defaults.typeNames.flatMap { LinkShape(type, names: $0) }
+  }
+
+  private func markingLinks<Value>(_ plain: ValueWriter<Value>, sendsNull: Bool = false) -> ValueWriter<Value> {
+    guard marksLinks, let shape = linkShape(of: Value.self) else { return plain }
+    return ValueWriter { value, pass in
+      guard pass.depth == 1 else { return try plain.write(value, pass) }
+      let link = try shape.write(value, pass)
+      return (sendsNull ? link.explicit : link).value
+    }
   }
 
   private func writerOfOwnMapping<Value>(for type: Value.Type) throws -> ValueWriter<Value>? {

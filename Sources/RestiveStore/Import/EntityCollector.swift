@@ -47,6 +47,8 @@ final class EntityCollector: StorableResolver {
     encodesAhead = transaction == nil
   }
 
+  var collectsEntities: Bool { true }
+
   /// The rows of all that was collected.
   func encode() throws -> PayloadGraph {
     var payload = try encoder.finish(adding: Array(collected.entities[handedOver...]))
@@ -123,26 +125,33 @@ final class EntityCollector: StorableResolver {
   private func read<Model>(
     _ patch: EntityPatch<Model>, onto base: Model?, table: ModelTable<Model>, memory: Memory, pass: MappingPass
   ) throws -> PayloadEntity<Model> {
+    let isOutermost = depth == 0 && !pass.isReadingAside
     depth += 1
     defer { depth -= 1 }
     do {
       var base = base
+      if patch.isBareLink {
+        // An id is all that there is to read, so the object must be one that the store or the caller has.
+        let given = stored == nil ? nil : identity(in: patch, table: table, pass: pass)
+        if try given == nil || base.map(table.identity) != given { base = nil }
+      }
       if let stored, let identity = identity(in: patch, table: table, pass: pass) {
         let earlier = memory.byIdentity[identity].flatMap { collected.entities[$0] as? PayloadEntity<Model> }
         // A record that follows its own tombstone must not take the flag from there.
         let model = earlier?.isTombstone == true && depth == 1 ? nil : earlier?.model
         base = try model ?? storedObject(identity, in: stored) ?? base
       }
-      return try PayloadEntity(reading: patch, onto: base, table: table, isOutermost: depth == 1, pass: pass)
+      return try PayloadEntity(reading: patch, onto: base, table: table, isOutermost: isOutermost, pass: pass)
     } catch let error as MappingError {
       if error.code == .missingKey { needsStoredRows = true }
       collected.failures[PayloadPlace(Model.self, patch.place)] = error
-      failed.append((patch.place, table.type, identity(in: patch, table: table, pass: pass), depth == 1))
+      failed.append((patch.place, table.type, identity(in: patch, table: table, pass: pass), isOutermost))
       throw error
     }
   }
 
   func identity<Model>(in patch: EntityPatch<Model>, table: ModelTable<Model>, pass: MappingPass) -> Identity? {
+    guard !patch.isBareLink || table.identityKeys.count == 1 else { return nil }
     let identity = Identity(table.identityKeys) { (try? $0.payload?.given(patch, pass)) ?? .null }
     return identity.isComplete ? identity : nil
   }

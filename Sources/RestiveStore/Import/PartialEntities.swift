@@ -41,6 +41,8 @@ final class PartialEntities: StorableResolver {
     collector = EntityCollector(catalog: transaction.catalog, transaction: transaction)
   }
 
+  var collectsEntities: Bool { true }
+
   /// `nil` if the payload has no such entities.
   func plan<Value>(_ job: MappingJob<Value>) throws -> ImportPlan<Value>? {
     for _ in 0..<Self.maxTrials {
@@ -106,7 +108,7 @@ final class PartialEntities: StorableResolver {
   ) throws -> Model {
     let (place, table) = (PayloadPlace(Model.self, patch.place), try transaction.catalog.table(for: Model.self))
     if let tombstone = tombstones[place] {
-      if showsTombstones, depth == 0, let model = tombstone.model as? Model { return model }
+      if showsTombstones, depth == 0, !pass.isReadingAside, let model = tombstone.model as? Model { return model }
       // Lists and optionals go without it.
       throw MappingError(.leftOut, "This \(Model.self) is deleted.", underlying: tombstone.error)
     }

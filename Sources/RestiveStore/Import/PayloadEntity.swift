@@ -26,7 +26,9 @@ class EntityOccurrence: @unchecked Sendable {
       throw patch.missingIdentity(table.type.identityColumns[missing], in: pass)
     }
     type = table.type
-    modification = type.modification == nil ? nil : try table.declaration.modification?.key.payload?.given(patch, pass)
+    modification =
+      type.modification == nil || patch.isBareLink
+      ? nil : try table.declaration.modification?.key.payload?.given(patch, pass)
     mentions = try patch.mentions(in: pass)
     isTombstone = table.declaration.isTombstone?(model) ?? false
     place = patch.place

@@ -3,8 +3,9 @@ import RestiveMapping
 
 /// A link by id, for foreign keys and cycles.
 ///
-/// On the wire it is the id alone. The object need not be stored yet: `ObjectStore.find` gives `nil` until it
-/// arrives. A reference to a draft follows it when the server gives it its real id.
+/// On the wire it is the id alone. If an answer has the object in its place or beside it, that is stored too. The
+/// object need not be stored yet: `ObjectStore.find` gives `nil` until it arrives.
+/// A reference to a draft follows it when the server gives it its real id.
 public struct Reference<Model: Storable>: Codable, Hashable, Sendable {
   enum Target: Hashable, Sendable {
     case id(Model.ID)
@@ -44,6 +45,15 @@ public struct Reference<Model: Storable>: Codable, Hashable, Sendable {
 extension Reference: CustomStringConvertible {
   /// The type, and the id if there is one.
   public var description: String { id.map { "\(Model.self) \($0)" } ?? "\(Model.self) draft" }
+}
+
+extension Reference: ForeignKey {
+  package typealias Referent = Model
+
+  package static var identityKey: String {
+    let keys = Model.table.identity
+    return keys.count == 1 ? keys[0].column : "id"
+  }
 }
 
 /// What the store needs of a reference whose model it does not know.

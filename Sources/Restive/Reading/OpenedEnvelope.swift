@@ -1,0 +1,41 @@
+/// An answer's body as the API's envelope lays it out: where its value is, and what that links to.
+struct OpenedEnvelope: Sendable {
+  /// The body. Only the resources of a JSON:API document have been rewritten, so links and counts are where they were.
+  let document: JSONDocument
+  let links: LinkIndex?
+  /// The key path of the value, for whatever names none of its own; `nil` for the whole body.
+  let valuePath: String?
+  /// Whether this is a JSON:API document with only `meta`, by which a server says that it took a write as it was sent.
+  let isAcknowledgement: Bool
+
+  /// With `mayLackList`, an object without the key path of lists has an empty one, and is not read whole.
+  init(_ body: JSONDocument, for type: Any.Type, _ conventions: APIConventions, mayLackList: Bool) throws {
+    // Whoever asks for plain JSON gets the body as it came.
+    let envelope = type == JSONValue.self ? APIEnvelope() : conventions.envelope
+    let flat = envelope.holdsResources ? try JSONAPIFlattening(body) : nil
+    let document = flat?.document ?? body
+    var links = flat?.index ?? (envelope.sideLoads.isEmpty ? nil : LinkIndex())
+    for list in envelope.sideLoads {
+      try links?.addList(
+        at: list.keyPath, in: document, type: list.type.flatMap(conventions.typeName), typeKey: list.typeKey,
+        idKey: list.idKey)
+    }
+    self.document = document
+    self.links = links
+    valuePath = Self.path(of: type, in: document, envelope, mayLackList: mayLackList)
+    isAcknowledgement = envelope.holdsResources && flat == nil && document.has("meta") && !document.has("errors")
+  }
+
+  private static func path(of type: Any.Type, in document: JSONDocument, _ envelope: APIEnvelope, mayLackList: Bool) -> String? {
+    guard envelope.lists != nil || envelope.objects != nil, (try? document.outline(at: "")) == .single else {
+      return nil
+    }
+    func present(_ keyPath: String?) -> String? { keyPath.flatMap { !$0.isEmpty && document.has($0) ? $0 : nil } }
+    if ((type as? any OptionalValue.Type)?.wrappedType ?? type) is any ElementList.Type {
+      return present(envelope.lists) ?? present(envelope.objects) ?? (mayLackList ? envelope.lists : nil)
+    }
+    // With no type to go by, a body with an id is an object, even if it has a property that is named like the list.
+    guard type == Void.self, !document.has("id") else { return present(envelope.objects) }
+    return present(envelope.lists) ?? present(envelope.objects)
+  }
+}

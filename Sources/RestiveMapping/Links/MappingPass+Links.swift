@@ -1,0 +1,82 @@
+/// What one pass knows about the links that it has followed.
+struct FollowedLinks {
+  struct Visit: Hashable {
+    let object: Int
+    let reader: ObjectIdentifier
+    /// The store tells an outermost entity from a nested one, so it must be shown each.
+    let isNested: Bool
+    let isShallow: Bool
+  }
+
+  /// The most links that are followed one from another.
+  static let depthLimit: Int = 100
+
+  /// Each object is read once, however many link to it.
+  var results: [Visit: Result<Any, any Error>] = [:]
+  var underWay: Set<Visit> = []
+  var depth: Int = 0
+  /// Set inside the object that closes a cycle, whose optional and to-many links stay empty.
+  var isShallow: Bool = false
+  /// The objects that references have led to. They are read after the value, so that a long chain needs no stack.
+  var referenced: [(object: Int, reader: any AsideReader)] = []
+  var everReferenced: Set<Visit> = []
+}
+
+/// Reads an object only so that the store sees it.
+protocol AsideReader: AnyObject {
+  func readAside(_ object: Int, _ pass: MappingPass) throws
+}
+
+extension MappingPass {
+  var links: LinkIndex? { isReadingComputed ? nil : options.links }
+
+  /// Has the store see an object that the value holds only the id of.
+  func setAside(_ object: Int, for reader: any AsideReader) {
+    guard !isReadingComputed, readers.resolver?.collectsEntities == true else { return }
+    let visit = FollowedLinks.Visit(object: object, reader: ObjectIdentifier(reader), isNested: true, isShallow: false)
+    if followed.everReferenced.insert(visit).inserted { followed.referenced.append((object, reader)) }
+  }
+
+  /// A reference needs no stored object, so one that has too little to be stored is only reported.
+  func readObjectsSetAside() throws {
+    isReadingAside = true
+    defer { isReadingAside = false }
+    while let (object, reader) = followed.referenced.popLast() {
+      do {
+        try reader.readAside(object, self)
+      } catch let error as MappingError where foreignFailure == nil {
+        if error.code == .leftOut { continue }
+        guard error.code == .missingKey || (options.isTolerant && error.code != .invalidMapping) else { throw error }
+        skipped.append(error)
+        report(.skippedElement, path: path(of: object), error: error)
+      }
+    }
+  }
+
+  /// Refuses to read an object, or a link to one, as a model of another type.
+  func requireType(_ given: String?, toBe name: String?, of model: Any.Type, at node: Int) throws {
+    guard let given, let name, given != name else { return }
+    throw error(
+      .typeMismatch,
+      "Expected the type \"\(name)\" for \(model), found \"\(given.prefix(40))\". Set the model's type name in the "
+        + "API's conventions, or read several types with a dynamic mapping.", at: node)
+  }
+
+  /// It counts as a missing key, since a stored row can supply what it lacks.
+  func unresolvedLink(to model: Any.Type, at node: Int) -> MappingError {
+    error(
+      .missingKey,
+      "The answer has only the id of this \(model), and no such object is stored. Make the property a Reference, or "
+        + "have the server include the object.", at: node)
+  }
+
+  /// A key of the object that a typed link stands for, as in the source `author.name`.
+  func member(_ key: WireKey, behind link: Int) -> Source?? {
+    guard let links, let type = links.types[link] else { return .none }
+    contextReads += 1
+    if let object = links.object(ofType: type, idAt: link, in: tape) {
+      return .some(tape.value(for: key, in: object).map(Source.node))
+    }
+    return .some(key.text == "id" ? .node(link) : key.text == "type" ? .computed(JSONValue(type)) : nil)
+  }
+}
