@@ -25,6 +25,8 @@ public struct APIConventions: APIComponent {
   public var paging: Pagination = .linkHeader
   /// What a PATCH of an edit holds, whether it is queued or sent at once.
   public var changes: PatchStyle = .mergePatch
+  /// How a failure shows in an answer whose status says success.
+  public var errors: ErrorConvention = .byStatus
 
   private var typeNames: [ObjectIdentifier: String] = [:]
 

@@ -1,4 +1,4 @@
-/// One call of the app's: a verb, a batch, a walk of pages, a sync, or an attempt of a queued write.
+/// One call of the app's: a verb, a batch, a walk of pages, a sync, a followed stream, or an attempt of a queued write.
 ///
 /// From its first line to its last it has the same settings, the same epoch of the store, which a reset ends, and the
 /// same ticket, which `cancelAll` reaches. It may make many requests, and each goes the same way:
@@ -112,7 +112,7 @@ final class ObjectCall: Sendable {
     return value
   }
 
-  /// Sends a request, and returns its answer if the status is accepted.
+  /// Sends a request, and returns its answer if the status is accepted and the body reports no failure.
   func send(
     _ request: TrackedRequest, effect: StoreStamp.Effect = .unknown, adding headers: HTTPHeaders = [:],
     alsoAccepting statuses: Set<Int> = []
@@ -124,7 +124,12 @@ final class ObjectCall: Sendable {
       request.gate.bind(toVersion: try await store.require(epoch))
     }
     do {
-      let response = try await request.open.response(adding: headers, alsoAccepting: statuses)
+      var response = try await request.open.response(adding: headers, alsoAccepting: statuses)
+      if api.conventions.errors.judge != nil, let refusal = try await context.refusal(in: response) {
+        // A DELETE takes "gone" for done, however the server says it.
+        guard let implied = refusal.impliedStatus, statuses.contains(implied) else { throw refusal }
+        response.status = implied
+      }
       var stamp = request.stamp
       if let departure = response.departure { stamp?.departure = departure }
       stamp?.effect = method == .get || method == .head ? .none : effect
@@ -144,6 +149,7 @@ final class ObjectCall: Sendable {
     guard options.acceptedStatuses?.contains(response.status) ?? response.isSuccess else {
       throw try await context.decoding(ResponseError(response: response))
     }
+    if let refusal = try await context.refusal(in: response) { throw try await context.decoding(refusal) }
     return Arrival(response: response, context: context, ticket: nil, stamp: makeStamp())
   }
 

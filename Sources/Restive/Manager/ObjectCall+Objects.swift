@@ -43,7 +43,8 @@ extension ObjectCall {
         return try edit?.effect(creates: method == .post, in: transaction) ?? .unknown
       }
     }
-    let arrival = try await send(request, effect: effect, alsoAccepting: target == nil ? [] : [304])
+    var arrival = try await send(request, effect: effect, alsoAccepting: target == nil ? [] : [304])
+    if method == .post { arrival = try await takingID(fromLocationOf: arrival, for: target) }
     let answer = try await read(arrival, onto: target)
     guard let edit, arrival.response.isSuccess, method == .put || method == .patch else {
       return try await commit(answer)

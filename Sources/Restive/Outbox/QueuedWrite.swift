@@ -40,6 +40,9 @@ public struct QueuedWrite: Sendable, Hashable, Identifiable {
     public let status: Int?
     /// The first 64 KiB of the answer's body.
     public let body: Data?
+
+    /// Filled in when the write is shown to the app.
+    var reader: Reader = Reader()
   }
 
   /// The write's place in the order of sending. It is never used again.

@@ -15,7 +15,7 @@ enum Verdict: Equatable {
     case _ where trip.diversion != nil:
       self = .unknown(canRepeat: isSafeToRepeat, isSilent: error is TransportError || error is CancellationError)
     case let error as ResponseError:
-      switch error.status {
+      switch error.impliedStatus ?? error.status {
       case 401, 407, 511: self = .notSent
       case 408, 421, 425, 429, 503: self = .notReady
       case 403 where error.response.headers["Retry-After"] != nil: self = .notReady

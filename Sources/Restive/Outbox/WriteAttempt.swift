@@ -100,7 +100,8 @@ struct WriteAttempt: Sendable {
       }
       // Only a create cannot do without the answer, and only after a redirect could it be another's.
       let needsAnswer = write.kind == .create || (!record.redirects.isEmpty && record.diversion != 303)
-      return try await commit(arrival, onto: target, needingAnswer: needsAnswer, call).with(())
+      let answered = write.kind == .create ? try await call.takingID(fromLocationOf: arrival, for: target) : arrival
+      return try await commit(answered, onto: target, needingAnswer: needsAnswer, call).with(())
     }
   }
 

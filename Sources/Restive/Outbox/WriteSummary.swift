@@ -19,6 +19,7 @@ extension WriteLog {
     let api = pipeline.router.snapshot
     return writes.map { write in
       var write = write
+      write.failure?.reader.api = api
       let recorded = try? record(of: write)
       write.summary.method = write.method(recorded: recorded?.method, policy: api.outboxPolicy)
       write.summary.type = write.row.flatMap { api.storedTypes[$0.table] }

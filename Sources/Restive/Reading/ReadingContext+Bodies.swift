@@ -3,6 +3,7 @@ import Foundation
 extension ReadingContext {
   /// The body, parsed and passed through the hooks; `nil` if there is none.
   func document(of response: RESTResponse) throws -> JSONDocument? {
+    if let standIn { return standIn }
     guard response.request.method != .head, response.status != 304 else { return nil }
     let start = Self.start(of: response.body)
     guard !start.isEmpty || options.parsesEmptyBody else { return nil }
@@ -23,9 +24,15 @@ extension ReadingContext {
 
   /// The error with what the error descriptors make of its body. A body that fits none is left as bytes.
   func decoding(_ error: ResponseError) async throws -> ResponseError {
-    let descriptors = descriptors(for: error.response, errors: true)
+    var error = error
+    error.readers = api.readers
+    var implied = error.response
+    implied.status = error.impliedStatus ?? error.status
+    let descriptors =
+      descriptors(for: error.response, errors: true)
+      + (error.impliedStatus == nil ? [] : descriptors(for: implied, errors: true))
     guard !descriptors.isEmpty else { return error }
-    return try await MappingExecutor.run { [self] in
+    return try await MappingExecutor.run { [self, error] in
       let response = error.response
       guard let document = try? client.settings.formats.document(from: response.body, as: response.mediaType ?? .json)
       else { return error }

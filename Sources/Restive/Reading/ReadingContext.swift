@@ -5,8 +5,13 @@ final class ReadingContext: Sendable {
   /// `nil` also when the call skips the store.
   let store: ObjectStore?
   let options: ObjectOptions
+  /// What is read in place of the answer's body, if that has been put together from other parts of the answer.
+  let standIn: JSONDocument?
 
-  init(api: APISnapshot, client: ClientSnapshot, store: ObjectStore?, options: ObjectOptions) {
+  init(
+    api: APISnapshot, client: ClientSnapshot, store: ObjectStore?, options: ObjectOptions, standIn: JSONDocument? = nil
+  ) {
+    self.standIn = standIn
     self.api = api
     self.client = client
     self.store = store

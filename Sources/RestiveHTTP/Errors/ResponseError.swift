@@ -1,7 +1,7 @@
 import Foundation
 import RestiveMapping
 
-/// The server answered with a status that is not accepted.
+/// The server answered with a status that is not accepted, or with a body that reports a failure.
 public struct ResponseError: LocalizedError, CustomStringConvertible {
   /// The whole answer.
   public var response: RESTResponse
@@ -10,6 +10,12 @@ public struct ResponseError: LocalizedError, CustomStringConvertible {
   /// A likely cause, added to the description.
   package var hint: String?
   package var formats: FormatRegistry = .standard
+  /// What is wrong with the answer, as the description goes on after the status.
+  package var reason: String = "which is not an accepted status"
+  /// The error status that an answer stands for, if its own says success.
+  package var impliedStatus: Int?
+  /// The readers of the manager that made the request, which spell keys as its API does.
+  package var readers: ReaderPool?
 
   /// Creates the error for an answer, as an interceptor or a test does.
   public init(response: RESTResponse) { self.response = response }
@@ -20,12 +26,27 @@ public struct ResponseError: LocalizedError, CustomStringConvertible {
   /// Returns the body as an error descriptor mapped it, or else by the type's own mapping; `nil` if it does not fit.
   public func body<Body: Mappable>(as type: Body.Type) -> Body? {
     if let decoded = decodedBodies.lazy.compactMap({ $0 as? Body }).first { return decoded }
-    return try? Body.mapping.decode((try? response.value(using: formats).serialized()) ?? response.body)
+    return decode(by: Body.mapping, at: nil)
+  }
+
+  /// Returns the body, or what it has at a key path, as a plain `Decodable`; `nil` if it does not fit.
+  ///
+  ///     error.body(as: [String: [String]].self)  // Django's errors, by field
+  ///
+  /// After a manager's call, keys are spelled as its conventions say.
+  @_disfavoredOverload
+  public func body<Body: Decodable & Sendable>(as type: Body.Type, at keyPath: String? = nil) -> Body? {
+    decode(by: .byType, at: keyPath)
+  }
+
+  /// The details of the problem, if the body is labelled `application/problem+json` (RFC 9457).
+  public var problem: RESTProblem? {
+    response.mediaType == "application/problem+json" ? body(as: RESTProblem.self) : nil
   }
 
   /// The request, the status and the start of a JSON body, without secrets.
   public var description: String {
-    var text = "\(response), which is not an accepted status."
+    var text = "\(response), \(reason)."
     if response.location != response.request.location {
       text += " It was redirected to \(Redaction.url(response.location.text))."
     }
@@ -37,4 +58,11 @@ public struct ResponseError: LocalizedError, CustomStringConvertible {
 
   /// The same text as ``description``.
   public var errorDescription: String? { description }
+
+  private func decode<Body>(by mapping: Mapping<Body>, at keyPath: String?) -> Body? {
+    var options = MappingOptions()
+    options.readerPool = readers
+    let json = (try? response.value(using: formats).serialized()) ?? response.body
+    return try? mapping.decode(json, at: keyPath, options: options)
+  }
 }

@@ -10,6 +10,7 @@ import RestiveMapping
 public struct StreamedResponse: AsyncSequence, Sendable {
   /// The status and headers, with an empty body.
   public let response: RESTResponse
+  let ticket: RequestTicket
   fileprivate let body: ResponseStream
 
   /// Returns an iterator that continues where reading has got to.
@@ -22,16 +23,32 @@ extension RESTClient {
   /// The stream gives up its place in the queue then, so that an endless one cannot starve other requests. It stays
   /// listed, and `cancelAll` reaches it, until it ends. Failures after the headers are not retried.
   public func stream(_ request: RESTRequest) async throws -> StreamedResponse {
+    try await CallTicket(client: self).stream(request)
+  }
+}
+
+extension CallTicket {
+  /// Opens a stream as a request of this call. During the pause it is listed, and holds no place in the queue.
+  func stream(_ request: RESTRequest, gate: (any RequestGate)? = nil, after pause: Duration? = nil) async throws
+    -> StreamedResponse
+  {
     let sink = StreamSink()
-    let open = try await OpenRequest(request, of: CallTicket(client: self), sink: sink)
-    var response = try await open.endingOnFailure { try await open.response() }
+    let open = try await OpenRequest(request, of: self, gate: gate, sink: sink)
+    var response = try await open.endingOnFailure {
+      if let pause {
+        try await open.list()
+        try await open.ticket.cancellable { [clock = snapshot.settings.clock] in try await clock.sleep(for: pause) }
+      }
+      return try await open.response()
+    }
     let answer =
       sink.answer.withLock { $0.take() }
       ?? TransportResponse(status: response.status, headers: response.headers, body: ResponseStream(response.body))
     response.body = Data()
     let reading = StreamReading(open: open, answer: answer)
     return StreamedResponse(
-      response: response, body: ResponseStream(unfolding: reading.next, onRelease: { open.ticket.cancel() }))
+      response: response, ticket: open.ticket,
+      body: ResponseStream(unfolding: reading.next, onRelease: { open.ticket.cancel() }))
   }
 }
 

@@ -12,9 +12,10 @@ final class CallScene: Sendable {
     case get, conditionalGet, blankPut, delete, batch, pages, sync, incrementalSync
     case resource, conditionalResource, nextPage, resourceSync
     case queuedCreate, queuedUpdate, queuedRequest
+    case follow
 
     var isQueued: Bool { [.queuedCreate, .queuedUpdate, .queuedRequest].contains(self) }
-    var makesTwoRequests: Bool { [.batch, .pages, .sync, .incrementalSync, .resourceSync].contains(self) }
+    var makesTwoRequests: Bool { [.batch, .pages, .sync, .incrementalSync, .resourceSync, .follow].contains(self) }
     var isConditional: Bool { self == .conditionalGet || self == .conditionalResource }
   }
 
@@ -112,6 +113,7 @@ final class CallScene: Sendable {
     case .conditionalResource: try await manager.load(Self.tagged)
     case .nextPage: try await manager.loadMore(Self.list)
     case .resourceSync: try await manager.sync(Self.list)
+    case .follow: try await manager.follow(Ticket.self, from: "events", using: .serverSent.eager)
     case .queuedCreate, .queuedUpdate, .queuedRequest: try await manager.outbox.flush()
     }
   }
@@ -140,6 +142,8 @@ final class CallScene: Sendable {
     case (.get, 1) where path[0] == "tagged":
       guard request.headers["If-None-Match"] == nil else { return StubResponse(status: 304) }
       return .json(ticket(1, "stored"), headers: ["ETag": "v"])
+    case (.get, 1) where path[0] == "events":
+      return isHeld ? .events("id: 1\ndata: \(ticket(1))\n\n") : .noMore
     case (.get, 1) where request.query["page"] == nil:
       return .json("[\(ticket(1))]", headers: ["Link": #"</tickets?page=2>; rel="next""#])
     case (.get, 1): return .json(isHeld ? "[\(ticket(1)),\(ticket(2))]" : "[\(ticket(2))]")

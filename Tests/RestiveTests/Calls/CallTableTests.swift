@@ -50,12 +50,15 @@ import Testing
     var expected = Self.outcome(of: kind).map { $0.hasPrefix("\(id) ") ? "\(id) later answered" : $0 }
     // The 304 no longer stands for the row, so the server is asked again, and that answer is the latest.
     if kind.isConditional { expected = Self.outcome(of: kind) }
+    // An event is as new as its arrival, however long its connection has been open.
+    if kind == .follow { expected = Self.outcome(of: kind) }
     #expect(error == nil)
     #expect(try await scene.tickets == expected)
     if kind.isConditional { #expect(scene.server.requests.last?.target == "/tagged") }
   }
 
-  @Test(arguments: CallScene.Kind.allCases, [false, true])
+  /// An event that arrives after a deletion is the later of the two, so a followed stream is not among these.
+  @Test(arguments: CallScene.Kind.allCases.filter { $0 != .follow }, [false, true])
   func aLaterDelete(kind: CallScene.Kind, fromAnotherStore: Bool) async throws {
     let scene = try await CallScene(kind, rivalHasItsOwnStore: fromAnotherStore)
     let id = kind == .queuedCreate ? 3 : 1
@@ -133,7 +136,7 @@ import Testing
     case .queuedCreate: ["1 stored stored", "2 stored stored", "3 answered answered"]
     case .batch, .pages, .sync, .incrementalSync, .nextPage, .resourceSync:
       ["1 answered answered", "2 answered answered"]
-    case .get, .resource, .blankPut, .queuedUpdate, .queuedRequest: ["1 answered answered", "2 stored stored"]
+    case .get, .resource, .blankPut, .queuedUpdate, .queuedRequest, .follow: ["1 answered answered", "2 stored stored"]
     }
   }
 }

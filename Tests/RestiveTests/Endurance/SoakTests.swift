@@ -83,6 +83,38 @@
       #expect((20_000..<100_000).contains(failed))
     }
 
+    @Test func aLongStreamLeavesUsageFlat() async throws {
+      let (server, folder, sent) = (try LoopbackServer(recordsRequests: false), try TemporaryFolder(), Locked(0))
+      defer { server.stop() }
+      let (count, title) = (100_000, String(repeating: "x", count: 1000))
+      var response = StubResponse(headers: ["Content-Type": "text/event-stream"])
+      response.stream = ResponseStream(unfolding: {
+        let id = sent.withLock {
+          $0 += 1
+          return $0
+        }
+        return id <= count ? Data(FollowTests.upsert(id, ticket: id % 100, "\(id) \(title)").utf8) : nil
+      })
+      server.on(.get, "/events", reply: response)
+      let (stored, usage) = (Locked(0), Log<Usage>())
+      let measuring = RequestOptions {
+        $0.hooks = [
+          .willSave { _, _ in
+            let number = stored.withLock {
+              $0 += 1
+              return $0
+            }
+            if number == count / 5 || number == count { usage.append(try Usage()) }
+          }
+        ]
+      }
+      try await Fixture.manager(server.url, ObjectStore(at: folder.storeFile))
+        .follow(Ticket.self, from: "events", using: .serverSent.with { $0.reconnection = .never }, options: measuring)
+
+      try #require(usage.values.count == 2)
+      usage.values[1].expectNoGrowth(since: usage.values[0])
+    }
+
     @Test func releasingAManagerFreesItsThreadsSocketsAndFiles() async throws {
       let (server, folder) = (try serve(), try TemporaryFolder())
       defer { server.stop() }

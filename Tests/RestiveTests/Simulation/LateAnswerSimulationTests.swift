@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-/// Two stores on one file read, write and reset, while the answers come back in a seeded order. After every step the
+/// Two stores on one file read, write, follow events and reset, while the answers come back in a seeded order. After every step the
 /// store must show, for each property, the value from the latest request that has been answered, and the stored
 /// list must be what the server last gave for it, less the deleted rows.
 @Suite(.timeLimit(.minutes(3))) struct LateAnswerSimulationTests {
@@ -80,7 +80,7 @@ private struct LateAnswerSimulation {
   init(seed: UInt64) throws {
     random = SeededGenerator(state: seed)
     let (folder, stubs, (events, report)) = (try TemporaryFolder(), StubTransport(), AsyncStream<Event>.makeStream())
-    for pattern: PathPattern in ["/cards", "/cards/:id", "/board"] {
+    for pattern: PathPattern in ["/cards", "/cards/:id", "/board", "/events/:id"] {
       stubs.on(nil, pattern) { request in await withCheckedContinuation { report.yield(.request(request, $0)) } }
     }
     managers = try (0..<2).map { _ in
@@ -154,6 +154,13 @@ private struct LateAnswerSimulation {
       (known, gone, queued, lastReset, list) = ([:], [], [], clock, nil)
     case (17...18, _): await start("board") { try await manager.load(board) }
     case (19...20, _): await start("more") { try await manager.loadMore(board) }
+    case (21, let id?):
+      await start("event \(id)") {
+        let once = StreamStyle.serverSent.with { $0.reconnection = .never }
+        try await manager.follow(Card.self, from: "events/\(id)", deletingOn: "delete", using: once)
+      }
+      // An event is as new as its arrival, so it overtakes all that is held.
+      await deliver(held.removeLast())
     default: if !held.isEmpty { await deliver(held.remove(at: roll(held.count))) }
     }
   }
@@ -239,6 +246,12 @@ private struct LateAnswerSimulation {
       answer.shown = truth.mapValues { $0.filter { $0.key != "body" } }
       answer.gone = Set(1...lastID).subtracting(truth.keys)
       answer.response = tagged(JSONValue(answer.shown.sorted { $0.key < $1.key }.map(json)))
+      return
+    }
+    guard !request.path.hasPrefix("/events") else {
+      answer.shown = truth.filter { $0.key == id }
+      answer.gone = truth[id] == nil ? [id] : []
+      answer.response = .events(truth[id].map { "data: \(json(id, $0))\n\n" } ?? "event: delete\ndata: \(id)\n\n")
       return
     }
     guard var card = truth[id] else { return }

@@ -1,0 +1,21 @@
+// An id that comes without its object is put into a body of its own, and then takes the way of any sparse answer.
+extension ReadingContext {
+  /// The mapping by which this answer would give a `Model`.
+  func mapping<Model: Mappable>(of type: Model.Type, in response: RESTResponse) -> Mapping<Model> {
+    descriptors(for: response, errors: false).lazy.compactMap { $0.mapping(for: type) }.first ?? Model.mapping
+  }
+
+  /// An object with nothing but this id, under the key that `mapping` has for it.
+  func object<Model>(withID id: JSONValue, by mapping: Mapping<Model>) -> JSONValue {
+    let keys = api.conventions.defaultKeys
+    let field = mapping.wireFields(keys: keys).first { $0.property == "id" }
+    return id.nested(under: field?.keys ?? [mapping.wireKey(for: "id", keys: keys)])
+  }
+
+  /// A context that reads all of `body` by `mapping`, whatever the answer holds.
+  func reading<Model: Mappable>(_ body: JSONValue, by mapping: Mapping<Model>) throws -> ReadingContext {
+    var options = options
+    options.descriptors = [ResponseDescriptor(Model.self, mapping: mapping)]
+    return ReadingContext(api: api, client: client, store: store, options: options, standIn: try JSONDocument(body))
+  }
+}
