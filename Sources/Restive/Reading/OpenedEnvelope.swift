@@ -26,7 +26,9 @@ struct OpenedEnvelope: Sendable {
     isAcknowledgement = envelope.holdsResources && flat == nil && document.has("meta") && !document.has("errors")
   }
 
-  private static func path(of type: Any.Type, in document: JSONDocument, _ envelope: APIEnvelope, mayLackList: Bool) -> String? {
+  private static func path(of type: Any.Type, in document: JSONDocument, _ envelope: APIEnvelope, mayLackList: Bool)
+    -> String?
+  {
     guard envelope.lists != nil || envelope.objects != nil, (try? document.outline(at: "")) == .single else {
       return nil
     }

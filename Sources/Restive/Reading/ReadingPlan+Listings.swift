@@ -64,7 +64,9 @@ extension ReadingPlan {
 }
 
 extension ReadingContext {
-  var treatsAbsentListAsEmpty: Bool { options.treatsAbsentListAsEmpty || api.conventions.paging.treatsAbsentListAsEmpty }
+  var treatsAbsentListAsEmpty: Bool {
+    options.treatsAbsentListAsEmpty || api.conventions.paging.treatsAbsentListAsEmpty
+  }
 }
 
 extension RESTResponse {
