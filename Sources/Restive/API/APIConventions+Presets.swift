@@ -19,6 +19,7 @@ extension APIConventions {
       $0.uuids = .lowercase
       $0.envelope = .jsonAPI
       $0.mediaType = "application/vnd.api+json"
+      $0.errors = .whenPresent("errors")
       let positions = ["number", "offset", "cursor", "after", "before"].map { "page[\($0)]" }
       $0.paging = following(["links.next"], startingBy: Set(positions))
         .counts(PageCounts(total: "meta.pagination.count"))

@@ -3,8 +3,8 @@
 ///     APIEnvelope(lists: "results")  // {"count": 25, "results": [...]}, and single objects bare
 ///     APIEnvelope("data")  // {"data": ...} in every answer and request
 ///
-/// An answer that lacks the key path, such as a list that is not paged, is read whole. A descriptor that names a key
-/// path of its own wins, and the empty key path is the whole body.
+/// A bare list, as when an API does not page, and a bare single object are read whole. An object that lacks the list
+/// asked for is an error. A descriptor that names a key path of its own wins, and the empty key path is the whole body.
 public struct APIEnvelope: Sendable {
   /// A list of objects that an answer holds beside its value.
   struct SideLoad: Sendable {

@@ -29,7 +29,7 @@ extension Outbox {
   /// the edited properties is a conflict, even if a refresh has brought it into the store. To save again, pass the copy
   /// that was last saved as the original.
   public func update<Model: Storable>(_ edited: Model, from original: Model) async throws {
-    try await update({ try $0.reference(to: original) }, from: original) { $0 = edited }
+    try await update({ try $0.reference(to: original) }, from: original, { $0 = edited })
   }
 
   /// Removes the stored object, and queues its DELETE. A draft that never left is dropped with all its writes.

@@ -3,13 +3,12 @@ struct OpenedEnvelope: Sendable {
   /// The body. Only the resources of a JSON:API document have been rewritten, so links and counts are where they were.
   let document: JSONDocument
   let links: LinkIndex?
-  /// The key path of the value, for whatever names none of its own; `nil` for the whole body.
+  /// The key path of the value, for whatever names none of its own; `nil` for the whole body. A list may be absent.
   let valuePath: String?
   /// Whether this is a JSON:API document with only `meta`, by which a server says that it took a write as it was sent.
   let isAcknowledgement: Bool
 
-  /// With `mayLackList`, an object without the key path of lists has an empty one, and is not read whole.
-  init(_ body: JSONDocument, for type: Any.Type, _ conventions: APIConventions, mayLackList: Bool) throws {
+  init(_ body: JSONDocument, for type: Any.Type, _ conventions: APIConventions) throws {
     // Whoever asks for plain JSON gets the body as it came.
     let envelope = type == JSONValue.self ? APIEnvelope() : conventions.envelope
     let flat = envelope.holdsResources ? try JSONAPIFlattening(body) : nil
@@ -22,19 +21,18 @@ struct OpenedEnvelope: Sendable {
     }
     self.document = document
     self.links = links
-    valuePath = Self.path(of: type, in: document, envelope, mayLackList: mayLackList)
+    valuePath = Self.path(of: type, in: document, envelope)
     isAcknowledgement = envelope.holdsResources && flat == nil && document.has("meta") && !document.has("errors")
   }
 
-  private static func path(of type: Any.Type, in document: JSONDocument, _ envelope: APIEnvelope, mayLackList: Bool)
-    -> String?
-  {
+  private static func path(of type: Any.Type, in document: JSONDocument, _ envelope: APIEnvelope) -> String? {
     guard envelope.lists != nil || envelope.objects != nil, (try? document.outline(at: "")) == .single else {
       return nil
     }
     func present(_ keyPath: String?) -> String? { keyPath.flatMap { !$0.isEmpty && document.has($0) ? $0 : nil } }
     if ((type as? any OptionalValue.Type)?.wrappedType ?? type) is any ElementList.Type {
-      return present(envelope.lists) ?? present(envelope.objects) ?? (mayLackList ? envelope.lists : nil)
+      // An envelope that lacks its list must not be taken for a list of one.
+      return present(envelope.lists) ?? present(envelope.objects) ?? envelope.lists.flatMap { $0.isEmpty ? nil : $0 }
     }
     // With no type to go by, a body with an id is an object, even if it has a property that is named like the list.
     guard type == Void.self, !document.has("id") else { return present(envelope.objects) }

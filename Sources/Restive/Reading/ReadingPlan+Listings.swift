@@ -25,7 +25,8 @@ extension ReadingPlan {
 
   /// Whether a body without the list that was asked for stands for an empty one.
   var takesAbsentListAsEmpty: Bool {
-    Value.self is any ListValue.Type && response.isSuccess && context.treatsAbsentListAsEmpty
+    Value.self is any ListValue.Type && response.isSuccess
+      && (context.options.treatsAbsentListAsEmpty || context.api.conventions.paging.treatsAbsentListAsEmpty)
   }
 
   /// The signs of paging around a list. The mark of a sync is none, whatever it is called.
@@ -60,12 +61,6 @@ extension ReadingPlan {
     case .null, .absent: return takesAbsentListAsEmpty ? 0 : nil
     case .single, .emptyObject: return nil
     }
-  }
-}
-
-extension ReadingContext {
-  var treatsAbsentListAsEmpty: Bool {
-    options.treatsAbsentListAsEmpty || api.conventions.paging.treatsAbsentListAsEmpty
   }
 }
 

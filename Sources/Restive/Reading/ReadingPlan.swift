@@ -46,9 +46,7 @@ final class ReadingPlan<Value: Sendable>: Sendable {
     }
     let isWanted = purpose != .nothing && (!descriptors.isEmpty || (purpose == .value && Value.self != Void.self))
     let body = isWanted ? try context.document(of: response) : nil
-    let opened = try body.map {
-      try OpenedEnvelope($0, for: Value.self, context.api.conventions, mayLackList: context.treatsAbsentListAsEmpty)
-    }
+    let opened = try body.map { try OpenedEnvelope($0, for: Value.self, context.api.conventions) }
     envelope = opened
     let content = target != nil && opened?.isAcknowledgement == true ? nil : opened?.document
     // A list that is keyed by id is an object, and an empty one when it has no members.
@@ -98,6 +96,13 @@ final class ReadingPlan<Value: Sendable>: Sendable {
     if target != nil, reading.result.entries.contains(where: { $0.keyPath.isEmpty }) { return reading }
     if takesAbsentListAsEmpty, descriptors.contains(where: { $0.serves(Value.self) }) { return reading }
     guard !isDescribed else { throw noMatch }
+    if let path = envelope?.valuePath, document?.has(path) == false {
+      if takesAbsentListAsEmpty { return reading }
+      throw MappingError(
+        .noMatch,
+        "The body has no list at \"\(path)\", where the API's envelope has lists. Ask for one object, or add a "
+          + "ResponseDescriptor with this answer's key path.")
+    }
     reading.value = try pass.read(Value.self, at: envelope?.valuePath, onto: target)
     if let value = reading.value { reading.result.entries.append(MappingResult.Entry(descriptor: nil, value: value)) }
     return reading
@@ -138,7 +143,7 @@ final class ReadingPlan<Value: Sendable>: Sendable {
         } else if !descriptor.statuses.contains(response.status) {
           "the status \(response.status) is not one of its own"
         } else {
-          "the body has no key path \"\(descriptor.keyPath ?? "")\""
+          "the body has no key path \"\(descriptor.place(inside: envelope?.valuePath) ?? "")\""
         }
       return "\n- \(descriptor): \(reason)"
     }

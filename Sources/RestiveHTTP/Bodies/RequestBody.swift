@@ -17,7 +17,7 @@ public struct RequestBody: Sendable {
     get throws {
       switch content {
       case .json(let value): try JSONValue(parsing: JSONEncoding.data(value))
-      case .value(let value, _): try value()
+      case .value(let value, _): try value(WireDefaults())
       case .source, .multipart: nil
       }
     }

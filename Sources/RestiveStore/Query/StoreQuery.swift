@@ -84,7 +84,7 @@ public struct StoreQuery<Model: Storable>: Sendable {
   }
 
   /// Keeps at most `count` objects, after the first `offset`. It applies last, wherever it is written.
-  public func limit(_ count: Int, offset: Int) -> Self {
+  public func limit(_ count: Int, offset: Int = 0) -> Self {
     var query = self
     query.window = (count, offset)
     return query

@@ -105,6 +105,13 @@ import Testing
     #expect(try await library.store.fetch(Book.all).map(\.id) == [1, 2, 3])
   }
 
+  @Test(arguments: [false, true]) func anEnvelopeWithoutItsListIsNoListOfOne(isDescribed: Bool) async throws {
+    struct Note: Mappable, Codable { var text: String? }
+    let library = try Library(.odata) { if isDescribed { ResponseDescriptor(Note.self) } }
+    let error = await #expect(throws: MappingError.self) { try await library.read([Note].self, ["items": []]) }
+    #expect(error?.code == .noMatch && error?.description.contains(#""value""#) == true)
+  }
+
   @Test func djangoListsMayBeBareAndOnePageDeletesNothing() async throws {
     let library = try Library(.djangoREST)
     try await library.store.save([Book(id: 9, title: "kept")])

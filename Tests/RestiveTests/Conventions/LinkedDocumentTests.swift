@@ -238,6 +238,13 @@ import Testing
     #expect(try await library.manager.sync(Book.self, from: "books").deleted == 1)
   }
 
+  @Test func aDocumentOfErrorsIsNoSuccessWhateverItsStatus() async throws {
+    let library = try Library(.jsonAPI)
+    library.answer(.patch, "books/1", with: ["errors": [["title": "Locked"]], "meta": ["took": 3]])
+    let error = await #expect(throws: MappingError.self) { try await library.manager.patch(Book(id: 1, title: "Two")) }
+    #expect(error?.description.contains("has errors and no data") == true)
+  }
+
   @Test func aSparseReferentUpdatesItsRowAndMakesUpNone() async throws {
     struct Loan: Storable {
       var id: Int
