@@ -60,7 +60,8 @@ private struct CreatedLocation: Sendable {
 
     func isHere(_ object: Model) throws -> Bool {
       do {
-        return try route.template.fill(from: object, following: references).values.allSatisfy { key, value in
+        return try route.template.fill(from: object, following: references, by: context.api.defaults).values.allSatisfy
+        { key, value in
           guard let own = value.string, let given = arguments[key] else { return false }
           return own == given || UUID(uuidString: own).map { $0 == UUID(uuidString: given) } == true
         }
@@ -85,7 +86,7 @@ private struct CreatedLocation: Sendable {
     var options = MappingOptions()
     options.readerPool = api.readers
     func sent(_ object: Model) -> JSONValue? {
-      try? mapping.encode(object, for: .sending, keys: api.conventions.defaultKeys).merging(body)
+      try? mapping.encode(object, for: .sending, defaults: api.defaults).merging(body)
     }
     guard let object = try? mapping.decode(body.serialized(), onto: draft, options: options),
       sent(object) == sent(draft)

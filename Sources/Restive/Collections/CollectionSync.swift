@@ -72,7 +72,7 @@ struct CollectionSync<Model: Storable> {
     }
     do {
       return try await walk(request, using: style, isDelta: true)
-    } catch let error as ResponseError where options.expiredStatuses.contains(error.status) {
+    } catch let error as ResponseError where options.expiredStatuses.contains(error.impliedStatus ?? error.status) {
       return nil
     }
   }

@@ -18,7 +18,7 @@ struct EventChange<Model: Storable>: Sendable {
         let (context, response) = (try contextForBareIDs() ?? arrival.context, arrival.response)
         let plan = try ReadingPlan<[Model]>(response, context, target: nil, purpose: .value)
         var options = context.mappingOptions(for: response)
-        options.isTolerant = false
+        (options.isTolerant, options.links) = (false, plan.envelope?.links)
         return try plan.document.map {
           try store.names(of: Model.self, in: MappingJob($0, options: options, read: plan.read))
         }

@@ -21,7 +21,9 @@ struct StreamFollower<Model: Storable>: Sendable {
     self.options = options
     self.call = call
     deletionName = deletingOn
-    context = call.context(for: request.options)
+    let usual = call.context(for: request.options)
+    context = ReadingContext(
+      api: usual.api, client: usual.client, store: usual.store, options: usual.options, isEvent: true)
   }
 
   func run() async throws {

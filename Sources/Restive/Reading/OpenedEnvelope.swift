@@ -8,10 +8,17 @@ struct OpenedEnvelope: Sendable {
   /// Whether this is a JSON:API document with only `meta`, by which a server says that it took a write as it was sent.
   let isAcknowledgement: Bool
 
-  init(_ body: JSONDocument, for type: Any.Type, _ conventions: APIConventions) throws {
+  init(_ body: JSONDocument, for type: Any.Type, _ context: ReadingContext) throws {
+    let conventions = context.api.conventions
     // Whoever asks for plain JSON gets the body as it came.
     let envelope = type == JSONValue.self ? APIEnvelope() : conventions.envelope
     let flat = envelope.holdsResources ? try JSONAPIFlattening(body) : nil
+    if envelope.holdsResources, flat == nil, (try? body.outline(at: "")) == .single, body.count(at: "errors") > 0 {
+      throw MappingError(
+        .malformed,
+        "The status says success, but the JSON:API document has errors and no data. Read it as JSONValue to see them.",
+        path: "errors")
+    }
     let document = flat?.document ?? body
     var links = flat?.index ?? (envelope.sideLoads.isEmpty ? nil : LinkIndex())
     for list in envelope.sideLoads {
@@ -21,17 +28,20 @@ struct OpenedEnvelope: Sendable {
     }
     self.document = document
     self.links = links
-    valuePath = Self.path(of: type, in: document, envelope)
-    isAcknowledgement = envelope.holdsResources && flat == nil && document.has("meta") && !document.has("errors")
+    valuePath = Self.path(of: type, in: document, envelope, isEvent: context.isEvent)
+    isAcknowledgement = envelope.holdsResources && flat == nil && document.has("meta")
   }
 
-  private static func path(of type: Any.Type, in document: JSONDocument, _ envelope: APIEnvelope) -> String? {
+  private static func path(of type: Any.Type, in document: JSONDocument, _ envelope: APIEnvelope, isEvent: Bool)
+    -> String?
+  {
     guard envelope.lists != nil || envelope.objects != nil, (try? document.outline(at: "")) == .single else {
       return nil
     }
     func present(_ keyPath: String?) -> String? { keyPath.flatMap { !$0.isEmpty && document.has($0) ? $0 : nil } }
     if ((type as? any OptionalValue.Type)?.wrappedType ?? type) is any ElementList.Type {
-      // An envelope that lacks its list must not be taken for a list of one.
+      // An envelope that lacks its list must not be taken for a list of one, which is what most events are.
+      if isEvent { return present(envelope.objects) ?? (document.has("id") ? nil : present(envelope.lists)) }
       return present(envelope.lists) ?? present(envelope.objects) ?? envelope.lists.flatMap { $0.isEmpty ? nil : $0 }
     }
     // With no type to go by, a body with an id is an object, even if it has a property that is named like the list.

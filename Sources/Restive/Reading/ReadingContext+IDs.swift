@@ -7,15 +7,14 @@ extension ReadingContext {
 
   /// An object with nothing but this id, under the key that `mapping` has for it.
   func object<Model>(withID id: JSONValue, by mapping: Mapping<Model>) -> JSONValue {
-    let keys = api.conventions.defaultKeys
-    let field = mapping.wireFields(keys: keys).first { $0.property == "id" }
-    return id.nested(under: field?.keys ?? [mapping.wireKey(for: "id", keys: keys)])
+    let field = mapping.wireFields(defaults: api.defaults).first { $0.property == "id" }
+    return id.nested(under: field?.keys ?? [mapping.wireKey(for: "id", defaults: api.defaults)])
   }
 
   /// A context that reads all of `body` by `mapping`, whatever the answer holds.
   func reading<Model: Mappable>(_ body: JSONValue, by mapping: Mapping<Model>) throws -> ReadingContext {
     var options = options
-    options.descriptors = [ResponseDescriptor(Model.self, mapping: mapping)]
+    options.descriptors = [ResponseDescriptor(Model.self, mapping: mapping, keyPath: "")]
     return ReadingContext(api: api, client: client, store: store, options: options, standIn: try JSONDocument(body))
   }
 }

@@ -7,10 +7,14 @@ final class ReadingContext: Sendable {
   let options: ObjectOptions
   /// What is read in place of the answer's body, if that has been put together from other parts of the answer.
   let standIn: JSONDocument?
+  /// Whether the body is the data of an event, which may be one object where a list is asked for.
+  let isEvent: Bool
 
   init(
-    api: APISnapshot, client: ClientSnapshot, store: ObjectStore?, options: ObjectOptions, standIn: JSONDocument? = nil
+    api: APISnapshot, client: ClientSnapshot, store: ObjectStore?, options: ObjectOptions, standIn: JSONDocument? = nil,
+    isEvent: Bool = false
   ) {
+    self.isEvent = isEvent
     self.standIn = standIn
     self.api = api
     self.client = client

@@ -46,7 +46,7 @@ final class ReadingPlan<Value: Sendable>: Sendable {
     }
     let isWanted = purpose != .nothing && (!descriptors.isEmpty || (purpose == .value && Value.self != Void.self))
     let body = isWanted ? try context.document(of: response) : nil
-    let opened = try body.map { try OpenedEnvelope($0, for: Value.self, context.api.conventions) }
+    let opened = try body.map { try OpenedEnvelope($0, for: Value.self, context) }
     envelope = opened
     let content = target != nil && opened?.isAcknowledgement == true ? nil : opened?.document
     // A list that is keyed by id is an object, and an empty one when it has no members.

@@ -9,6 +9,7 @@ package enum Redaction {
 
   /// A URL or path without its user, its password and the values of secret parameters.
   package static func url(_ text: String) -> String {
+    guard text.utf8.contains(where: { $0 == UInt8(ascii: "=") || $0 == UInt8(ascii: "@") }) else { return text }
     var bytes = text[...].utf8
     var shown = ""
     if let slash = bytes.firstIndex(of: .slash), bytes[slash...].starts(with: "//".utf8) {

@@ -19,7 +19,7 @@ final class Journal {
   private var dataVersion: Int64?
   /// The end of an entry that has been appended, but not committed.
   private var nextPosition: Int64?
-  private var spellings: PropertySpellings = PropertySpellings()
+  private var spellings: Spellings = Spellings()
 
   init(_ connection: SQLConnection, ledger: Ledger, maxBytes: Int?) throws {
     self.connection = connection
@@ -91,17 +91,30 @@ final class Journal {
   // MARK: The spelling of an entry, which is part of the file format
 
   private func text(of facts: [Fact]) -> String {
-    let parts = facts.map { fact in
+    var text = "["
+    text.reserveCapacity(facts.count * 192)
+    // This runs for each answer, so it appends where interpolation would make a string of every part.
+    func add(_ part: String) {
+      text += ","
+      text += part
+    }
+    for (index, fact) in facts.enumerated() {
+      text += index == 0 ? "[" : "],["
       switch fact {
       case .sighting(let sighting, let table, let keys):
-        let times = "\(sighting.start.nanoseconds),\(sighting.end.nanoseconds)"
-        let properties = "\(spellings.text(of: sighting.shown)),\(spellings.text(of: sighting.written))"
-        return "[\(JSONValue(table)),\(KeyRuns.text(of: keys)),\(times),\(properties)]"
+        text += spellings.text(ofTable: table)
+        add(KeyRuns.text(of: keys))
+        add(String(sighting.start.nanoseconds))
+        add(String(sighting.end.nanoseconds))
+        add(spellings.text(of: sighting.shown))
+        add(spellings.text(of: sighting.written))
       case .absence(let subjects, let moment):
-        return "[null,[\(subjects.map { String($0.digest) }.joined(separator: ","))],\(moment.nanoseconds)]"
+        text += "null"
+        add("[\(subjects.map { String($0.digest) }.joined(separator: ","))]")
+        add(String(moment.nanoseconds))
       }
     }
-    return "[\(parts.joined(separator: ","))]"
+    return text + "]]"
   }
 
   /// `nil` if the entry is damaged.
@@ -124,11 +137,20 @@ final class Journal {
   }
 }
 
-/// The JSON of the property sets that were written last. The same few come again and again.
-private struct PropertySpellings {
+/// The JSON of the tables and property sets that were written last. The same few come again and again.
+private struct Spellings {
   private var recent: [(properties: PropertySet, text: String)] = []
+  private var tables: [String: String] = [:]
+
+  mutating func text(ofTable name: String) -> String {
+    if let known = tables[name] { return known }
+    let text = JSONValue(name).description
+    tables[name] = text
+    return text
+  }
 
   mutating func text(of properties: PropertySet) -> String {
+    if properties.isEmpty { return "[]" }
     if let known = recent.last(where: { $0.properties == properties }) { return known.text }
     let text = properties.json.description
     recent = recent.suffix(15) + [(properties, text)]
@@ -143,7 +165,8 @@ enum KeyRuns {
 
   static func text(of keys: [Int64]) -> String {
     var runs: [Int64] = []
-    for key in keys.sorted() {
+    runs.reserveCapacity(8)
+    for key in keys.count == 1 ? keys : keys.sorted() {
       let last = runs.count - 1
       if last > 0, key < runs[last - 1] + runs[last] { continue }
       if last > 0, key == runs[last - 1] + runs[last], runs[last] < maxLength {

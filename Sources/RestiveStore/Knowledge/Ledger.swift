@@ -156,7 +156,7 @@ final class Ledger: Sendable {
       }
       let kept = former.sightings.filter { $0.end > oldest && !sighting.supersedes($0) }
       let next = kept.contains { $0.supersedes(sighting) } ? former : kept.isEmpty ? alone : History(kept + [sighting])
-      successors[ObjectIdentifier(former)] = (former, next)
+      if keys.count > 4 { successors[ObjectIdentifier(former)] = (former, next) }
       history = next
     }
     for key in keys { extend(&pages[key >> 6, default: Array(repeating: nil, count: 64)][Int(key & 63)]) }

@@ -241,8 +241,8 @@ import Testing
   @Test func aDocumentOfErrorsIsNoSuccessWhateverItsStatus() async throws {
     let library = try Library(.jsonAPI)
     library.answer(.patch, "books/1", with: ["errors": [["title": "Locked"]], "meta": ["took": 3]])
-    let error = await #expect(throws: MappingError.self) { try await library.manager.patch(Book(id: 1, title: "Two")) }
-    #expect(error?.description.contains("has errors and no data") == true)
+    let error = await #expect(throws: ResponseError.self) { try await library.manager.patch(Book(id: 1, title: "Two")) }
+    #expect(error?.body(as: JSONAPIErrorDocument.self)?.errors.first?.title == "Locked")
   }
 
   @Test func aSparseReferentUpdatesItsRowAndMakesUpNone() async throws {

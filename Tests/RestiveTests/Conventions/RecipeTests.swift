@@ -10,6 +10,10 @@ import Testing
     var preferredLocales: [String] = []
     var created: Date?
     static let table: StoreTable<Customer> = StoreTable("customers")
+    static let mapping: Mapping<Customer> = .codable {
+      Field(property: "id").readOnly()
+      Field(property: "created").readOnly()
+    }
   }
 
   struct Member: Storable, Equatable {
@@ -77,7 +81,7 @@ import Testing
       }
       APIRoute(updating: Customer.self, "customers/\(\.id)")
       CollectionScope("customers") { _ in Customer.all }
-      OutboxPolicy { $0.sendsAutomatically = false }
+      OutboxPolicy { ($0.updateMethod, $0.sendsAutomatically) = (.post, false) }
     }
     @Sendable func customer(_ id: String, _ locales: String = "[]") -> String {
       #"{"id":"\#(id)","object":"customer","created":1680893993,"preferred_locales":\#(locales)}"#

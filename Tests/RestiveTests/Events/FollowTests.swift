@@ -206,4 +206,24 @@ import Testing
     }
     #expect(fixture.sent == [])
   }
+
+  @Test(arguments: [
+    (APIConventions.djangoREST, #"{"id":3,"title":"new"}"#, #"{"id":2}"#),
+    (APIConventions { $0.envelope = APIEnvelope("data") }, #"{"data":{"id":3,"title":"new"}}"#, "2"),
+    (
+      .jsonAPI, #"{"data":{"type":"tickets","id":"3","attributes":{"title":"new"}}}"#,
+      #"{"data":{"type":"tickets","id":"2"}}"#
+    ),
+  ])
+  func eventsAndLocationsAreReadUnderAnyEnvelope(conventions: APIConventions, upsert: String, delete: String)
+    async throws
+  {
+    let fixture = try Fixture { conventions }
+    try await fixture.save([1, 2])
+    try await follow(Self.event(1, upsert) + Self.event(2, delete, name: "delete"), in: fixture)
+    fixture.server.on(.post, "/tickets", reply: StubResponse(status: 201, headers: ["Location": "/tickets/4"]))
+    try await fixture.manager.outbox.create(Ticket(title: "queued"))
+    #expect(try await fixture.manager.outbox.flush() == [])
+    #expect(try await fixture.tickets.map { "\($0.id) \($0.title)" } == ["1 t1", "3 new", "4 queued"])
+  }
 }

@@ -5,15 +5,15 @@ import Testing
 /// Kinto, with nothing but a model, routes and conventions. Each test has a bucket of its own.
 @Suite(.timeLimit(.minutes(2)), .enabled(if: OutboxInteropTests.setting("KINTO_URL") != nil, "KINTO_URL is not set"))
 struct KintoInteropTests {
-  struct Task: Storable, Equatable {
+  struct Chore: Storable, Equatable {
     var id: String = ""
     var title: String
-    var parent: Reference<Task>?
+    var parent: Reference<Chore>?
     var lastModified: Date?
     var deleted: Bool?
 
-    static let table: StoreTable<Task> = StoreTable("tasks").deleting { $0.deleted == true }
-    static let mapping: Mapping<Task> = .codable {
+    static let table: StoreTable<Chore> = StoreTable("tasks").deleting { $0.deleted == true }
+    static let mapping: Mapping<Chore> = .codable {
       Field(property: "id").readOnly()
       Field(property: "lastModified").readOnly()
     }
@@ -26,8 +26,8 @@ struct KintoInteropTests {
   let manager: ObjectManager
   let other: ObjectManager
   let store: ObjectStore
-  let all: RESTResource<[Task]> = RESTResource("tasks/records", parameters: ["_limit": 10])
-  var seeded: [Task] = []
+  let all: RESTResource<[Chore]> = RESTResource("tasks/records", parameters: ["_limit": 10])
+  var seeded: [Chore] = []
 
   init() async throws {
     let bucket = try OutboxInteropTests.url("KINTO_URL").appending(path: "buckets/\(UUID())")
@@ -43,9 +43,9 @@ struct KintoInteropTests {
           $0.paging = .nextURL(header: "Next-Page")
           $0.changes = .topLevel
         }
-        APIRoute(Task.self, "tasks/records/\(\.id)")
-        APIRoute(Task.self, "tasks/records", method: .post)
-        CollectionScope("tasks/records", ignoring: ["_limit"]) { _ in Task.all }
+        APIRoute(Chore.self, "tasks/records/\(\.id)")
+        APIRoute(Chore.self, "tasks/records", method: .post)
+        CollectionScope("tasks/records", ignoring: ["_limit"]) { _ in Chore.all }
         OutboxPolicy { $0.sendsAutomatically = false }
       }
     }
@@ -54,20 +54,20 @@ struct KintoInteropTests {
     try await other.client.put(RequestPath(bucket))
     try await other.client.put("tasks")
     for number in 1...25 {
-      seeded.append(try await other.post(Task(title: "t\(number)", parent: seeded.first.map { Reference($0) })))
+      seeded.append(try await other.post(Chore(title: "t\(number)", parent: seeded.first.map { Reference($0) })))
     }
   }
 
   private func expectTheServersRecords(sourceLocation: SourceLocation = #_sourceLocation) async throws {
-    let theirs = try await other.load([Task].self, from: "tasks/records").sorted { $0.id < $1.id }
-    #expect(try await store.fetch(Task.all.sorted(by: \.id)) == theirs, sourceLocation: sourceLocation)
+    let theirs = try await other.load([Chore].self, from: "tasks/records").sorted { $0.id < $1.id }
+    #expect(try await store.fetch(Chore.all.sorted(by: \.id)) == theirs, sourceLocation: sourceLocation)
   }
 
   @Test func aSyncInAnotherStyleKeepsWhatItDidNotFetch() async throws {
     try await manager.sync(all)
-    let summary = try await manager.sync(Task.self, from: "tasks/records?_limit=10", using: .linkHeader)
+    let summary = try await manager.sync(Chore.self, from: "tasks/records?_limit=10", using: .linkHeader)
     #expect(summary.reasonForKeepingOrphans?.description.contains("Next-Page") == true)
-    try await manager.load([Task].self, from: "tasks/records?_limit=10")
+    try await manager.load([Chore].self, from: "tasks/records?_limit=10")
     try await expectTheServersRecords()
   }
 
@@ -77,34 +77,34 @@ struct KintoInteropTests {
   func aSecondSyncSeesChangesAndDeletions(delta: DeltaStyle?) async throws {
     let options = RequestOptions { $0.sync.delta = delta }
     #expect(try await manager.sync(all, options: options).inserted == 25)
-    #expect(try await store.count(Task.filter(\.parent == Reference(seeded[0]))) == 24)
+    #expect(try await store.fetch(Chore.all).count { $0.parent?.id == seeded[0].id } == 24)
 
     try await other.delete(seeded[3])
-    try await other.post(Task(title: "new"))
+    try await other.post(Chore(title: "new"))
     var edited = seeded[5]
     edited.title = "edited"
     try await other.patch(edited, from: seeded[5])
 
     let summary = try await manager.sync(all, options: options)
-    #expect(
-      [summary.inserted, summary.updated, summary.deleted, summary.received] == [1, 1, 1, delta == nil ? 25 : 3])
+    #expect(summary.inserted == 1 && summary.updated == 1 && summary.deleted == 1)
+    #expect(summary.received == (delta == nil ? 25 : 3))
     #expect(try await manager.stored(all)?.count == 25)
     try await expectTheServersRecords()
   }
 
   @Test func queuedWritesArrive() async throws {
     try await manager.sync(all)
-    let parent = try await manager.outbox.create(Task(title: "parent"))
-    try await manager.outbox.create(Task(title: "child", parent: Reference(parent)))
+    let parent = try await manager.outbox.create(Chore(title: "parent"))
+    try await manager.outbox.create(Chore(title: "child", parent: parent))
     try await manager.outbox.update(seeded[1]) { $0.title = "edited" }
     try await manager.outbox.delete(seeded[2])
     #expect(try await manager.outbox.flush() == [])
-    #expect(try await store.count(Task.all) == 26)
+    #expect(try await store.count(Chore.all) == 26)
     try await expectTheServersRecords()
   }
 
   @Test func aRefusalReadsAsAPlainType() async throws {
-    let error = await #expect(throws: ResponseError.self) { try await manager.put(Task(id: "a b", title: "x")) }
+    let error = await #expect(throws: ResponseError.self) { try await manager.put(Chore(id: "a b", title: "x")) }
     #expect(error?.status == 400 && error?.body(as: Refusal.self)?.errno == 107)
   }
 }

@@ -70,7 +70,9 @@ import Testing
 
   @Test(arguments: [("board", false), ("tickets", true)])
   func anAnswerThatLeftBeforeAnInvalidationIsStale(pattern: String, isFresh: Bool) async throws {
-    try await board.holding { try await manager.load(board.list) } meanwhile: {
+    try await board.holding {
+      try await manager.load(board.list)
+    } meanwhile: {
       try await board.relaunch().invalidate(matching: PathPattern(pattern))
     }
     #expect(try await manager.info(for: board.list)?.isFresh == isFresh)
@@ -116,7 +118,9 @@ import Testing
   @Test(arguments: ["client", "manager", "outbox", "invalidate", "credentials"])
   func aLoadJoinsNoneThatLeftBefore(change: String) async throws {
     board.server.on(.post, "/tickets", reply: .json(#"{"id":6,"title":"t6"}"#))
-    let older = try await board.holding { try await manager.load(board.list) } meanwhile: {
+    let older = try await board.holding {
+      try await manager.load(board.list)
+    } meanwhile: {
       board.serve([6, 5])
       switch change {
       case "client": try await manager.client.post("tickets")

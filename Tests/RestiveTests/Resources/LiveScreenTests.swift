@@ -23,7 +23,9 @@ import Testing
     let list = manager.live(board.list)
     #expect(list.isLoading && list.rows.isEmpty)
 
-    let running = try await board.holding { Task { await list.run() } } meanwhile: {
+    let running = try await board.holding {
+      Task { await list.run() }
+    } meanwhile: {
       #expect(list.ids == [5, 4] && list.isRefreshing && !list.isLoading)
     }
     defer { running.cancel() }
@@ -38,7 +40,9 @@ import Testing
     defer { running?.cancel() }
     if !isRunning { await list.refresh() }
 
-    try await board.holding { await list.loadMore() } meanwhile: {
+    try await board.holding {
+      await list.loadMore()
+    } meanwhile: {
       #expect(list.isLoadingMore && !list.isRefreshing)
       await list.loadMore()
     }
@@ -65,7 +69,9 @@ import Testing
     let running = await run(list)
     defer { running.cancel() }
     board.serve([9])
-    try await board.holding { @MainActor in list.resource.parameters = ["q": "nine"] } meanwhile: {
+    try await board.holding { @MainActor in
+      list.resource.parameters = ["q": "nine"]
+    } meanwhile: {
       #expect(list.ids == [5, 4] && list.isShowingPreviousResource && list.isLoading && !list.hasMore)
     }
     await until { !list.isLoading && !list.isRefreshing }
@@ -107,14 +113,18 @@ import Testing
     let running = await run(list)
     defer { running.cancel() }
     var more: Task<Void, Never>?
-    try await board.holding { [manager] in try await manager.invalidate() } meanwhile: {
+    try await board.holding { [manager] in
+      try await manager.invalidate()
+    } meanwhile: {
       more = Task { await list.loadMore() }
       await until { list.isLoadingMore }
     }
     await more?.value
     #expect(list.ids == [5, 4, 3, 2])
 
-    try await board.holding { await list.loadMore() } meanwhile: {
+    try await board.holding {
+      await list.loadMore()
+    } meanwhile: {
       try await manager.invalidate()
       await until { list.isRefreshing }
     }

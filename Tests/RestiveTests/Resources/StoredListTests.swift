@@ -47,7 +47,9 @@ import Testing
   @Test(arguments: [false, true]) func aLatePageNeverLandsBehindANewerFirstPage(fromAnotherStore: Bool) async throws {
     let rival = fromAnotherStore ? try board.relaunch() : manager
     try await manager.load(board.list)
-    let longer = try await board.holding { try await manager.loadMore(board.list) } meanwhile: {
+    let longer = try await board.holding {
+      try await manager.loadMore(board.list)
+    } meanwhile: {
       board.serve([9, 8, 7])
       try await rival.refresh(board.list)
     }
@@ -57,7 +59,9 @@ import Testing
 
   @Test(arguments: [false, true]) func anOlderFirstPageNeverReplacesANewerOne(fromAnotherStore: Bool) async throws {
     let rival = fromAnotherStore ? try board.relaunch() : manager
-    let late = try await board.holding { try await manager.load(board.list) } meanwhile: {
+    let late = try await board.holding {
+      try await manager.load(board.list)
+    } meanwhile: {
       board.serve([5])
       try await rival.invalidate(matching: "elsewhere")
       try await rival.refresh(board.list)
@@ -111,7 +115,11 @@ import Testing
   }
 
   @Test func aScreensFirstPageDoesNotCutASyncShort() async throws {
-    _ = try await board.holding { try await manager.sync(board.list) } meanwhile: { try await manager.load(board.list) }
+    _ = try await board.holding {
+      try await manager.sync(board.list)
+    } meanwhile: {
+      try await manager.load(board.list)
+    }
     #expect(try await board.stored == [5, 4, 3, 2, 1])
   }
 

@@ -78,7 +78,9 @@ import Testing
   @Test func rowsComeBackEvenInAnAnswerThatWasOnItsWay() async throws {
     let delta = RequestOptions { $0.sync.sinceParameter = "since" }
     try await manager.sync(Ticket.self, from: "board", options: delta)
-    let tickets = try await board.holding { try await manager.load([Ticket].self, from: "board") } meanwhile: {
+    let tickets = try await board.holding {
+      try await manager.load([Ticket].self, from: "board")
+    } meanwhile: {
       let summary = try await store.trim([Ticket.self], unusedFor: .zero)
       #expect(summary.objects == 5)
     }
@@ -90,7 +92,9 @@ import Testing
 
   @Test func aPageForAListThatWasTrimmedStartsItAgain() async throws {
     try await manager.load(board.list)
-    let list = try await board.holding { try await manager.loadMore(board.list) } meanwhile: {
+    let list = try await board.holding {
+      try await manager.loadMore(board.list)
+    } meanwhile: {
       try await store.trim([Ticket.self], unusedFor: .zero)
     }
     #expect(list.map(\.id) == [5, 4])
@@ -139,7 +143,9 @@ import Testing
     try await manager.outbox.create(Ticket(title: "sent"))
     try await manager.outbox.flush()
     board.serve([6])
-    try await board.holding { try await manager.sync(board.list, options: delta) } meanwhile: {
+    try await board.holding {
+      try await manager.sync(board.list, options: delta)
+    } meanwhile: {
       try await store.trim([Ticket.self], unusedFor: .zero)
     }
     #expect(try await board.stored == [5, 4, 3, 2, 1, 6])
