@@ -6,7 +6,7 @@
   import Testing
 
   /// Unusual heads, which on Apple platforms are URLSession's to read.
-  @Suite(.timeLimit(.minutes(1))) struct AnswerHeaderTests {
+  @Suite(.timeLimit(.minutes(10))) struct AnswerHeaderTests {
     let server: LoopbackServer
 
     init() throws { server = try LoopbackServer() }

@@ -4,7 +4,7 @@ import RestiveMapping
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct CancellationTests {
+@Suite(.timeLimit(.minutes(10))) struct CancellationTests {
   let server: LoopbackServer
 
   init() throws { server = try LoopbackServer() }

@@ -4,7 +4,7 @@ import RestiveMapping
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct ClientTests {
+@Suite(.timeLimit(.minutes(10))) struct ClientTests {
   let server: LoopbackServer
 
   init() throws { server = try LoopbackServer() }

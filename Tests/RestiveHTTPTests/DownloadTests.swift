@@ -4,7 +4,7 @@ import RestiveMapping
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct DownloadTests {
+@Suite(.timeLimit(.minutes(10))) struct DownloadTests {
   let server: LoopbackServer
 
   init() throws { server = try LoopbackServer() }

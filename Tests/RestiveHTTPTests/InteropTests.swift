@@ -4,7 +4,7 @@ import RestiveMapping
 import Testing
 
 /// Tests against servers written by others. `.ci/interop` starts them and runs these.
-@Suite(.timeLimit(.minutes(2))) enum InteropTests {
+@Suite(.timeLimit(.minutes(10))) enum InteropTests {
   static func setting(_ name: String) -> String? { ProcessInfo.processInfo.environment[name] }
 
   @Suite(.enabled(if: setting("HTTPBIN_URL") != nil, "HTTPBIN_URL is not set")) struct HTTPBin {

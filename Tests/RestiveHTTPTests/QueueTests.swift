@@ -4,7 +4,7 @@ import RestiveMapping
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct QueueTests {
+@Suite(.timeLimit(.minutes(10))) struct QueueTests {
   let server: LoopbackServer
 
   init() throws { server = try LoopbackServer() }

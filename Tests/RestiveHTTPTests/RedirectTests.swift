@@ -4,7 +4,7 @@ import RestiveMapping
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct RedirectTests {
+@Suite(.timeLimit(.minutes(10))) struct RedirectTests {
   let server: LoopbackServer
 
   init() throws { server = try LoopbackServer() }

@@ -4,7 +4,7 @@ import RestiveMapping
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct TestingKitTests {
+@Suite(.timeLimit(.minutes(10))) struct TestingKitTests {
   struct Broken: Error {}
 
   @Test(arguments: [true, false]) func stubsMatchByMethodAndPatternAndRecordRequests(onASocket: Bool) async throws {

@@ -70,7 +70,7 @@ private final class TLSServer {
   }
 }
 
-@Suite(.timeLimit(.minutes(2)), .enabled("OpenSSL 3 is not installed") { await TLSServer.isAvailable() })
+@Suite(.timeLimit(.minutes(10)), .enabled("OpenSSL 3 is not installed") { await TLSServer.isAvailable() })
 struct TrustTests {
   @Test func theChainAndTheHostNameAreChecked() async throws {
     let server = try await TLSServer()

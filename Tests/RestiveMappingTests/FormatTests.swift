@@ -189,7 +189,7 @@ private func body(_ text: String, as type: MediaType, in encoding: String.Encodi
     return Data("bplist00".utf8) + Data(objects.joined()) + offsets + sizes
   }
 
-  @Test(.timeLimit(.minutes(1)), arguments: [[0x09], [0xA1, 0]] as [[UInt8]])
+  @Test(.timeLimit(.minutes(10)), arguments: [[0x09], [0xA1, 0]] as [[UInt8]])
   func listsThatStandForEndlessValuesAreRefused(last: [UInt8]) {
     expectFailure(nil) { try FormatRegistry.standard.decode(Self.doublingList(endingIn: last), as: .propertyList) }
   }

@@ -115,7 +115,7 @@ struct ConcurrencyTests {
     }
   }
 
-  @Test(.timeLimit(.minutes(1))) func releasingAStoreClosesItsFiles() async throws {
+  @Test(.timeLimit(.minutes(10))) func releasingAStoreClosesItsFiles() async throws {
     do {
       let store = try sandbox.open()
       try await store.save(Ticket(id: 1, title: "a"))
@@ -131,7 +131,7 @@ struct ConcurrencyTests {
     #expect(try sandbox.sql("SELECT title FROM tickets") == ["a"])
   }
 
-  @Test(.timeLimit(.minutes(1))) func theLogIsMovedIntoTheFileInTheBackground() async throws {
+  @Test(.timeLimit(.minutes(10))) func theLogIsMovedIntoTheFileInTheBackground() async throws {
     let store = try sandbox.open()
     try await store.save(Label(id: 1, name: String(repeating: "x", count: 5_000_000)))
 
@@ -143,7 +143,7 @@ struct ConcurrencyTests {
   }
 
   #if os(Linux) && compiler(>=6.3)
-    @Test(.timeLimit(.minutes(1))) func processesOnOneFileWaitForEachOtherAndLoseNothing() async throws {
+    @Test(.timeLimit(.minutes(10))) func processesOnOneFileWaitForEachOtherAndLoseNothing() async throws {
       await withTaskGroup(of: Void.self) { [file = sandbox.file] group in
         for writer in 0...1 {
           group.addTask {

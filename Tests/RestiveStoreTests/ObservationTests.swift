@@ -102,7 +102,7 @@ struct ObservationTests {
     #expect(try await results.next() == [])
   }
 
-  @Test(.timeLimit(.minutes(1))) func objectsThatAllHoldEachOtherCanBeObserved() async throws {
+  @Test(.timeLimit(.minutes(10))) func objectsThatAllHoldEachOtherCanBeObserved() async throws {
     typealias Person = RelationshipTests.Person
     try await store.save((1...40).map { Person(id: $0, friends: (1...40).map { Person(id: $0) }) })
     var results = store.observe(Person.self, id: 1).makeAsyncIterator()

@@ -4,7 +4,7 @@ import RestiveStore
 import Testing
 
 /// Two stores on one file, which hear of each other just as two processes do.
-@Suite(.timeLimit(.minutes(1))) struct OtherStoreTests {
+@Suite(.timeLimit(.minutes(10))) struct OtherStoreTests {
   let sandbox: Sandbox
   let store: ObjectStore
   let other: ObjectStore

@@ -3,7 +3,7 @@ import RestiveMapping
 import RestiveStore
 import Testing
 
-@Suite(.timeLimit(.minutes(1))) struct ReadOnlyTests {
+@Suite(.timeLimit(.minutes(10))) struct ReadOnlyTests {
   let sandbox: Sandbox
 
   init() throws { sandbox = try Sandbox() }

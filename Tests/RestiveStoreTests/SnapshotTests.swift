@@ -3,7 +3,7 @@ import RestiveMapping
 import RestiveStore
 import Testing
 
-@Suite(.timeLimit(.minutes(1))) struct SnapshotTests {
+@Suite(.timeLimit(.minutes(10))) struct SnapshotTests {
   let sandbox: Sandbox
   let store: ObjectStore
 

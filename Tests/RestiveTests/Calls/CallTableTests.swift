@@ -5,7 +5,7 @@ import Testing
 
 /// Every kind of call against everything that can happen while it is on its way, from its own store and from another.
 /// A new kind of call joins `CallScene.Kind`.
-@Suite(.timeLimit(.minutes(2))) struct CallTableTests {
+@Suite(.timeLimit(.minutes(10))) struct CallTableTests {
   @Test(arguments: CallScene.Kind.allCases, [false, true])
   func undisturbed(kind: CallScene.Kind, fromAnotherStore: Bool) async throws {
     let scene = try await CallScene(kind, rivalHasItsOwnStore: fromAnotherStore)

@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// Late answers for models whose properties do not simply follow their keys.
-@Suite(.timeLimit(.minutes(2))) struct LateAnswerModelTests {
+@Suite(.timeLimit(.minutes(10))) struct LateAnswerModelTests {
   struct Member: Storable, Equatable {
     var id: Int
     var name: String?

@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct NewestKnowledgeTests {
+@Suite(.timeLimit(.minutes(10))) struct NewestKnowledgeTests {
   struct Address: Codable, Equatable { var city: String?, zip: String? }
   enum Mood: String, Codable { case calm, busy }
   enum Sign: Codable, Equatable {

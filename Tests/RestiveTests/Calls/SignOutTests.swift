@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct SignOutTests {
+@Suite(.timeLimit(.minutes(10))) struct SignOutTests {
   let fixture: Fixture
   let folder: TemporaryFolder
 

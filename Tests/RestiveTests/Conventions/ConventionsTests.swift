@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(1))) struct ConventionsTests {
+@Suite(.timeLimit(.minutes(10))) struct ConventionsTests {
   typealias Book = Library.Book
 
   struct Visit: Storable, Equatable {

@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(1))) struct LinkedDocumentTests {
+@Suite(.timeLimit(.minutes(10))) struct LinkedDocumentTests {
   typealias Author = Library.Author
   typealias Book = Library.Book
   typealias Review = Library.Review

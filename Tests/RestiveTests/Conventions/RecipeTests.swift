@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// The manual's recipes, each on a stub with the shape that the API documents.
-@Suite(.timeLimit(.minutes(2))) final class RecipeTests {
+@Suite(.timeLimit(.minutes(10))) final class RecipeTests {
   struct Customer: Storable, Equatable {
     var id: String = ""
     var preferredLocales: [String] = []

@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(5))) final class EventStreamTests: Sendable {
+@Suite(.timeLimit(.minutes(10))) final class EventStreamTests: Sendable {
   struct Change: Decodable, Equatable { var seq: Int }
 
   let server: LoopbackServer

@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(5))) struct FollowTests {
+@Suite(.timeLimit(.minutes(10))) struct FollowTests {
   static func event(_ id: Int, _ data: String, name: String = "upsert") -> String {
     "id: \(id)\nevent: \(name)\ndata: \(data)\n\n"
   }

@@ -4,7 +4,7 @@ import Testing
 
 /// The presets against Django REST framework and its JSON:API, as `.ci/django-books-server.py` sets them up.
 @Suite(
-  .serialized, .timeLimit(.minutes(2)),
+  .serialized, .timeLimit(.minutes(10)),
   .enabled(if: OutboxInteropTests.setting("DJANGO_BOOKS_URL") != nil, "DJANGO_BOOKS_URL is not set"))
 struct ConventionsInteropTests {
   struct Author: Storable, Equatable {

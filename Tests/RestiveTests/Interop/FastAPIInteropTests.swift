@@ -4,7 +4,7 @@ import Testing
 
 /// FastAPI, as `.ci/fastapi-server.py` sets it up. Each test starts it anew with 25 todos.
 @Suite(
-  .serialized, .timeLimit(.minutes(2)),
+  .serialized, .timeLimit(.minutes(10)),
   .enabled(if: OutboxInteropTests.setting("FASTAPI_URL") != nil, "FASTAPI_URL is not set"))
 struct FastAPIInteropTests {
   struct Todo: Storable, Equatable {

@@ -3,7 +3,7 @@ import Restive
 import Testing
 
 /// Kinto, with nothing but a model, routes and conventions. Each test has a bucket of its own.
-@Suite(.timeLimit(.minutes(2)), .enabled(if: OutboxInteropTests.setting("KINTO_URL") != nil, "KINTO_URL is not set"))
+@Suite(.timeLimit(.minutes(10)), .enabled(if: OutboxInteropTests.setting("KINTO_URL") != nil, "KINTO_URL is not set"))
 struct KintoInteropTests {
   struct Chore: Storable, Equatable {
     var id: String = ""

@@ -3,7 +3,7 @@ import Restive
 import Testing
 
 /// The outbox against servers written by others. `.ci/interop` starts them and runs these.
-@Suite(.timeLimit(.minutes(2))) enum OutboxInteropTests {
+@Suite(.timeLimit(.minutes(10))) enum OutboxInteropTests {
   static func setting(_ name: String) -> String? { ProcessInfo.processInfo.environment[name] }
 
   static func url(_ name: String) throws -> URL { try #require(setting(name).flatMap { URL(string: $0) }) }

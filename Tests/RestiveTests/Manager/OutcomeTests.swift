@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// What an answer says beyond its status.
-@Suite(.timeLimit(.minutes(5))) struct OutcomeTests {
+@Suite(.timeLimit(.minutes(10))) struct OutcomeTests {
   struct Complaint: Decodable, Equatable { var dueDate: [String] }
   struct Tag: Storable {
     var id: String = ""

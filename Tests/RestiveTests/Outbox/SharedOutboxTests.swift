@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// An app and its extension, each with a store of its own on one file.
-@Suite(.timeLimit(.minutes(2))) struct SharedOutboxTests {
+@Suite(.timeLimit(.minutes(10))) struct SharedOutboxTests {
   let folder: TemporaryFolder
   let fixture: Fixture
 

@@ -13,7 +13,7 @@ final class Board: Sendable {
   let lifecycle: AppLifecycle = AppLifecycle()
   let manager: ObjectManager
   let store: ObjectStore
-  let list: RESTResource<[Ticket]> = RESTResource("board", freshFor: .seconds(60))
+  let list: RESTResource<[Ticket]> = RESTResource("board", freshFor: .seconds(3600))
 
   private let ids: Locked<[Int]>
   private let held: Locked<(arrived: Gate, released: Gate)?> = Locked(nil)

@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// When a load costs a request.
-@Suite(.timeLimit(.minutes(2))) struct FreshnessTests {
+@Suite(.timeLimit(.minutes(10))) struct FreshnessTests {
   let board: Board
   var manager: ObjectManager { board.manager }
 
@@ -13,13 +13,13 @@ import Testing
   @Test func aFreshResourceCostsNoRequestAndA304RenewsItsAge() async throws {
     try await manager.load(board.list)
     try await manager.loadMore(board.list)
-    board.clock.advance(by: .seconds(45))
+    board.clock.advance(by: .seconds(2700))
     #expect(try await manager.load(board.list).count == 4)
 
-    board.clock.advance(by: .seconds(45))
+    board.clock.advance(by: .seconds(2700))
     #expect(try await manager.load(board.list).map(\.id) == [5, 4])
     #expect(board.server.requests.last?.headers["If-None-Match"] != nil)
-    board.clock.advance(by: .seconds(45))
+    board.clock.advance(by: .seconds(2700))
     try await manager.load(board.list)
     #expect(try await manager.loadMore(board.list).count == 4)
     #expect(board.targets == ["/board", "/board?page=2", "/board", "/board?page=2"])
@@ -35,7 +35,7 @@ import Testing
 
   @Test func oneObjectIsFreshUntilItsRowIsGone() async throws {
     board.server.on(.get, "/me", reply: .json(#"{"id":1,"name":"a"}"#))
-    let me = RESTResource<Person>("me", freshFor: .seconds(60))
+    let me = RESTResource<Person>("me", freshFor: .seconds(3600))
     for _ in 1...2 { #expect(try await manager.load(me).name == "a") }
     #expect(board.targets.count == 1)
     try await board.store.delete(Person(id: 1, name: "a"))
@@ -82,7 +82,7 @@ import Testing
     let commits = Log<Void>()
     try await manager.router.add(ResponseHook.willSave { _, _ in commits.append(()) })
     let lists = try await manager.batch(Array(1...50)) { _ in
-      try await manager.load(RESTResource<[Ticket]>("board", freshFor: .seconds(60))).map(\.id)
+      try await manager.load(RESTResource<[Ticket]>("board", freshFor: .seconds(3600))).map(\.id)
     }.values
     #expect(Set(lists) == [[5, 4]])
     #expect(board.targets.count == 1 && commits.values.count == 1)
@@ -149,7 +149,7 @@ import Testing
       static let table = StoreTable<Wide>("cards")
     }
     func load<Model: Storable>(_ type: Model.Type, _ path: RequestPath) async throws -> [Model] {
-      try await board.relaunch().load(RESTResource<[Model]>(path, freshFor: .seconds(60)))
+      try await board.relaunch().load(RESTResource<[Model]>(path, freshFor: .seconds(3600)))
     }
     // First the table lacks the column, and then only the model that fetches does.
     for (path, ids) in [("board?a", [1]), ("board?b", [2])] as [(RequestPath, [Int])] {

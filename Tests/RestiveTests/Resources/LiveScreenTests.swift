@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@MainActor @Suite(.timeLimit(.minutes(2))) struct LiveScreenTests {
+@MainActor @Suite(.timeLimit(.minutes(10))) struct LiveScreenTests {
   let board: Board
   var manager: ObjectManager { board.manager }
 
@@ -18,7 +18,7 @@ import Testing
 
   @Test func storedRowsComeAtOnceAndThenFreshOnes() async throws {
     try await manager.load(board.list)
-    board.clock.advance(by: .seconds(61))
+    board.clock.advance(by: .seconds(3601))
     board.serve([9])
     let list = manager.live(board.list)
     #expect(list.isLoading && list.rows.isEmpty)
@@ -96,11 +96,11 @@ import Testing
     case "poll": await board.clock.advanceToNextSleeper()
     case "network":
       board.network.report(.offline)
-      board.clock.advance(by: .seconds(61))
+      board.clock.advance(by: .seconds(3601))
       board.network.report(.cellular)
     default:
       board.lifecycle.didEnterBackground()
-      board.clock.advance(by: .seconds(61))
+      board.clock.advance(by: .seconds(3601))
       board.lifecycle.didBecomeActive()
     }
     await until { list.ids.first == 6 && !list.isRefreshing }

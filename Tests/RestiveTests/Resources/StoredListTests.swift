@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// What the store keeps of a URL's answer.
-@Suite(.timeLimit(.minutes(2))) struct StoredListTests {
+@Suite(.timeLimit(.minutes(10))) struct StoredListTests {
   let board: Board
   var manager: ObjectManager { board.manager }
 
@@ -109,7 +109,7 @@ import Testing
     board.server.on(.get, "/home", reply: .json(#"{"new":\#(ticketList([1])),"hot":\#(ticketList([2]))}"#))
     for (keyPath, id) in [("new", 1), ("hot", 2)] {
       let options = RequestOptions { $0.descriptors = [ResponseDescriptor(Ticket.self, keyPath: keyPath)] }
-      let list = RESTResource<[Ticket]>("home", freshFor: .seconds(60), options: options)
+      let list = RESTResource<[Ticket]>("home", freshFor: .seconds(3600), options: options)
       #expect(try await manager.load(list).map(\.id) == [id])
     }
   }

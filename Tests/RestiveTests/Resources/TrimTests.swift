@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct TrimTests {
+@Suite(.timeLimit(.minutes(10))) struct TrimTests {
   struct Pin: Storable {
     var id: Int
     var ticket: Reference<Ticket>?

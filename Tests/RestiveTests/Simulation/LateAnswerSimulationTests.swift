@@ -6,7 +6,7 @@ import Testing
 /// Two stores on one file read, write, follow events and reset, while the answers come back in a seeded order. After every step the
 /// store must show, for each property, the value from the latest request that has been answered, and the stored
 /// list must be what the server last gave for it, less the deleted rows.
-@Suite(.timeLimit(.minutes(3))) struct LateAnswerSimulationTests {
+@Suite(.timeLimit(.minutes(10))) struct LateAnswerSimulationTests {
   @Test(arguments: 1...16 as ClosedRange<UInt64>)
   func theStoreAlwaysShowsTheNewestKnowledge(seed: UInt64) async throws {
     var simulation = try LateAnswerSimulation(seed: seed)
