@@ -63,6 +63,7 @@ public final class StoreTransaction {
         try requireWriter()
         try ComputedColumns(transaction: self).markOthersColumnsStale()
         try ComputedColumns(transaction: self).refresh()
+        try SearchIndex.update(after: self)
         try database.links.flush()
         try rows.moveRewriteMark()
       }

@@ -153,6 +153,24 @@ private func check<Value: Codable & Equatable & Sendable>(
       #expect(error?.underlying is Refusal)
     }
   }
+
+  @Test func aCheckboxIsOnOrOff() {
+    check(blank: false, [(#""on""#, true), (#""OFF""#, false)])
+  }
+
+  @Test func emptyTextIsNilForAnOptionalThatHasNoValueForIt() throws {
+    enum Size: String, Codable { case small }
+    enum Level: Int, Codable { case low }
+    enum Answer: String, Codable { case blank = "" }
+    check(blank: UUID?.some(UUID()), [(#""""#, .some(nil)), (#""x""#, nil)])
+    check(blank: Size?.some(.small), [(#""""#, .some(nil)), (#""huge""#, nil)])
+    check(blank: Level?.some(.low), [(#""""#, .some(nil))])
+    check(blank: Answer?.none, [(#""""#, .blank)])
+    check(blank: Size.small, [(#""""#, nil)])
+    check(blank: [Size?](), [(#"["", "small"]"#, [nil, .small])])
+    expectFailure(nil, at: "[0]") { try read(#"[""]"#, as: [UUID].self) }
+    #expect(try Mapping<Box<Size?>>.codable().decode(#"{"value":""}"#, onto: Box(value: .small)).value == nil)
+  }
 }
 
 @Suite struct DateTests {
@@ -183,6 +201,15 @@ private func check<Value: Codable & Equatable & Sendable>(
       (#""Fri May 17 11:30:15 +0200 2024""#, 1_715_938_215), (#""\/Date(-1000)\/""#, -1),
       ("1715938215.5", 1715938215.5),
       (#"" 2024-02-29 ""#, 1_709_164_800), (#""2000-02-29""#, 951_782_400),
+      (#""20240601""#, 1_717_200_000), (#""202406010800""#, 1_717_228_800), (#""20240601080001""#, 1_717_228_801),
+      (#""99991231""#, 253_402_214_400), (#""31536000""#, 31_536_000), (#""0""#, 0), ("2024", 2024),
+      (#""2024-06-01T10:00+02:00[Europe/Paris]""#, 1_717_228_800),
+      (#""2024-06-01T10:00[Europe/Paris]""#, 1_717_228_800),
+      (#""2024-06-01T08:00:00Z[!Asia/Tokyo][u-ca=japanese]""#, 1_717_228_800),
+      (#""2024-06-01T08:00[UTC]""#, 1_717_228_800),
+      (#""2024-06-01T10:00+02:00[Mars/Olympus]""#, 1_717_228_800), (#""2024-06-01T10:00[+02:00]""#, 1_717_228_800),
+      (#""Sat, 01 Jun 2024 04:00:00 EDT""#, 1_717_228_800), (#""Sat, 01 Jun 2024 00:00 PST""#, 1_717_228_800),
+      (#""1 Jun 24 02:00 CST""#, 1_717_228_800), (#""Sat, 1 Jun 2024 10:00:00 +0200 (CEST)""#, 1_717_228_800),
     ] as [(String, Double)])
   func usualSpellingsAreRead(input: String, seconds: Double) {
     check(blank: Date(), [(input, Date(timeIntervalSince1970: seconds))])
@@ -193,6 +220,11 @@ private func check<Value: Codable & Equatable & Sendable>(
     "2024-05-17T09:60Z", "2024-05-17T09:30:15+25:00", "2024-05-17T09:30:15Zx", "2024-05-17T", "1715938215000",
     "01.06.2024", "1 Jun 24", "31 June 2024", "1 Ju 2024", "2024/13/01", "June 1, 2024 9:30 pm",
     "Fri, 31 Feb 2024 09:30:15 GMT", "/Date()/", "/Date(9223372036854775807)/", "1e300", "May", "1 - - -",
+    "2024", "202406", "2024153", "20241301", "01062024", "202406012500", "2024-06-01T10:00[Mars/Olympus]",
+    "2024-06-01T10:00+05:00[!Europe/Paris]", "2024-03-31T02:30[Europe/Paris]", "2024-06-01T10:00Z[",
+    "2024-06-01T10:00Z[]",
+    "2024-06-01T10:00Z[!x=y]", "Sat, 01 Jun 2024 04:00:00 A", "Sat, 01 Jun 2024 04:00:00 IST",
+    "Sat Jun 01 08:00:00 CST 2024", "9999-12-31T24:00:00-23:59",
   ])
   func impossibleAndAmbiguousDatesAreErrors(text: String) {
     check(blank: Date(), [("\"\(text)\"", nil)])
@@ -206,6 +238,47 @@ private func check<Value: Codable & Equatable & Sendable>(
     ] as [(Double, String)])
   func datesAreWrittenInUTC(seconds: Double, text: String) throws {
     #expect(try JSONValue(encoding: Date(timeIntervalSince1970: seconds)).string == text)
+  }
+
+  @Test func aNumberThatSpellsADayIsNoTimestamp() {
+    check(blank: Date(), [("20240601", nil), ("202406010800", nil)])
+  }
+
+  @Test(arguments: [
+    ("9999-12-31T23:59:59.9999999Z", "9999-12-31T23:59:59.999999Z"),
+    ("9999-12-31T23:59:59.999999", "9999-12-31T23:59:59.999999Z"),
+    ("9999-12-31T23:59:59-08:00", "9999-12-31T23:59:59-08:00"),
+    ("9999-12-31T23:59:59.9999999-23:59", "9999-12-31T23:59:59.999999-23:59"),
+    ("0000-01-01T00:00:00+01:30", "0000-01-01T00:00:00+01:30"),
+  ])
+  func theFirstAndLastDatesCanBeSentBack(text: String, written: String) throws {
+    let date = try JSONValue(text).decode(as: Date.self)
+    #expect(try JSONValue(encoding: date).string == written)
+    #expect(try JSONValue(written).decode() == date)
+  }
+
+  @Test func theLastDateStaysInItsYearInEverySpelling() throws {
+    let never = Box(value: try JSONValue("9999-12-31T23:59:59.9999999Z").decode(as: Date.self))
+    #expect(try Mapping.codable().dates(.epochMilliseconds).text(never) == #"{"value":253402300799999}"#)
+    #expect(try Mapping.codable().dates(.formatted("yyyy-MM-dd")).text(never) == #"{"value":"9999-12-31"}"#)
+  }
+
+  @Test(
+    arguments: [
+      ("2023-09-03", "yyyy-MM-dd", "America/Santiago", "2023-09-03T04:00:00Z"),
+      ("04/11/2018", "dd/MM/yyyy", "America/Sao_Paulo", "2018-11-04T03:00:00Z"),
+      ("2024-01-10 08:30:00.25", "yyyy-MM-dd HH:mm:ss", "Asia/Tokyo", "2024-01-09T23:30:00.250Z"),
+      ("1 Jun 2024", "HH:mm dd/MM/yyyy", "Asia/Tokyo", "2024-05-31T15:00:00Z"),
+      ("2024-01-10T08:30:00+01:00", "dd/MM/yyyy", "Asia/Tokyo", "2024-01-10T07:30:00Z"),
+      ("2024-03-10 02:30", "yyyy-MM-dd HH:mm", "America/New_York", nil),
+      ("2011-12-30", "yyyy-MM-dd", "Pacific/Apia", nil),
+      ("01/06/24", "dd/MM/yyyy", "UTC", nil),
+    ] as [(String, String, String, String?)])
+  func aGivenZoneAlwaysApplies(text: String, pattern: String, zone: String, expected: String?) throws {
+    let mapping = Mapping<Box<Date>>.codable().dates(
+      .formatted(pattern, timeZone: try #require(TimeZone(identifier: zone))))
+    let date = try? mapping.decode(#"{"value":"\#(text)"}"#).value
+    #expect(try date.map { try JSONValue(encoding: $0).string } == expected.map(Optional.some))
   }
 
   @Test func theCalendarAgreesWithFoundations() throws {

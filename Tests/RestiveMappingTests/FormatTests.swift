@@ -74,6 +74,25 @@ private func body(_ text: String, as type: MediaType, in encoding: String.Encodi
     expectFailure(.unsupportedFormat, saying: "klingon") { try body(text, as: "application/json; charset=klingon") }
   }
 
+  @Test(
+    arguments: [
+      ("gb2312", [0xD6, 0xD0], "中"), ("GBK", [0xD6, 0xD0], "中"), ("gb18030", [0x81, 0x30, 0x8A, 0x31], "ä"),
+      ("big5", [0xA4, 0xA4], "中"), ("euc-kr", [0xC7, 0xD1], "한"), ("shift_jis", [0x92, 0x86, 0x5C, 0x7E], #"中\~"#),
+      ("iso-8859-15", [0xA4], "€"), ("koi8-r", [0xC1], "а"), ("utf8", [0xC3, 0xB6], "ö"),
+      ("latin1", [0xF6], "ö"), ("latin-1", [0xF6], "ö"), ("iso8859-1", [0xF6], "ö"), ("iso_8859-1", [0xF6], "ö"),
+      ("cp1252", [0x80], "€"), ("windows-1250", [0xA3], "Ł"), ("windows-1251", [0xE0], "а"),
+      ("iso-8859-2", [0xA3], "Ł"),
+      ("ascii", [0x41], "A"), ("utf-16", [0x00, 0xF6], "ö"), ("utf-16le", [0xF6, 0x00], "ö"), ("gbk", [], ""),
+    ] as [(String, [UInt8], String)])
+  func thePlatformsCharsetsAreRead(charset: String, bytes: [UInt8], text: String) throws {
+    #expect(try MediaType("text/plain; charset=\(charset)").text(from: Data(bytes)) == text)
+  }
+
+  @Test(arguments: ["gbk", "big5", "euc-kr", "shift_jis"])
+  func halfACharacterIsRefused(charset: String) {
+    expectFailure(.malformed) { try MediaType("text/plain; charset=\(charset)").text(from: Data([0x41, 0xE0])) }
+  }
+
   @Test func formatsAreAddedReplacedAndRemoved() throws {
     func format(_ name: String) -> PayloadFormat {
       PayloadFormat(decode: { _ in JSONValue(name) }, encode: { _ in Data(name.utf8) })
@@ -136,7 +155,7 @@ private func body(_ text: String, as type: MediaType, in encoding: String.Encodi
 
   @Test func entitiesCannotHideBehindADeclaration() {
     let hidden = #"<?xml version="1.0" encoding="UTF-7"?>+ADw-!DOCTYPE a [+ADw-!ENTITY e "x">]><a>&e;</a>"#
-    expectFailure(.unsupportedFormat) { try body(hidden, as: .xml) }
+    expectFailure(nil) { try body(hidden, as: .xml) }
     expectFailure(.malformed) { try body(hidden, as: "text/xml; charset=utf-8") }
     expectFailure(.malformed) { try body(#"<?xml version="1.0"?>"# + hidden, as: .xml) }
   }

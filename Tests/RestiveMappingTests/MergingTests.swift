@@ -183,3 +183,25 @@ struct Crate: Codable, Equatable {
     #expect(try mapping.decode(#"{"closed":{"reason":"r"}}"#, onto: open) == .closed(reason: "r"))
   }
 }
+
+@Suite struct UnionTests {
+  struct Guest: Codable, Equatable {
+    var id: Int?
+    var name: String
+  }
+
+  struct Member: Codable, Equatable, Identifiable {
+    var id: Int?
+    var name: String
+  }
+
+  @Test func membersWithNoIDAreNotTheSameMember() throws {
+    func union<Value>(onto present: [Value]) throws -> [Value] where Value: Codable & Equatable & Sendable {
+      try Mapping<Box<[Value]>>.codable { Field(property: "value").assigning(.union) }
+        .decode(#"{"value": [{"name": "Bo"}, {"name": "Cy"}, {"id": 1, "name": "Di"}]}"#, onto: Box(value: present))
+        .value
+    }
+    #expect(try union(onto: [Guest(name: "Ann"), Guest(id: 1, name: "D")]).map(\.name) == ["Ann", "Di", "Bo", "Cy"])
+    #expect(try union(onto: [Member(name: "Ann"), Member(name: "Bo")]).map(\.name) == ["Ann", "Bo", "Cy", "Di"])
+  }
+}

@@ -30,8 +30,8 @@ import Testing
   @Test func escapesAreResolvedInValuesAndKeys() throws {
     #expect(try json(#""\"\\\/\b\f\n\r\t\u00f6\uD83D\uDE00\u0000""#).string == "\"\\/\u{8}\u{C}\n\r\tö😀\0")
     #expect(try read(#"{"v\u0061lue":1}"#) == Box(value: 1))
-    expectFailure(.malformed, saying: "surrogate") { try json(#""\ud83d""#) }
-    expectFailure(.invalidValue, at: "value") { try read(#"{"value":"\ud83d\u0041"}"#, as: Box<String>.self) }
+    #expect(try json(#"{"\ude00": "a\ud83d"}"#) == ["\u{FFFD}": "a\u{FFFD}"])
+    #expect(try read(#"{"value":"\ud83d\u0041\ud83d\ud83d\ude00"}"#) == Box(value: "\u{FFFD}A\u{FFFD}😀"))
   }
 
   @Test(arguments: [String.Encoding.utf8, .utf16LittleEndian, .utf16BigEndian, .utf32LittleEndian])

@@ -95,6 +95,25 @@ struct FileTests {
     #expect(try sandbox.sql("PRAGMA journal_mode") == ["wal"])
   }
 
+  @Test(arguments: [true, false])
+  func aStoresOwnFileServesAsASeed(isClosed: Bool) async throws {
+    let seed = sandbox.folder.appending(path: "a seed?#%41.sqlite")
+    let builder = try ObjectStore(at: seed)
+    try await builder.save(Ticket(id: 1, title: "seeded"))
+    if isClosed { try await builder.close() }
+    let hadLog = FileManager.default.fileExists(atPath: seed.path + "-wal")
+
+    let store = try sandbox.open { ($0.seed, $0.busyTimeout) = (seed, .zero) }
+    #expect(try await store.ids(Ticket.all.matching("seeded")) == [1])
+    #expect(try await ObjectStore.inMemory { $0.seed = seed }.ids(Ticket.all) == [1])
+    try await store.save(Ticket(id: 2, title: "mine"))
+    try await store.reset()
+    #expect(try await sandbox.open().ids(Ticket.all) == [1])
+    #expect(try sandbox.sql("PRAGMA journal_mode") == ["wal"])
+    #expect(FileManager.default.fileExists(atPath: seed.path + "-wal") == hadLog)
+    withExtendedLifetime(builder) {}
+  }
+
   @Test func aMissingSeedIsReported() async throws {
     await expectFailure(.cannotOpen) { try sandbox.open { $0.seed = sandbox.folder.appending(path: "none") } }
   }

@@ -70,6 +70,14 @@ struct FormatTests {
     #expect(try await store.fetch(Tool.all).map { $0.sellers.count == 1 && $0.warranty.backer == nil } == [true])
   }
 
+  @Test func itsSearchIndexIsBuiltAgainBeforeItAnswers() async throws {
+    try sandbox.sql("UPDATE tools SET name = 'Piła 在北京'")
+    let (store, widget) = (try sandbox.open(), try sandbox.open { $0.isReadOnly = true })
+    await expectFailure(.needsMigration) { try await widget.ids(Tool.all.matching("pila")) }
+    try await store.migrate(Tool.self)
+    #expect(try await widget.ids(Tool.all.matching("pila 北京")) == [1])
+  }
+
   @Test func aReadOnlyStoreDoesNotUpgradeIt() async throws {
     await expectFailure(.needsMigration) { try sandbox.open { $0.isReadOnly = true } }
     #expect(try sandbox.sql("PRAGMA user_version") == ["1"])

@@ -54,4 +54,10 @@ extension Date {
   init(epochSeconds: Int64, fraction: Double = 0) {
     self.init(timeIntervalSinceReferenceDate: Double(epochSeconds - 978_307_200) + fraction)
   }
+
+  /// This date, unless rounding it to milliseconds would carry it out of the year 9999.
+  var keptInLastYear: Date {
+    let last = Date(epochSeconds: Int64(CivilTime.range.upperBound) - 1, fraction: 0.999)
+    return timeIntervalSince1970 <= CivilTime.range.upperBound ? min(self, last) : self
+  }
 }

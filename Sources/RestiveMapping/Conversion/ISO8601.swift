@@ -2,12 +2,19 @@ import Foundation
 
 /// Dates in the usual spellings of ISO 8601 and RFC 3339. No zone means UTC.
 package enum ISO8601 {
-  package static func parse(_ text: String) -> Date? {
+  /// The seconds in 23:59, by which an offset can move a date beyond the years 0 to 9999.
+  static let largestOffset: Double = 86_340
+
+  package static func parse(_ text: String) -> Date? { reading(of: text)?.date }
+
+  static func reading(of text: String) -> ClockReading? {
     var text = text
-    return text.withUTF8(parse)
+    return text.withUTF8(reading)
   }
 
-  static func parse(_ bytes: UnsafeBufferPointer<UInt8>) -> Date? {
+  /// Pointer invariant: `bytes` is not kept.
+  @inline(__always)
+  static func reading(of bytes: UnsafeBufferPointer<UInt8>) -> ClockReading? {
     var text = Cursor(bytes: bytes)
     guard let year = text.digits(4) else { return nil }
     let hasDashes = text.take("-")
@@ -29,16 +36,48 @@ package enum ISO8601 {
         }
       }
     } else if !hasDashes {
-      // Eight bare digits are as likely a count of seconds.
+      // Whether eight bare digits are a day is for `DateText` to say.
       return nil
     }
-    guard let offset = text.zoneOffset(), text.at == bytes.count, let seconds = time.epochSeconds else { return nil }
-    return Date(epochSeconds: seconds - Int64(offset), fraction: fraction)
+    guard let seconds = time.epochSeconds else { return nil }
+    var reading = ClockReading(seconds: seconds, fraction: fraction)
+    if text.at < bytes.count, bytes[text.at] != .openBracket {
+      guard let offset = text.zoneOffset() else { return nil }
+      reading.offset = offset
+    }
+    return text.at == bytes.count ? reading : applying(String(decoding: bytes[text.at...], as: UTF8.self), to: reading)
   }
 
-  /// UTC, to the microsecond, with a fraction only if there is one. Dates beyond the years 0 to 9999 give "".
+  /// Applies the tags of RFC 9557, such as `[Europe/Paris]`. An offset outranks the zone, unless `!` insists on both.
+  @inline(never)
+  private static func applying(_ tags: String, to reading: ClockReading) -> ClockReading? {
+    guard tags.wholeMatch(of: /(\[[^\[\]]+\])+/) != nil else { return nil }
+    var reading = reading
+    for tag in tags.split(whereSeparator: { $0 == "[" || $0 == "]" }) {
+      let isCritical = tag.hasPrefix("!")
+      let name = tag.dropFirst(isCritical ? 1 : 0)
+      if name.contains("=") {
+        guard !isCritical || name == "u-ca=iso8601" || name == "u-ca=gregory" else { return nil }
+      } else if reading.offset == nil || isCritical {
+        guard !name.isEmpty,
+          let zone = zoneOffset(name).map(TimeZone.init(secondsFromGMT:)) ?? TimeZone(identifier: String(name)),
+          let placed = reading.placed(in: zone), let date = placed.date,
+          placed.offset == 0 || placed.offset == zone.secondsFromGMT(for: date) || reading.offset == nil
+        else { return nil }
+        reading = placed
+      }
+    }
+    return reading
+  }
+
+  /// UTC, to the microsecond, with a fraction only if there is one.
+  ///
+  /// A date less than a day beyond the years 0 to 9999 gets the offset that brings it within them. Others give "".
   package static func string(from date: Date) -> String {
-    guard CivilTime.range.contains(date.timeIntervalSince1970 + 0.000_001) else { return "" }
+    let seconds = date.timeIntervalSince1970
+    guard seconds >= CivilTime.range.lowerBound, seconds < CivilTime.range.upperBound.nextDown else {
+      return string(atLimit: date)
+    }
     let whole = date.timeIntervalSinceReferenceDate.rounded(.down)
     let micros = Int(((date.timeIntervalSinceReferenceDate - whole) * 1e6).rounded())
     let time = CivilTime(epochSeconds: Int64(whole) + 978_307_200 + Int64(micros / 1_000_000))
@@ -67,6 +106,19 @@ package enum ISO8601 {
       }
       return length
     }
+  }
+
+  @inline(never)
+  private static func string(atLimit date: Date) -> String {
+    let (seconds, range) = (date.timeIntervalSince1970, CivilTime.range)
+    // The nearest that a date comes to what servers send for "never".
+    if seconds == range.upperBound.nextDown || seconds == range.upperBound { return "9999-12-31T23:59:59.999999Z" }
+    let isEarly = seconds < range.lowerBound
+    let excess = isEarly ? range.lowerBound - seconds : seconds.rounded(.down) + 1 - range.upperBound
+    guard excess <= largestOffset else { return "" }
+    let minutes = Int((excess / 60).rounded(.up))
+    let offset = [minutes / 60, minutes % 60].map { ($0 < 10 ? "0" : "") + String($0) }.joined(separator: ":")
+    return string(from: date + Double(minutes * (isEarly ? 60 : -60))).dropLast() + (isEarly ? "+" : "-") + offset
   }
 
   /// The seconds east of UTC that "Z", "GMT", "+02:00" and the like stand for.
@@ -114,9 +166,10 @@ package enum ISO8601 {
     mutating func zoneOffset() -> Int? {
       if at == bytes.count || take("Z") || take("z") { return 0 }
       _ = take(" ")
-      if ["gmt", "utc", "ut"].contains(String(decoding: bytes[at...], as: UTF8.self).lowercased()) {
-        at = bytes.count
-        return 0
+      if at < bytes.count, bytes[at].isLetter {
+        let name = bytes[at...].prefix(while: \.isLetter)
+        at = name.endIndex
+        return ["gmt", "utc", "ut"].contains(String(decoding: name, as: UTF8.self).lowercased()) ? 0 : nil
       }
       let isWest = take("-")
       guard isWest || take("+"), let hours = digits(2), let minutes = take(":") || isAtDigit ? digits(2) : 0,

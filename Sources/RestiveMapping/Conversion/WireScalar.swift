@@ -53,7 +53,7 @@ extension JSONTape {
   @inline(never)
   private func withUnescapedBytes<Value>(of node: Int, _ body: (UnsafeBufferPointer<UInt8>) -> Value?) -> Value? {
     var text = text(node)
-    return text?.withUTF8(body)
+    return text.withUTF8(body)
   }
 
   fileprivate func string(_ node: Int) -> String? { self[node].isText ? text(node) : nil }
@@ -63,8 +63,7 @@ extension String: WireScalar {
   static var expectation: String { "text" }
   @inline(__always)
   init?(_ node: Int, in tape: JSONTape) {
-    guard let text = tape.text(node) else { return nil }
-    self = text
+    self = tape.text(node)
   }
   static func isNative(_ node: JSONNode) -> Bool { node.isText }
   var wireValue: JSONValue? { JSONValue(self) }
@@ -78,10 +77,10 @@ extension Bool: WireScalar {
   }
 
   @inline(never)
-  private init?(spelled text: String?) {
-    switch text?.trimmingCharacters(in: .whitespaces).lowercased() {
-    case "true", "t", "yes", "y", "1": self = true
-    case "false", "f", "no", "n", "0": self = false
+  private init?(spelled text: String) {
+    switch text.trimmingCharacters(in: .whitespaces).lowercased() {
+    case "true", "t", "yes", "y", "on", "1": self = true
+    case "false", "f", "no", "n", "off", "0": self = false
     default: return nil
     }
   }
@@ -181,7 +180,8 @@ extension Date: WireScalar {
   }
 
   init?(_ node: Int, in tape: JSONTape) {
-    guard let date = tape.withBytes(of: node, { ISO8601.parse($0) ?? Self.inOtherSpelling($0) }) else { return nil }
+    guard let date = tape.withBytes(of: node, { ISO8601.reading(of: $0)?.date }) ?? Self.inOtherSpelling(node, tape)
+    else { return nil }
     self = date
   }
 
@@ -198,16 +198,11 @@ extension Date: WireScalar {
     self.init(timeIntervalSince1970: seconds)
   }
 
-  private static func inOtherSpelling(_ bytes: UnsafeBufferPointer<UInt8>) -> Date? {
-    if let seconds = NumberText(bytes)?.double { return Date(checkedEpochSeconds: seconds) }
-    let text = String(decoding: bytes, as: UTF8.self).trimmingCharacters(in: .whitespacesAndNewlines)
-    guard text.hasPrefix("/Date("), text.hasSuffix(")/") else {
-      return ISO8601.parse(text) ?? HTTPDate.parse(text) ?? WrittenDate.parse(text)
-    }
-    // The offset tells the sender's zone; the count is from 1970 in UTC all the same.
-    let inner = text.dropFirst(6).dropLast(2)
-    let zone = inner.dropFirst().drop(while: \.isNumber)
-    guard ISO8601.zoneOffset(zone) != nil, let count = Int64(inner[..<zone.startIndex]) else { return nil }
-    return Date(checkedEpochSeconds: Double(count) / 1000)
+  @inline(never)
+  private static func inOtherSpelling(_ node: Int, _ tape: JSONTape) -> Date? {
+    let bytes = tape.span(node)
+    // Text of ten digits is the usual count of seconds, and can be nothing else.
+    let isCount = tape[node].kind == .number || (bytes.count == 10 && bytes.allSatisfy(\.isDigit))
+    return isCount ? DateText.parse(number: bytes) : DateText.parse(tape.text(node))
   }
 }

@@ -8,10 +8,10 @@ enum WrittenDate {
   ]
 
   /// Reads `2024/06/01`, `1 Jun 2024` and `June 1, 2024`, each with an optional 24-hour time.
-  static func parse(_ text: String) -> Date? {
+  static func reading(of text: String) -> ClockReading? {
     guard text.utf8.count <= 48 else { return nil }
     if text.dropFirst(4).first == "/" {
-      return ISO8601.parse(text.replacing("/", with: "-", maxReplacements: 2))
+      return ISO8601.reading(of: text.replacing("/", with: "-", maxReplacements: 2))
     }
     var words = text.lowercased().split { $0 == " " || $0 == "," }
     if let first = words.first { words.replaceSubrange(0...0, with: first.split(separator: "-")) }
@@ -19,6 +19,6 @@ enum WrittenDate {
     let (day, name) = words[0].first?.isLetter == true ? (words[1], words[0]) : (words[0], words[1])
     guard name.count >= 3, let month = months.first(where: { $0.hasPrefix(name) }) else { return nil }
     let time = words.count > 3 ? words[3...].joined(separator: " ") : "00:00"
-    return HTTPDate.parse("\(day) \(month.prefix(3)) \(words[2]) \(time)")
+    return HTTPDate.reading(of: "\(day) \(month.prefix(3)) \(words[2]) \(time)")
   }
 }

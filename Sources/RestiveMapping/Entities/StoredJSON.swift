@@ -96,7 +96,7 @@ package final class StoredJSON {
       _ convert: @escaping (Number) -> Value
     ) -> ValueReader<Value> {
       ClosureReader { node, pass in
-        let spelled = pass.tape[node].isText ? pass.tape.text(node).flatMap { Number($0) } : nil
+        let spelled = pass.tape[node].isText ? Number(pass.tape.text(node)) : nil
         return convert(try spelled ?? pass.scalar(Number.self, at: node))
       }
     }

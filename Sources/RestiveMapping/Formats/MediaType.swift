@@ -76,25 +76,11 @@ public struct MediaType: Sendable, Hashable, Codable, ExpressibleByStringLiteral
 
   var encoding: String.Encoding {
     get throws {
-      switch charset {
-      case nil, "", "utf-8", "utf8": .utf8
-      case "us-ascii", "ascii": .ascii
-      case "iso-8859-1", "iso_8859-1", "iso8859-1", "latin1", "latin-1": .isoLatin1
-      case "iso-8859-2": .isoLatin2
-      case "windows-1250": .windowsCP1250
-      case "windows-1251": .windowsCP1251
-      case "windows-1252", "cp1252": .windowsCP1252
-      case "utf-16": .utf16
-      case "utf-16be": .utf16BigEndian
-      case "utf-16le": .utf16LittleEndian
-      case "utf-32": .utf32
-      case "utf-32be": .utf32BigEndian
-      case "utf-32le": .utf32LittleEndian
-      case "shift_jis": .shiftJIS
-      case "euc-jp": .japaneseEUC
-      case let name?:
-        throw MappingError(.unsupportedFormat, "The charset \(name) is not supported. Ask the server for UTF-8.")
+      guard let charset, !charset.isEmpty, charset != "utf-8" else { return .utf8 }
+      guard let encoding = String.Encoding(charset: charset) else {
+        throw MappingError(.unsupportedFormat, "The charset \(charset) is not supported. Ask the server for UTF-8.")
       }
+      return encoding
     }
   }
 

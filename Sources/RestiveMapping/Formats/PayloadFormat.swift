@@ -32,7 +32,8 @@ public struct PayloadFormat: Sendable {
   /// XML, as an object with one key: the name of the root element.
   ///
   /// Attributes and child elements are keys, and a repeated child is a list. An element with only text is that text;
-  /// beside attributes or children, the text is under `text`. A document that declares entities is refused.
+  /// beside attributes or children, the text is under `text`. A property that holds a plain value reads that text
+  /// whatever the attributes, and an element marked `nil` is `null`. A document that declares entities is refused.
   public static let xml: PayloadFormat = PayloadFormat(
     parse: { try JSONDocument(XMLReader.value(from: $0, as: $1)) }, serialize: XMLWriter.data)
 

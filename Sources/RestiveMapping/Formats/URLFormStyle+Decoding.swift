@@ -1,7 +1,7 @@
 extension URLFormStyle {
   /// Reads a form body or query string as an object of strings.
   ///
-  /// A repeated name gives a list, brackets nest, `k=` is an empty string and `+` is a space.
+  /// A repeated name gives a list, brackets nest or number the elements of a list, `k=` is an empty string and `+` is a space.
   ///
   /// - Throws: ``MappingError`` if escapes are not UTF-8, or one name is used for both a value and an object.
   package static func decode(_ text: String) throws -> JSONValue {
@@ -21,7 +21,7 @@ extension URLFormStyle {
       let value = PercentCoding.bytes(decoding: pair.dropFirst(name.count + 1), plusIsSpace: true)
       try root.insert(try string(value), under: steps[0], then: steps.dropFirst())
     }
-    return root.members.isEmpty ? [:] : root.value
+    return JSONValue(members: root.namedValues)
   }
 
   /// `a[b][]` gives "a", "b" and "". A name whose brackets do not pair up is one step.
@@ -48,13 +48,25 @@ extension URLFormStyle {
 private final class FormNode {
   private var texts: [String] = []
   private var elements: [FormNode] = []
-  private(set) var members: [String: FormNode] = [:]
+  private var members: [String: FormNode] = [:]
   private var order: [String] = []
 
-  var value: JSONValue {
-    if !order.isEmpty { return JSONValue(members: order.map { ($0, members[$0]?.value ?? .null) }) }
+  var namedValues: [JSONValue.Member] { order.map { ($0, members[$0]?.value ?? .null) } }
+
+  private var value: JSONValue {
+    if !order.isEmpty { return container }
     let all = texts.map { JSONValue($0) } + elements.map(\.value)
     return texts.count == 1 && elements.isEmpty ? all[0] : JSONValue(all)
+  }
+
+  /// Keys that count from 0 make a list. With gaps they may as well be ids, so they stay for the mapping to judge.
+  private var container: JSONValue {
+    let indexes = order.compactMap { key in UInt32(key).flatMap { String($0) == key ? $0 : nil } }
+    guard indexes.count == order.count else { return JSONValue(members: namedValues) }
+    let isList = indexes.allSatisfy { $0 < order.count }
+    return JSONValue(
+      storage: isList ? .array(order.indices.map { members[String($0)]?.value ?? .null }) : .object(namedValues),
+      origin: .indexedValues)
   }
 
   func insert(_ text: String, under key: String, then steps: ArraySlice<String>) throws {

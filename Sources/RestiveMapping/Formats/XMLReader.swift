@@ -11,6 +11,11 @@ final class XMLReader: NSObject, XMLParserDelegate {
     var children: [String: [JSONValue]] = [:]
     var text: String = ""
     var isNil: Bool = false
+    /// The prefixes that stand for XML Schema's instance namespace here.
+    var schemaPrefixes: Set<Substring> = ["xsi"]
+    var hasChildElements: Bool = false
+    /// Whether its attributes only describe its value, as `type` and `xml:lang` do, and hold none of their own.
+    var isOnlyDescribed: Bool = false
 
     mutating func add(_ value: JSONValue, as name: String) {
       if children[name] == nil { order.append(name) }
@@ -18,13 +23,18 @@ final class XMLReader: NSObject, XMLParserDelegate {
     }
 
     var value: JSONValue {
-      if isNil { return .null }
       let text = text.trimmingCharacters(in: .whitespacesAndNewlines)
+      let isEmpty = text.isEmpty && isOnlyDescribed && !hasChildElements
+      if isNil || (isEmpty && children["nil"] == ["true"]) { return .null }
       guard !order.isEmpty else { return JSONValue(text) }
       let members = order.map { name in (name, children[name].map { $0.count == 1 ? $0[0] : JSONValue($0) } ?? .null) }
-      return JSONValue(members: members + (text.isEmpty ? [] : [("text", JSONValue(text))]))
+      guard !text.isEmpty else { return JSONValue(storage: .object(members), origin: isEmpty ? .emptyElement : nil) }
+      return JSONValue(
+        storage: .object(members + [("text", JSONValue(text))]), origin: hasChildElements ? nil : .textElement)
     }
   }
+
+  private static let schemaInstance: String = "http://www.w3.org/2001/XMLSchema-instance"
 
   /// The document, and the elements that are open in it.
   private var open: [Element] = [Element()]
@@ -86,8 +96,20 @@ final class XMLReader: NSObject, XMLParserDelegate {
       refusal = .tooDeep
       return parser.abortParsing()
     }
-    var element = Element(isNil: ["true", "1"].contains(attributes["xsi:nil"]))
+    open[open.count - 1].hasChildElements = true
+    var element = Element(schemaPrefixes: open[open.count - 1].schemaPrefixes, isOnlyDescribed: true)
+    for (name, namespace) in attributes where name.hasPrefix("xmlns:") {
+      if namespace == Self.schemaInstance {
+        element.schemaPrefixes.insert(name.dropFirst(6))
+      } else if name != "xmlns:xsi" {
+        element.schemaPrefixes.remove(name.dropFirst(6))
+      }
+    }
     for (name, value) in attributes.sorted(by: <) where name != "xmlns" && !name.hasPrefix("xmlns:") {
+      let parts = name.split(separator: ":")
+      let isSchemas = parts.count == 2 && element.schemaPrefixes.contains(parts[0])
+      if isSchemas, parts[1] == "nil", value == "true" || value == "1" { element.isNil = true }
+      if !isSchemas, name != "type", name != "nil", !name.hasPrefix("xml:") { element.isOnlyDescribed = false }
       element.add(JSONValue(value), as: name)
     }
     open.append(element)

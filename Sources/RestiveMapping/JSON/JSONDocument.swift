@@ -21,7 +21,7 @@ struct JSONNode {
 
 /// Valid JSON bytes with a flat index of their values. Nothing is converted until it is read.
 ///
-/// Unchecked invariant: both buffers are written only by the initializer, and freed only by `deinit`.
+/// Unchecked invariant: the buffers are written only by the initializer, and freed only by `deinit`.
 package final class JSONDocument: @unchecked Sendable {
   /// Zero bytes after the text, so that scanning by whole words needs no check for the end.
   static let padding: Int = 16
@@ -43,10 +43,13 @@ package final class JSONDocument: @unchecked Sendable {
   }
 
   package convenience init(_ value: JSONValue) throws {
-    try self.init(parsing: value.serialized())
+    let data = value.serialized()
+    try self.init(owning: data.withUnsafeBytes(Self.paddedCopy), count: data.count, origins: value.originsByNode)
   }
 
-  private init(owning bytes: UnsafeMutablePointer<UInt8>, count: Int) throws {
+  private init(owning bytes: UnsafeMutablePointer<UInt8>, count: Int, origins: [(node: Int, origin: MarkupOrigin)] = [])
+    throws
+  {
     var parser = JSONParser(bytes: bytes, count: count)
     do {
       try parser.parse()
@@ -55,17 +58,22 @@ package final class JSONDocument: @unchecked Sendable {
       parser.nodes.deallocate()
       throw error
     }
-    tape = JSONTape(bytes: bytes, nodes: parser.nodes, count: parser.nodeCount)
+    // Pointer invariant: the nodes of `origins` were counted as the parser counts them.
+    let byNode = origins.isEmpty ? nil : UnsafeMutablePointer<MarkupOrigin?>.allocate(capacity: parser.nodeCount)
+    byNode?.initialize(repeating: nil, count: parser.nodeCount)
+    for (node, origin) in origins where node < parser.nodeCount { byNode?[node] = origin }
+    tape = JSONTape(bytes: bytes, nodes: parser.nodes, count: parser.nodeCount, origins: byNode)
     depth = parser.deepest
   }
 
   deinit {
     tape.bytes.deallocate()
     tape.nodes.deallocate()
+    tape.origins?.deallocate()
   }
 
   package func value() throws -> JSONValue {
-    try withExtendedLifetime(self) { try DedicatedThread.withStack(forDepth: depth) { try tape.value(at: 0) } }
+    try withExtendedLifetime(self) { try DedicatedThread.withStack(forDepth: depth) { tape.value(at: 0) } }
   }
 
   private static func paddedCopy(_ bytes: UnsafeRawBufferPointer) throws -> UnsafeMutablePointer<UInt8> {

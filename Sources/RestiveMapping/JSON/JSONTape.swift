@@ -22,6 +22,8 @@ struct JSONTape {
   let bytes: UnsafePointer<UInt8>
   let nodes: UnsafePointer<JSONNode>
   let count: Int
+  /// By node, where it came from. `nil` if no node came from XML or a form.
+  let origins: UnsafePointer<MarkupOrigin?>?
 
   @inline(__always)
   subscript(node: Int) -> JSONNode {
@@ -88,20 +90,19 @@ struct JSONTape {
     }
   }
 
-  /// The text of a string or the digits of a number; `nil` if an escape names half a surrogate pair.
+  /// The text of a string or the digits of a number. Half a surrogate pair becomes U+FFFD.
   @inline(__always)
-  func text(_ node: Int) -> String? {
+  func text(_ node: Int) -> String {
     self[node].kind == .escapedString ? unescape(node) : String(decoding: span(node), as: UTF8.self)
   }
 
   @inline(never)
-  private func unescape(_ node: Int) -> String? {
+  private func unescape(_ node: Int) -> String {
     let source = span(node)
     func unit(_ at: Int) -> UInt32 { source[at..<at + 4].reduce(0) { $0 << 4 | UInt32($1.hexValue ?? 0) } }
 
-    var isWhole = true
     // No escape is shorter than the bytes that it stands for, so the source's length is room enough.
-    let text = String(unsafeUninitializedCapacity: source.count) { output in
+    return String(unsafeUninitializedCapacity: source.count) { output in
       var (at, length) = (0, 0)
       func put(_ byte: UInt8) {
         output[length] = byte
@@ -128,35 +129,25 @@ struct JSONTape {
             value = 0x10000 + (value & 0x3FF) << 10 + unit(at + 2) & 0x3FF
             at += 6
           }
-          if let scalar = Unicode.Scalar(value) { UTF8.encode(scalar, into: put) } else { isWhole = false }
+          UTF8.encode(Unicode.Scalar(value) ?? "\u{FFFD}", into: put)
         }
       }
       return length
     }
-    return isWhole ? text : nil
   }
 
   /// The node and all inside it, as a tree.
-  func value(at node: Int) throws(MappingError) -> JSONValue {
+  func value(at node: Int) -> JSONValue {
     switch self[node].kind {
     case .null: return .null
     case .false: return JSONValue(false)
     case .true: return JSONValue(true)
-    case .number: return JSONValue(storage: .number(try wholeText(node)))
-    case .string, .escapedString: return JSONValue(try wholeText(node))
-    case .array: return JSONValue(try children(of: node).map(value(at:)))
+    case .number: return JSONValue(storage: .number(text(node)))
+    case .string, .escapedString: return JSONValue(text(node))
+    case .array: return JSONValue(storage: .array(children(of: node).map(value(at:))), origin: origin(of: node))
     case .object:
-      var members: [JSONValue.Member] = []
-      members.reserveCapacity(self[node].count)
-      for child in children(of: node) { members.append((try wholeText(child - 1), try value(at: child))) }
-      return JSONValue(members: members)
+      let members: [JSONValue.Member] = children(of: node).map { (text($0 - 1), value(at: $0)) }
+      return JSONValue(storage: .object(members), origin: origin(of: node))
     }
-  }
-
-  func wholeText(_ node: Int) throws(MappingError) -> String {
-    guard let text = text(node) else {
-      throw MappingError(.malformed, "A \\u escape names half of a surrogate pair. The sender cut a character in two.")
-    }
-    return text
   }
 }

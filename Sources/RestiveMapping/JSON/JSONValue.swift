@@ -19,6 +19,8 @@ public struct JSONValue: Sendable {
   }
 
   package var storage: Storage
+  /// Lets a mapping read XML and forms as their senders mean them. It plays no part in equality or in the text.
+  var origin: MarkupOrigin?
 
   package init(storage: Storage) { self.storage = storage }
 
@@ -89,6 +91,7 @@ public struct JSONValue: Sendable {
     set {
       var members = self.members ?? []
       storage = .null
+      if origin != .textElement { origin = nil }
       if let index = members.firstIndex(where: { $0.key == key }) {
         if let newValue { members[index].value = newValue } else { members.remove(at: index) }
       } else if let newValue {

@@ -163,9 +163,9 @@ private enum CollectionOperator: String {
         ?? extreme(values, by: values.map { try pass.scalar(String.self, at: $0) })
       return best.map(Source.node) ?? .computed(.null)
     case .unionOfObjects: return .nodes(values)
-    case .distinctUnionOfObjects: return .nodes(try distinct(values, pass))
+    case .distinctUnionOfObjects: return .nodes(distinct(values, pass))
     case .unionOfArrays: return .nodes(values.flatMap { pass.elements(of: .node($0)) })
-    case .distinctUnionOfArrays: return .nodes(try distinct(values.flatMap { pass.elements(of: .node($0)) }, pass))
+    case .distinctUnionOfArrays: return .nodes(distinct(values.flatMap { pass.elements(of: .node($0)) }, pass))
     }
   }
 
@@ -179,8 +179,8 @@ private enum CollectionOperator: String {
     zip(nodes, values).min { self == .min ? $0.1 < $1.1 : $0.1 > $1.1 }?.0
   }
 
-  private func distinct(_ nodes: [Int], _ pass: MappingPass) throws -> [Int] {
+  private func distinct(_ nodes: [Int], _ pass: MappingPass) -> [Int] {
     var seen: Set<JSONValue> = []
-    return try nodes.filter { try seen.insert(pass.tape.value(at: $0)).inserted }
+    return nodes.filter { seen.insert(pass.tape.value(at: $0)).inserted }
   }
 }

@@ -6,6 +6,6 @@ public struct AssignmentPolicy: Sendable, Hashable {
   public static let set: AssignmentPolicy = AssignmentPolicy(name: "set")
   /// As ``set``, and former members that are not sent again are deleted from the store.
   public static let replace: AssignmentPolicy = AssignmentPolicy(name: "replace")
-  /// The payload's members are added. One with the id of a present member takes its place.
+  /// The payload's members are added. One with the id of a present member takes its place; `nil` is no id.
   public static let union: AssignmentPolicy = AssignmentPolicy(name: "union")
 }

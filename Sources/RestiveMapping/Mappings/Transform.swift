@@ -35,26 +35,17 @@ extension Transform where Value == Date {
     Transform(from: Double.self) {
       try date(epochSeconds: $0 / 1000)
     } encode: {
-      ($0.timeIntervalSince1970 * 1000).rounded()
+      ($0.keptInLastYear.timeIntervalSince1970 * 1000).rounded()
     }
   }
 
   /// Text in a Unicode date pattern such as `dd/MM/yyyy`, in English and the Gregorian calendar.
   ///
-  /// Text that does not fit the pattern is then tried in the default spellings.
+  /// Text that does not fit the pattern is then tried in the default spellings. Whichever reads it, text with no zone
+  /// of its own is in `timeZone`. A time that the zone skipped is refused, but a day without a midnight is its start.
   public static func formatted(_ pattern: String, timeZone: TimeZone = .gmt) -> Self {
-    let formatter = DateFormatter()
-    formatter.locale = Locale(identifier: "en_US_POSIX")
-    formatter.timeZone = timeZone
-    formatter.dateFormat = pattern
-    return Transform(from: String.self) { text in
-      guard let date = formatter.date(from: text) ?? (try? JSONValue(text).decode(as: Date.self)) else {
-        throw MappingError(.invalidValue, "Expected a date in the pattern \(pattern).")
-      }
-      return date
-    } encode: {
-      formatter.string(from: $0)
-    }
+    let pattern = DatePattern(pattern, in: timeZone)
+    return Transform(from: String.self, decode: pattern.date(from:), encode: pattern.string(from:))
   }
 
   private static func date(epochSeconds: Double) throws -> Date {
@@ -86,6 +77,10 @@ private struct TransformShape<Wire, Value>: MappingShape {
       self.decode = decode
       self.wire = wire
       super.init(nothing: Value.self == Date.self ? .nullOrEmptyText : wire.nothing, isScalar: wire.isScalar)
+    }
+
+    override func declines(_ node: Int, _ pass: MappingPass) throws -> Bool {
+      try nothing == .nullOrUnreadableEmptyText && wire.declines(node, pass)
     }
 
     override func read(_ node: Int, _ pass: MappingPass) throws -> Value {

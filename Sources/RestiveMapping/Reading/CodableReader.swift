@@ -1,3 +1,5 @@
+import Foundation
+
 /// Reads a type through its own `init(from:)`.
 final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   private let table: KeyTable
@@ -5,7 +7,12 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
 
   init(_ table: KeyTable) {
     self.table = table
-    super.init(isScalar: Value.self is any RawRepresentable.Type)
+    let isRaw = Value.self is any RawRepresentable.Type
+    super.init(nothing: isRaw || Value.self == UUID.self ? .nullOrUnreadableEmptyText : .null, isScalar: isRaw)
+  }
+
+  override func declines(_ node: Int, _ pass: MappingPass) -> Bool {
+    nothing == .nullOrUnreadableEmptyText && pass.tape.isEmptyText(node) && (try? read(node, pass)) == nil
   }
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> Value {
@@ -39,7 +46,10 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   /// one. Only if that fails is it coerced.
   @inline(never)
   private func recover(from error: any Error, _ node: Int, _ pass: MappingPass) throws -> Value {
-    guard !pass.tape[node].isContainer, pass.tape[node].kind != .null else {
+    // A type that asks for no key wants the text of an XML element, and not its attributes.
+    if table.keyCount == 0, let text = pass.tape.textNode(ofElement: node) { return try decode(text, pass) }
+    let isLone = !pass.tape[node].isContainer || (table.keyCount == 0 && pass.tape.origin(of: node) != nil)
+    guard isLone, pass.tape[node].kind != .null else {
       // A misspelt override is the likelier cause of a missing key. A class may not have shown all its keys yet.
       if case DecodingError.keyNotFound = error, !(Value.self is AnyClass) { try table.checkOverrides() }
       throw pass.explain(error, reading: Value.self, at: node)
@@ -62,6 +72,7 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
       try table.checkOverrides()
       return value
     } catch {
+      if table.keyCount == 0, pass.tape.origin(of: node) != nil { return try read(node, pass) }
       throw pass.explain(error, reading: Value.self, at: node)
     }
   }

@@ -46,6 +46,8 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
     let entry = pass.tape[node]
     if entry.kind == .null || entry.length == 0 || (entry.kind == .array && entry.count == 0) { return [] }
     guard container == .array else { throw pass.mismatch("an object with a model under each key", at: node) }
+    if let nodes = pass.tape.indexedValues(in: node) { return try read(elements: nodes, pass) ?? [] }
+    if element.isScalar, pass.tape.isEmptyText(node) { return [] }
     // Never tolerant: a lone value that cannot be read is more likely the wrong payload than a bad element.
     return try element.readIfPresent(node, pass).map { [$0] } ?? []
   }
@@ -130,10 +132,12 @@ final class DictionaryReader<Key: Hashable, Element>: ValueReader<[Key: Element]
     let entry = pass.tape[node]
     // Some servers cannot tell an empty object from an empty list.
     if entry.kind == .null || (entry.kind == .array && entry.count == 0) { return [:] }
-    guard entry.kind == .object else { throw pass.mismatch("an object", at: node) }
+    guard entry.kind == .object || pass.tape.origin(of: node) == .indexedValues else {
+      throw pass.mismatch("an object", at: node)
+    }
     var dictionary: [Key: Element] = Dictionary(minimumCapacity: entry.count)
-    for child in pass.tape.children(of: node) {
-      guard let key = makeKey(try pass.tape.wholeText(child - 1)) else {
+    for (index, child) in pass.tape.children(of: node).enumerated() {
+      guard let key = makeKey(entry.kind == .object ? pass.tape.text(child - 1) : String(index)) else {
         throw pass.error(.invalidValue, "Expected a key that is a valid \(Key.self). Change the key's type.", at: child)
       }
       do {
@@ -163,7 +167,8 @@ extension ValueReader {
   /// Whether a collection goes without this element: a `null` among objects, or what a dynamic mapping declines.
   @inline(__always)
   fileprivate func isDropped(_ node: Int, _ pass: MappingPass) throws -> Bool {
-    try !isScalar && isNothing(node, pass) && !(pass.tape[node].kind == .null && readsNull(node, pass))
+    guard try !isScalar && isNothing(node, pass) else { return false }
+    return pass.tape[node].kind == .null ? !readsNull(node, pass) : nothing != .nullOrUnreadableEmptyText
   }
 }
 

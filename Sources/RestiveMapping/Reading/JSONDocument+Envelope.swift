@@ -6,11 +6,11 @@ extension JSONDocument {
     func value(of node: Int, depth: Int) -> JSONValue {
       let entry = tape[node]
       guard !skipped.contains(node) else { return .null }
-      guard entry.isContainer else { return (try? tape.value(at: node)) ?? .null }
+      guard entry.isContainer else { return tape.value(at: node) }
       guard depth < 8, entry.count <= (entry.kind == .array ? 16 : 256) else { return .null }
       let children = tape.children(of: node)
       guard entry.kind == .object else { return JSONValue(children.map { value(of: $0, depth: depth + 1) }) }
-      return JSONValue(members: children.map { ((try? tape.wholeText($0 - 1)) ?? "", value(of: $0, depth: depth + 1)) })
+      return JSONValue(members: children.map { (tape.text($0 - 1), value(of: $0, depth: depth + 1)) })
     }
     return withExtendedLifetime(self) { value(of: 0, depth: 0) }
   }

@@ -21,7 +21,7 @@ extension MappingPass {
 
   @inline(never)
   func missing(_ key: String, in object: Int) -> MappingError {
-    let names = tape[object].kind == .object ? tape.children(of: object).compactMap { tape.text($0 - 1) } : []
+    let names = tape[object].kind == .object ? tape.children(of: object).map { tape.text($0 - 1) } : []
     func folded(_ name: String) -> String { name.lowercased().filter { $0.isLetter || $0.isNumber } }
     let remedy =
       names.first { folded($0) == folded(key) }.map { "There is \"\($0)\": set the key style, or give it a field." }
@@ -66,7 +66,7 @@ extension MappingPass {
   private func describe(_ node: Int) -> String {
     let kind = tape[node].kind
     if tape[node].isContainer { return kind == .array ? "a list" : "an object" }
-    guard let text = tape.text(node) else { return "text with half of a surrogate pair" }
+    let text = tape.text(node)
     guard kind == .number || tape[node].isText else { return text }
     guard !isSecret(node) else { return kind == .number ? "a number" : "text" }
     let excerpt = text.prefix(40) + (text.dropFirst(40).isEmpty ? "" : "…")

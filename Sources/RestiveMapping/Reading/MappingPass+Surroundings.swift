@@ -44,7 +44,7 @@ extension MappingPass {
     var keys: [any CodingKey] = []
     var node = node
     while let (parent, index) = position(of: node) {
-      keys.append(tape[parent].kind == .array ? IndexKey(index) : AnyCodingKey(stringValue: tape.text(node - 1) ?? ""))
+      keys.append(tape[parent].kind == .array ? IndexKey(index) : AnyCodingKey(stringValue: tape.text(node - 1)))
       node = parent
     }
     return keys.reversed()

@@ -1,3 +1,5 @@
+import Foundation
+
 /// One reading of one payload, with the caches that make its thousandth object cheap. It stays on one thread at a time.
 package final class MappingPass {
   private(set) var document: JSONDocument
@@ -99,8 +101,8 @@ package final class MappingPass {
 
   func value(of source: Source) throws -> JSONValue {
     switch source {
-    case .node(let node): try tape.value(at: node)
-    case .nodes(let nodes): JSONValue(try nodes.map(tape.value(at:)))
+    case .node(let node): tape.value(at: node)
+    case .nodes(let nodes): JSONValue(nodes.map(tape.value(at:)))
     case .computed(let value): value
     }
   }
@@ -116,7 +118,8 @@ package final class MappingPass {
   /// A source as a list: `null` has no elements, and a lone value is one.
   func elements(of source: Source) -> [Int] {
     switch source {
-    case .node(let node): tape[node].kind == .array ? tape.children(of: node) : tape[node].kind == .null ? [] : [node]
+    case .node(let node) where tape[node].kind == .array: tape.children(of: node)
+    case .node(let node): tape[node].kind == .null ? [] : tape.indexedValues(in: node) ?? [node]
     case .nodes(let nodes): nodes
     case .computed: []
     }
@@ -126,9 +129,16 @@ package final class MappingPass {
   func scalar<Value: WireScalar>(_ type: Value.Type, at node: Int) throws -> Value {
     let entry = tape[node]
     guard !entry.isContainer, entry.kind != .null, let value = Value(node, in: tape) else {
-      throw mismatch(Value.expectation, at: node, isInvalid: Value.isNative(entry))
+      return try scalar(inElement: node)
     }
     return value
+  }
+
+  @inline(never)
+  private func scalar<Value: WireScalar>(inElement node: Int) throws -> Value {
+    if let text = tape.textNode(ofElement: node) { return try Value.read(text, self) }
+    if tape.origin(of: node) == .emptyElement, let empty = "" as? Value ?? Data() as? Value { return empty }
+    throw mismatch(Value.expectation, at: node, isInvalid: Value.isNative(tape[node]))
   }
 
   func report(_ kind: MappingEvent.Kind, path: @autoclosure () -> String = "", error: (any Error)? = nil) {

@@ -50,8 +50,7 @@ extension PayloadDecoder: SingleValueDecodingContainer {
   func decodeNil() -> Bool { pass.tape[node].kind == .null }
 
   func decode(_ type: String.Type) throws -> String {
-    guard pass.tape[node].isText, let text = pass.tape.text(node) else { return try decodeAny(type) }
-    return text
+    pass.tape[node].isText ? pass.tape.text(node) : try decodeAny(type)
   }
 
   func decode<Value: Decodable>(_ type: Value.Type) throws -> Value { try decodeAny(type) }
@@ -62,7 +61,8 @@ extension PayloadDecoder: SingleValueDecodingContainer {
   private func decodeAny<Value: Decodable>(_ type: Value.Type) throws -> Value {
     try pass.decoding(type, at: node) {
       let reader = try table.unnamed.reader(for: type, table, pass).object
-      guard reader.isNative(pass.tape[node]) || (coerces && reader.isScalar) else {
+      guard reader.isNative(pass.tape[node]) || (coerces && (reader.isScalar || pass.tape.origin(of: node) != nil))
+      else {
         throw pass.mismatch("a value for \(type)", at: node)
       }
       return try reader.read(node, pass)

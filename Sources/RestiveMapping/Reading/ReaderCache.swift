@@ -80,7 +80,7 @@ final class ReaderCache {
   func builtInReader<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueReader<Value>? {
     if type == Date.self, let dates = conventions.settings.dates { return try reader(of: dates) as? ValueReader<Value> }
     if type == JSONValue.self {
-      let reader = ClosureReader<JSONValue> { node, pass in try pass.tape.value(at: node) }
+      let reader = ClosureReader<JSONValue> { node, pass in pass.tape.value(at: node) }
       return reader as? ValueReader<Value>
     }
     if let scalar = type as? any WireScalar.Type { return scalar.makeReader() as? ValueReader<Value> }

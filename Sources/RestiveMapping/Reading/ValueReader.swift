@@ -29,7 +29,7 @@ class ValueReader<Value>: MentionReader {
   /// Whether the node is of the kind that JSON itself has for `Value`.
   func isNative(_ node: JSONNode) -> Bool { true }
 
-  /// Whether a dynamic mapping has no case for the node.
+  /// Whether the type has no value for the node, as when a dynamic mapping has no case for it.
   func declines(_ node: Int, _ pass: MappingPass) throws -> Bool { false }
 
   /// Whether the type has a value for `null`, which then stays in a list of them.
@@ -64,7 +64,9 @@ class ValueReader<Value>: MentionReader {
     let entry = pass.tape[node]
     switch nothing {
     case .null: return entry.kind == .null
-    case .nullOrEmptyText: return entry.kind == .null || entry.length == 0
+    case .nullOrEmptyText: return entry.kind == .null || pass.tape.isEmptyText(node)
+    case .nullOrUnreadableEmptyText:
+      return try entry.kind == .null || (pass.tape.isEmptyText(node) && declines(node, pass))
     case .nullOrDeclined: return try entry.kind == .null || declines(node, pass)
     }
   }
@@ -89,7 +91,7 @@ extension MappingError {
   static func isLeftOut(_ error: any Error) -> Bool { (error as? MappingError)?.code == .leftOut }
 }
 
-enum Nothing { case null, nullOrEmptyText, nullOrDeclined }
+enum Nothing { case null, nullOrEmptyText, nullOrUnreadableEmptyText, nullOrDeclined }
 
 /// A reader of objects, which merges only onto the same object.
 class ObjectReader<Value>: ValueReader<Value> {
@@ -134,12 +136,17 @@ class ObjectReader<Value>: ValueReader<Value> {
 }
 
 /// The id of a value that is `Identifiable`, or has a property of that name. A class may be identified by its address.
+///
+/// An optional id that is `nil` is no id.
 func identifier(of value: some Any) -> AnyHashable? {
-  guard !(type(of: value) is AnyClass), let identifiable = value as? any Identifiable else {
-    return Mirror(reflecting: value).children.first { $0.label == "id" }?.value as? AnyHashable
-  }
-  func id(of value: some Identifiable) -> AnyHashable { AnyHashable(value.id) }
-  return id(of: identifiable)
+  func id(of value: some Identifiable) -> Any { value.id }
+  let identifiable = type(of: value) is AnyClass ? nil : value as? any Identifiable
+  guard
+    let id = identifiable.map({ id(of: $0) })
+      ?? Mirror(reflecting: value).children.first(where: { $0.label == "id" })?.value,
+    (id as? any OptionalValue)?.isNil != true
+  else { return nil }
+  return id as? AnyHashable
 }
 
 final class ScalarReader<Value: WireScalar>: ValueReader<Value> {

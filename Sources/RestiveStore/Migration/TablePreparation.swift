@@ -22,7 +22,11 @@ struct TablePreparation {
       return try writing { try build(from: known) }
     }
     let declaration = try withdrawingRules(from: known.declaration.adding(type.declaration), of: known)
-    if declaration == known.declaration, declaration.staleRows(in: type.declaredColumns) == nil { return use(known) }
+    if declaration == known.declaration, declaration.staleRows(in: type.declaredColumns) == nil,
+      try search(of: known).isCurrent
+    {
+      return use(known)
+    }
     return try writing { try extend(known, to: declaration) }
   }
 
@@ -88,7 +92,7 @@ struct TablePreparation {
     try fillColumns(of: table, in: known == nil ? nil : .all)
     try createIdentityIndex(on: table)
     try createIndexes(on: table, from: 0)
-    if !table.declaration.search.isEmpty { try createSearch(on: table) }
+    if !table.declaration.search.isEmpty { try search(of: table).rebuild() }
     return table
   }
 
@@ -99,10 +103,10 @@ struct TablePreparation {
     for column in type.declaredColumns { new.stale[column] = nil }
     try database.redeclare(table, as: new)
     try applyRules(of: use(table))
-    if new.search != old.search { try dropSearch(of: table) }
+    if new.search != old.search { try search(of: table).drop() }
     try fillColumns(of: table, in: new.columns == old.columns ? old.staleRows(in: type.declaredColumns) : .all)
     try createIndexes(on: table, from: old.indexes.count)
-    if new.search != old.search { try createSearch(on: table) }
+    try new.search == old.search ? search(of: table).update() : search(of: table).rebuild()
     return table
   }
 
@@ -161,16 +165,11 @@ struct TablePreparation {
     let owned = try connection.rows(
       "SELECT type, name FROM sqlite_master WHERE tbl_name = ? AND name GLOB 'restive_*'", [.text(table.name)])
     for row in owned { try connection.runScript("DROP \(row[0].text ?? "") \((row[1].text ?? "").quoted)") }
-    try dropSearch(of: table)
+    try search(of: table).drop()
     database.ensured = []
   }
 
-  private func dropSearch(of table: Table) throws {
-    for event in ["insert", "delete", "update"] {
-      try connection.runScript("DROP TRIGGER IF EXISTS \(table.searchName)_\(event)")
-    }
-    try connection.runScript("DROP TABLE IF EXISTS \(table.searchName)")
-  }
+  private func search(of table: Table) -> SearchIndex { SearchIndex(transaction: transaction, table: table) }
 
   private func createIdentityIndex(on table: Table) throws {
     let name = table.name.quoted
@@ -187,25 +186,6 @@ struct TablePreparation {
       try connection.runScript(
         "CREATE INDEX restive_index_\(table.id)_\(number) ON \(name) (\(column.quoted), \(table.identityOrder))")
     }
-  }
-
-  /// An FTS5 index that holds no copy of the text, kept up to date by triggers.
-  private func createSearch(on table: Table) throws {
-    let (search, name) = (table.searchName, table.name.quoted)
-    let columns = table.declaration.search.map(\.quoted)
-    let fields = columns.indices.map { "c\($0)" }.joined(separator: ", ")
-    func values(_ row: String) -> String { (["restive_key"] + columns).map { "\(row).\($0)" }.joined(separator: ", ") }
-    let add = "INSERT INTO \(search) (rowid, \(fields)) VALUES (\(values("new")));"
-    let remove = "INSERT INTO \(search) (\(search), rowid, \(fields)) VALUES ('delete', \(values("old")));"
-    try connection.runScript(
-      """
-      CREATE VIRTUAL TABLE \(search) USING fts5(\(fields), content = '', tokenize = 'unicode61 remove_diacritics 2');
-      INSERT INTO \(search) (rowid, \(fields)) SELECT \(values("source")) FROM \(name) AS source;
-      CREATE TRIGGER \(search)_insert AFTER INSERT ON \(name) BEGIN \(add) END;
-      CREATE TRIGGER \(search)_delete AFTER DELETE ON \(name) BEGIN \(remove) END;
-      CREATE TRIGGER \(search)_update AFTER UPDATE ON \(name) WHEN (\(values("old"))) IS NOT (\(values("new")))
-      BEGIN \(remove) \(add) END
-      """)
   }
 
   private func failure(_ reason: String, _ error: any Error) -> StoreError {

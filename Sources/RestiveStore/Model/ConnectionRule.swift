@@ -44,7 +44,7 @@ public struct ConnectionRule<Model: Storable>: Sendable {
       // For each object that takes part, the combinations of key values that it asks for.
       var wanted: [(index: Int, combinations: [[SQLValue]])] = []
       for (index, model) in models.enumerated() where condition(model) {
-        let values = try keys.map { try $0.source(model) }
+        let values = try keys.map { try $0.source(model).map($0.target.comparable) }
         guard values.contains(where: { $0 != [.null] }) else { continue }
         wanted.append(
           (index, values.reduce([[]]) { known, next in known.flatMap { head in next.map { head + [$0] } } }))
@@ -59,7 +59,9 @@ public struct ConnectionRule<Model: Storable>: Sendable {
       let (rows, targets) = try QueryRunner(narrowed, reader: reader).objects()
       let table = try reader.cache(for: Target.self).table
       reader.transaction.connectedRows[table.name, default: KeySet()].formUnion(KeySet(rows.map(\.key)))
-      let matches = try Dictionary(grouping: targets) { target in try keys.map { try $0.target.cell(target) } }
+      let matches = try Dictionary(grouping: targets) { target in
+        try keys.map { try $0.target.comparable($0.target.cell(target)) }
+      }
       for (index, combinations) in wanted {
         let own = combinations.flatMap { matches[$0] ?? [] }
         assign(&models[index], query.window == nil ? own : Array(own.dropFirst(offset).prefix(count)))

@@ -67,10 +67,9 @@ struct ConditionCompiler<Model: Storable> {
     let column = slot.map(table.column)
     switch test {
     case .oneOf(let operands):
-      let values = Set(try operands().map { try resolve($0, referenced: property.referenced) })
-      return CompiledCondition(sql: try slot.flatMap { try membership(of: $0, in: values) }) {
-        values.contains(try property.cell($0))
-      }
+      let values = Set(try operands().map { try property.comparable(resolve($0, referenced: property.referenced)) })
+      let sql = try slot.flatMap { try property.isLink ? membership(of: $0, in: values) : equality(of: $0, to: values) }
+      return CompiledCondition(sql: sql) { values.contains(property.comparable(try property.cell($0))) }
     case .compares(let comparison, let order, let operand):
       let value = try operand()
       let sql = column.map { "\($0) IS NOT NULL AND \($0) \(comparison.rawValue) ?\(order.collation)" }
@@ -79,17 +78,20 @@ struct ConditionCompiler<Model: Storable> {
         return !cell.isNull && comparison.holds(order.compare(cell, value))
       }
     case .text(let given, let isPrefix, let ignoresCase):
-      let part = ignoresCase ? given.lowercased() : given
-      return CompiledCondition(sql: column.map { text(in: $0, part, isPrefix: isPrefix, ignoresCase: ignoresCase) }) {
+      let part = given.comparable(ignoringCase: ignoresCase)
+      return CompiledCondition(
+        sql: try slot.map { try text(at: $0, part, isPrefix: isPrefix, ignoresCase: ignoresCase) }
+      ) {
         guard let stored = try property.cell($0).text else { return false }
-        let text = ignoresCase ? stored.lowercased() : stored
+        let text = stored.comparable(ignoringCase: ignoresCase)
         return isPrefix ? text.utf8.starts(with: part.utf8) : text.containsBytes(of: part)
       }
     case .holds(let element):
-      let value = try resolve(element.wanted(), referenced: (element.type as? any AnyReference.Type)?.model)
+      let comparable: (SQLValue) -> SQLValue = EmbeddedLinkWriter.isLink(element.type) ? { $0 } : \.composed
+      let value = try comparable(resolve(element.wanted(), referenced: (element.type as? any AnyReference.Type)?.model))
       let slot = element.isListed ? slot : nil
       return CompiledCondition(sql: try slot.flatMap { try list(at: $0, holding: value, of: element.type) }) {
-        try element.all($0).contains(value)
+        try element.all($0).contains { comparable($0) == value }
       }
     }
   }
@@ -101,8 +103,20 @@ struct ConditionCompiler<Model: Storable> {
     return try transaction.finder.resolve(reference: cell, to: target, readsPlaceholders: true)
   }
 
-  private func membership(of slot: Int, in values: Set<SQLValue>) throws -> SQLFragment? {
-    let column = table.column(slot)
+  /// Tests for any spelling of composed values: for those that an index holds, or else on each row's composed text.
+  private func equality(of slot: Int, to values: Set<SQLValue>) throws -> SQLFragment? {
+    let texts = values.compactMap(\.text).filter { !Spellings.isSole($0) }
+    guard !texts.isEmpty else { return try membership(of: slot, in: values) }
+    guard let spellings = Spellings(at: slot, in: table, connection: transaction.connection) else {
+      return try membership(of: slot, readAs: SQLFunctions.comparable(table.column(slot)), in: values)
+    }
+    return try membership(of: slot, in: values.union(texts.flatMap { try spellings.of($0).map(SQLValue.text) }))
+  }
+
+  private func membership(of slot: Int, readAs expression: String? = nil, in values: Set<SQLValue>) throws
+    -> SQLFragment?
+  {
+    let column = expression ?? table.column(slot)
     guard let list = list(of: values.filter { !$0.isNull }) else { return nil }
     var sql = SQLFragment(text: "\(column) IS NOT NULL AND \(column) IN \(list.text)", arguments: list.arguments)
     var isEmpty = "\(column) IS NULL"
@@ -130,23 +144,28 @@ struct ConditionCompiler<Model: Storable> {
     return SQLFragment(text: "(SELECT value FROM json_each(?))", arguments: [.text(JSONValue(elements).description)])
   }
 
-  private func text(in column: String, _ part: String, isPrefix: Bool, ignoresCase: Bool) -> SQLFragment {
-    if isPrefix, !ignoresCase {
-      // No UTF-8 text has the byte FF, so this range holds just the texts with the prefix, and the index finds it.
-      let range = "\(column) IS NOT NULL AND \(column) >= ? AND \(column) < ? || CAST(x'FF' AS TEXT)"
-      return SQLFragment(text: range, arguments: [.text(part), .text(part)])
+  private func text(at slot: Int, _ part: String, isPrefix: Bool, ignoresCase: Bool) throws -> SQLFragment {
+    let column = table.column(slot)
+    let text = SQLFunctions.comparable(column, ignoringCase: ignoresCase)
+    let test = SQLFragment(text: "coalesce(instr(\(text), ?), 0) \(isPrefix ? "= 1" : "> 0")", arguments: [.text(part)])
+    guard isPrefix, !ignoresCase, let spellings = Spellings(at: slot, in: table, connection: transaction.connection)
+    else { return test }
+    let ranges = try spellings.beginnings(for: part).map {
+      SQLFragment(text: Spellings.range(of: column), arguments: [.text($0), .text($0)])
     }
-    let text = ignoresCase ? "\(SQLFunctions.lowercased)(\(column))" : column
-    return SQLFragment(text: "coalesce(instr(\(text), ?), 0) \(isPrefix ? "= 1" : "> 0")", arguments: [.text(part)])
+    return ranges.isEmpty ? SQLFragment(text: "0") : .join([.join(ranges, with: " OR "), test], with: " AND ")
   }
 
   private func list(at slot: Int, holding value: SQLValue, of type: Any.Type) throws -> SQLFragment? {
     if type == Int.self || type == Int64.self || (type == String.self && value.text?.utf8.contains(0) == false) {
       let elements = "json_each(\(table.name.quoted).\(table.column(slot))) AS restive_element"
       // `json_each` may cut a text at a null character, so the whole spelling has to be there too.
+      let (element, list) = (
+        SQLFunctions.comparable("restive_element.value"), SQLFunctions.comparable(table.column(slot))
+      )
       return SQLFragment(
-        text: "EXISTS (SELECT 1 FROM \(elements) WHERE restive_element.value = ?) AND instr(\(table.column(slot)), ?)",
-        arguments: [value, .text(value.text.map { JSONValue($0).description } ?? value.json)])
+        text: "EXISTS (SELECT 1 FROM \(elements) WHERE \(element) = ?) AND instr(\(list), ?)",
+        arguments: [value, .text(value.text.map { JSONValue($0).description.composed } ?? value.json)])
     }
     guard EmbeddedLinkWriter.isLink(type), let relation = try relations(at: slot).first(where: \.isListed) else {
       return nil

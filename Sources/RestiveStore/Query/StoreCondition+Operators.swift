@@ -1,4 +1,4 @@
-/// Whether a property equals a value, or `nil`. Text is compared by its bytes, and a stored object by its id.
+/// Whether a property equals a value, or `nil`. Text is compared as Swift compares it, and a stored object by its id.
 public func == <Model, Value: Encodable & Sendable>(property: KeyPath<Model, Value> & Sendable, value: Value)
   -> StoreCondition<Model>
 {

@@ -1,4 +1,5 @@
 import Foundation
+import RestiveMapping
 
 /// Which objects of one type to read, and in what order. Ties, and a query with no order, go by id.
 ///
@@ -17,7 +18,7 @@ public struct StoreQuery<Model: Storable>: Sendable {
   private(set) var rows: Rows = .all
   private(set) var conditions: [StoreCondition<Model>] = []
   private(set) var sorts: [Sort] = []
-  private(set) var searches: [String] = []
+  private(set) var searches: [SearchTerm] = []
   private(set) var window: (count: Int, offset: Int)?
   /// What ``offset(_:)`` was given, which a later ``limit(_:)`` keeps.
   private var skipped: Int = 0
@@ -56,7 +57,8 @@ public struct StoreQuery<Model: Storable>: Sendable {
     return query
   }
 
-  /// Sorts by a property. A further call breaks the ties of this one. Text sorts by its Unicode scalars.
+  /// Sorts by a property. A further call breaks the ties of this one. Text sorts by its Unicode scalars;
+  /// for people, use `sorted(naturallyBy:order:locale:)`.
   public func sorted<Value: Comparable & Sendable>(
     by property: KeyPath<Model, Value> & Sendable, order: SortOrder = .forward
   ) -> Self {
@@ -71,6 +73,23 @@ public struct StoreQuery<Model: Storable>: Sendable {
       guard let right = right[keyPath: property] else { return false }
       return left[keyPath: property].map { $0 < right } ?? true
     }
+  }
+
+  /// Sorts text as the people of a locale expect: "apple" before "Banana", "é" beside "e", and "Track 2" before
+  /// "Track 10". Texts that differ only in case tie.
+  ///
+  /// No index holds this order, so each matching row is compared, even for a query with a limit.
+  public func sorted(
+    naturallyBy property: KeyPath<Model, String> & Sendable, order: SortOrder = .forward, locale: Locale = .current
+  ) -> Self {
+    sorted(QueryProperty(property), naturallyIn: locale, order)
+  }
+
+  /// Sorts optional text as the people of a locale expect, with `nil` before every value.
+  public func sorted(
+    naturallyBy property: KeyPath<Model, String?> & Sendable, order: SortOrder = .forward, locale: Locale = .current
+  ) -> Self {
+    sorted(QueryProperty(property), naturallyIn: locale, order)
   }
 
   /// Keeps at most `count` objects, after those that ``offset(_:)`` skips. It applies last, wherever it is written.
@@ -92,13 +111,20 @@ public struct StoreQuery<Model: Storable>: Sendable {
 
   /// Narrows the query to the objects whose searched properties hold all these words, whatever their case and accents.
   ///
-  /// The text is never read as query syntax, and one without words matches everything. With `prefixes`, a word also
-  /// matches those that start with it. The table names the properties, with ``StoreTable/searching(_:)``.
+  /// In Chinese, Japanese, Thai and other scripts without spaces, a word is found anywhere inside a sentence. An emoji, a
+  /// symbol, or punctuation that stands alone must be there as it was typed. The text is never read as query syntax,
+  /// but one that is blank or just `*` matches everything. With `prefixes`, a word also matches those that start with
+  /// it. The table names the properties, with ``StoreTable/searching(_:)``.
   public func matching(_ words: String, prefixes: Bool = false) -> Self {
     var query = self
-    let terms = words.split { $0.isWhitespace || $0 == "\0" }.filter { $0.contains { $0.isLetter || $0.isNumber } }
-    query.searches += terms.map { String($0).quoted + (prefixes ? "*" : "") }
+    query.searches += SearchTerm.all(in: words, isPrefix: prefixes)
     return query
+  }
+
+  private func sorted(_ property: QueryProperty<Model>, naturallyIn locale: Locale, _ order: SortOrder) -> Self {
+    var property = property
+    property.order = CellOrder(naturalIn: locale.identifier)
+    return sorted(property, order) { _, _ in false }
   }
 
   private func sorted(
@@ -123,22 +149,29 @@ struct QueryProperty<Model>: Sendable {
   /// `nil` for the id.
   let keyPath: (any AnyKeyPath & Sendable)?
   let cell: @Sendable (Model) throws -> SQLValue
-  let order: CellOrder?
+  var order: CellOrder?
   let referenced: (any Storable.Type)?
+  /// Whether the cell names a row. Two ids that are spelled differently are two rows, even if Swift calls them equal.
+  let isLink: Bool
+
+  /// The form in which two cells are equal if their values are.
+  func comparable(_ cell: SQLValue) -> SQLValue { isLink ? cell : cell.composed }
 }
 
 extension QueryProperty {
   init<Value>(_ keyPath: KeyPath<Model, Value> & Sendable, coder: ValueCoder<Value> = .make()) {
     self.init(
       keyPath: keyPath, cell: { try coder.cell(for: $0[keyPath: keyPath]) }, order: coder.order,
-      referenced: coder.referenced)
+      referenced: coder.referenced,
+      isLink: EmbeddedLinkWriter.isLink((Value.self as? any OptionalValue.Type)?.wrappedType ?? Value.self))
   }
 }
 
 extension QueryProperty where Model: Storable {
   static var id: QueryProperty {
     let ids = ValueCoder<Model.ID>.make()
-    return QueryProperty(keyPath: nil, cell: { try ids.cell(for: $0.id) }, order: ids.order, referenced: nil)
+    return QueryProperty(
+      keyPath: nil, cell: { try ids.cell(for: $0.id) }, order: ids.order, referenced: nil, isLink: true)
   }
 
   /// The slot of the property's column, if it is indexed.

@@ -1,5 +1,6 @@
 import CRestiveSQLite
 import Foundation
+import RestiveMapping
 
 /// One connection to SQLite, with its prepared statements.
 ///
@@ -19,17 +20,22 @@ final class SQLConnection {
     static let creating: Access = Access(flags: SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE)
     static let existing: Access = Access(flags: SQLITE_OPEN_READWRITE)
     static let readOnly: Access = Access(flags: SQLITE_OPEN_READONLY)
+    /// For a file that nothing is writing to. It takes no lock and makes no file beside it, even in WAL mode.
+    static let unchanging: Access = Access(flags: SQLITE_OPEN_READONLY | SQLITE_OPEN_URI)
   }
 
   let counter: Counter = Counter()
   let heldInserts: HeldInserts = HeldInserts()
+  let folding: WordFolding = WordFolding()
   private let handle: OpaquePointer
   private var statements: [String: SQLStatement] = [:]
 
   /// Opens the file at `path`: `":memory:"` stands for memory, and `""` for a temporary file.
   init(path: String, access: Access = .creating, busyTimeout: Duration) throws {
     var handle: OpaquePointer?
-    let status = sqlite3_open_v2(path, &handle, access.flags | SQLITE_OPEN_NOMUTEX, nil)
+    let isURI = access.flags & SQLITE_OPEN_URI != 0
+    let name = isURI ? "file:\(PercentCoding.encode(path))?immutable=1" : path
+    let status = sqlite3_open_v2(name, &handle, access.flags | SQLITE_OPEN_NOMUTEX, nil)
     guard status == SQLITE_OK, let handle else {
       defer { sqlite3_close_v2(handle) }
       throw StoreError(status: status, of: handle, path: path)
@@ -43,7 +49,7 @@ final class SQLConnection {
         counter.map { Unmanaged<Counter>.fromOpaque($0).takeUnretainedValue() }?.logPages = Int(pages)
         return SQLITE_OK
       }, Unmanaged.passUnretained(counter).toOpaque())
-    try check(SQLFunctions.install(in: handle))
+    try check(SQLFunctions.install(in: handle, folding: folding))
   }
 
   deinit {

@@ -1,46 +1,64 @@
 import CRestiveSQLite
 import Foundation
 
-/// What queries need from Swift to give the same answers in SQLite as in memory. The file never depends on them.
+/// What statements need from Swift to give the same answers in SQLite as in memory. No schema names them.
 enum SQLFunctions {
-  /// Lowers the case of all letters; SQLite's own `lower` knows only ASCII.
-  static let lowercased: String = "restive_lowercased"
-  /// Orders text as the decimal numbers that it spells.
-  static let decimalOrder: String = "restive_decimal"
-
-  /// Unsafe invariant: the callbacks read their arguments only while SQLite is calling them.
-  static func install(in connection: OpaquePointer) -> Int32 {
-    let status = sqlite3_create_function_v2(
-      connection, lowercased, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, nil,
-      { context, _, arguments in
-        guard let text = SQLValue(arguments?[0]).text?.lowercased() else { return sqlite3_result_null(context) }
-        let transient = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
-        sqlite3_result_text64(context, text, UInt64(text.utf8.count), transient, UInt8(SQLITE_UTF8))
-      }, nil, nil, nil)
-    guard status == SQLITE_OK else { return status }
-    return sqlite3_create_collation_v2(
-      connection, decimalOrder, SQLITE_UTF8, nil,
-      { _, leftCount, left, rightCount, right in
-        let cells = [(left, leftCount), (right, rightCount)].map {
-          SQLValue.text(String(decoding: UnsafeRawBufferPointer(start: $0, count: Int($1)), as: UTF8.self))
-        }
-        return Int32(CellOrder.decimal.compare(cells[0], cells[1]))
-      }, nil)
+  /// `String.comparable(ignoringCase:)`, with and without case. Other values pass as they are.
+  static func comparable(_ value: String, ignoringCase: Bool = false) -> String {
+    "\(ignoringCase ? caseless : composed)(\(value))"
   }
-}
 
-/// An order of stored values that SQLite and Swift both know.
-enum CellOrder: Sendable {
-  case native
-  case decimal
+  /// Text as ``WordFolding`` spells it, or as FTS5's `ascii` tokenizer reads to the same words.
+  static let words: String = "restive_words"
 
-  var collation: String { self == .decimal ? " COLLATE \(SQLFunctions.decimalOrder)" : "" }
+  private static let composed: String = "restive_composed"
+  private static let caseless: String = "restive_caseless"
 
-  /// Negative, zero or positive, as `left` comes before, with or after `right`.
-  func compare(_ left: SQLValue, _ right: SQLValue) -> Int {
-    if self == .decimal, let left = Decimal(cell: left), let right = Decimal(cell: right) {
-      return left < right ? -1 : right < left ? 1 : 0
+  /// Unsafe invariant: the callbacks read their arguments only while SQLite is calling them, and `folding` outlives
+  /// every statement of the connection.
+  static func install(in connection: OpaquePointer, folding: WordFolding) -> Int32 {
+    typealias Body = @convention(c) (OpaquePointer?, Int32, UnsafeMutablePointer<OpaquePointer?>?) -> Void
+    func add(_ name: String, _ body: Body) -> Int32 {
+      sqlite3_create_function_v2(
+        connection, name, 1, SQLITE_UTF8 | SQLITE_DETERMINISTIC, Unmanaged.passUnretained(folding).toOpaque(), body,
+        nil,
+        nil, nil)
     }
-    return left < right ? -1 : right < left ? 1 : 0
+    let statuses = [
+      add(composed) { context, _, values in
+        SQLFunctions.answer(context, for: values?[0], changingFrom: 0xCC) { Array($0.composed.utf8) }
+      },
+      add(caseless) { context, _, values in
+        SQLFunctions.answer(context, for: values?[0], changingFrom: 0) { Array($0.comparable(ignoringCase: true).utf8) }
+      },
+      add(words) { context, _, values in
+        SQLFunctions.answer(context, for: values?[0], changingFrom: 0x80) {
+          Unmanaged<WordFolding>.fromOpaque(sqlite3_user_data(context)).takeUnretainedValue().words(in: $0)
+        }
+      },
+      sqlite3_collation_needed(connection, nil) { _, connection, _, name in
+        name.flatMap { CellOrder(collationName: String(cString: $0)) }?.install(in: connection)
+      },
+    ]
+    return statuses.first { $0 != SQLITE_OK } ?? SQLITE_OK
+  }
+
+  /// Gives what `change` makes of a text that has a byte from `lowest` up, and any other value as it is.
+  ///
+  /// Unsafe invariant: the value's bytes are read before the next call on it, and SQLite copies the result.
+  @inline(__always)
+  private static func answer(
+    _ context: OpaquePointer?, for value: OpaquePointer?, changingFrom lowest: UInt8, _ change: (String) -> [UInt8]
+  ) {
+    guard sqlite3_value_type(value) == SQLITE_TEXT, let start = sqlite3_value_text(value),
+      case let bytes = UnsafeBufferPointer(start: start, count: Int(sqlite3_value_bytes(value))),
+      bytes.reduce(0, max) >= lowest
+    else { return sqlite3_result_value(context, value) }
+    let transient = unsafeBitCast(-1, to: sqlite3_destructor_type.self)
+    change(String(decoding: bytes, as: UTF8.self)).withUnsafeBytes { result in
+      guard !result.isEmpty else { return sqlite3_result_text(context, "", 0, transient) }
+      let text = result.assumingMemoryBound(to: CChar.self).baseAddress
+      sqlite3_result_text64(context, text, UInt64(result.count), transient, UInt8(SQLITE_UTF8))
+    }
   }
 }

@@ -93,7 +93,13 @@ enum StoreFormat {
   static func makeScratch(from configuration: ObjectStore.Configuration) throws -> SQLConnection {
     let scratch = try SQLConnection(path: "", busyTimeout: configuration.busyTimeout)
     if let seed = configuration.seed {
-      let source = try SQLConnection(path: seed.path, access: .readOnly, busyTimeout: configuration.busyTimeout)
+      // To read a file in WAL mode SQLite makes two beside it, which an app's bundle does not allow.
+      let file = seed.resolvingSymlinksInPath().path
+      let isInUse = ["-wal", "-journal"].contains { suffix in
+        (try? URL(filePath: file + suffix).resourceValues(forKeys: [.fileSizeKey]))?.fileSize ?? 0 > 0
+      }
+      let source = try SQLConnection(
+        path: seed.path, access: isInUse ? .readOnly : .unchanging, busyTimeout: configuration.busyTimeout)
       guard try !isEmpty(source, path: seed.path) else { throw StoreError.notAStore(seed.path) }
       try scratch.replaceContents(with: source)
     }
@@ -135,7 +141,9 @@ enum StoreFormat {
     guard try isEmpty(connection, path: path) else { return try connection.runScript("COMMIT") }
     try connection.runScript("PRAGMA locking_mode = EXCLUSIVE; COMMIT")
     try connection.replaceContents(with: seed)
-    try connection.runScript("PRAGMA locking_mode = NORMAL; SELECT count(*) FROM sqlite_master")
+    // The copy has the seed's journal mode, and a log that was opened under the exclusive lock would keep that for good.
+    try connection.runScript(
+      "PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL; SELECT count(*) FROM sqlite_master")
   }
 
 }

@@ -64,7 +64,6 @@ final class Table: InsertHolder {
 
   var isStandIn: Bool { id == 0 }
   var columnNames: [String] { columns.map(slots.name(of:)) }
-  var searchName: String { "restive_search_\(id)" }
   /// The order of ids, which the identity index serves.
   var identityOrder: String { identityColumns.joined(separator: ", ") }
   var identityColumns: [String] { identitySlots.map(column) + ["restive_draft"] }

@@ -27,6 +27,8 @@ struct TableDeclaration: Equatable, Sendable {
   var indexes: [String] = []
   /// A column's position here is its number in the search table.
   var search: [String] = []
+  /// The ``WordFolding/edition`` that built the search index. Those of format 1 have none.
+  var folding: String?
   var rules: [String: DeleteRule] = [:]
   var owns: Set<String> = []
   /// Whether a model may have local-only properties, which no server could give back.
@@ -66,6 +68,7 @@ extension TableDeclaration {
     func list(_ name: String) -> [String] { json?[name]?.array?.compactMap(\.string) ?? [] }
     self.init(identity: list("identity"), indexes: list("indexes"), search: list("search"), owns: Set(list("owns")))
     hasLocalProperties = json?["local"] == true
+    folding = json?["folding"]?.string
     for rule in list("rules") {
       guard let space = rule.lastIndex(of: " ") else { continue }
       rules[String(rule[..<space])] = DeleteRule(name: String(rule[space...].dropFirst()))
@@ -84,6 +87,7 @@ extension TableDeclaration {
     ]
     var members = lists.map { "\(JSONValue($0)):\(JSONValue($1.map { JSONValue($0) }))" }
     if hasLocalProperties { members.append("\"local\":true") }
+    if let folding { members.append("\"folding\":\(JSONValue(folding))") }
     let marks = stale.sorted { $0.key < $1.key }.map { column, rows in
       guard case .some(let keys) = rows else { return "\(JSONValue(column)):true" }
       return "\(JSONValue(column)):\(KeyRuns.text(of: Array(keys)))"

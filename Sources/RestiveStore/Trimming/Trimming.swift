@@ -61,10 +61,7 @@ final class Trimming {
     for (name, keys) in going where !keys.isEmpty {
       let table = try transaction.table(named: name)
       try transaction.rows.remove(keys.sorted(), from: table, asOf: .distantPast)
-      // A search index only grows by a deletion, until its parts are merged.
-      if !table.declaration.search.isEmpty {
-        try transaction.connection.run("INSERT INTO \(table.searchName) (\(table.searchName)) VALUES ('optimize')")
-      }
+      if !table.declaration.search.isEmpty { try SearchIndex(transaction: transaction, table: table).compact() }
       try transaction.records.forgetShortcuts(ofTable: name)
       summary.objects += keys.count
     }

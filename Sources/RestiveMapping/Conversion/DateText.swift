@@ -1,0 +1,53 @@
+import Foundation
+
+/// Chooses among the spellings of a date that need no transform.
+enum DateText {
+  /// The years in which digits are taken for a calendar date. As a count of seconds they would be in 1970, or after
+  /// the year 7000.
+  private static let likelyYears: Range<Int> = 1600..<2200
+
+  /// Text with no zone of its own is in `zone`.
+  static func parse(_ text: String, in zone: TimeZone = .gmt) -> Date? {
+    var text = text.trimmingCharacters(in: .whitespacesAndNewlines)
+    if text.utf8.allSatisfy(\.isDigit), looksLikeCalendarDigits(text) { return compact(text)?.date(in: zone) }
+    if let seconds = text.withUTF8({ NumberText($0)?.double }) { return Date(checkedEpochSeconds: seconds) }
+    guard text.hasPrefix("/Date("), text.hasSuffix(")/") else {
+      return (ISO8601.reading(of: text) ?? HTTPDate.reading(of: text) ?? WrittenDate.reading(of: text))?.date(in: zone)
+    }
+    // The offset tells the sender's zone; the count is from 1970 in UTC all the same.
+    let inner = text.dropFirst(6).dropLast(2)
+    let offset = inner.dropFirst().drop(while: \.isNumber)
+    guard ISO8601.zoneOffset(offset) != nil, let count = Int64(inner[..<offset.startIndex]) else { return nil }
+    return Date(checkedEpochSeconds: Double(count) / 1000)
+  }
+
+  /// A number counts seconds since 1970. One that also spells a day, as `20240601` does, could mean either.
+  ///
+  /// Pointer invariant: `digits` is not kept.
+  static func parse(number digits: UnsafeBufferPointer<UInt8>) -> Date? {
+    if digits.count == 8 || digits.count == 12, digits.allSatisfy(\.isDigit),
+      compact(String(decoding: digits, as: UTF8.self)) != nil
+    {
+      return nil
+    }
+    return NumberText(digits)?.double.flatMap(Date.init(checkedEpochSeconds:))
+  }
+
+  /// Whether digits may be a year, or a day in some order, and so are no safe count of seconds.
+  private static func looksLikeCalendarDigits(_ digits: String) -> Bool {
+    let count = digits.utf8.count
+    guard [4, 6, 7, 8, 12, 14].contains(count), digits.contains(where: { $0 != "0" }) else { return false }
+    return count < 7 || isYear(digits.prefix(4)) || (count == 8 && isYear(digits.suffix(4)))
+  }
+
+  /// The first and the last year stand for "always" and "never".
+  private static func isYear(_ digits: Substring) -> Bool {
+    Int(digits).map { likelyYears.contains($0) || $0 == 1 || $0 == 9999 } ?? false
+  }
+
+  /// ISO 8601's basic form without its `T`: a day, with or without a time.
+  private static func compact(_ digits: String) -> ClockReading? {
+    guard digits.utf8.count >= 8, isYear(digits.prefix(4)) else { return nil }
+    return ISO8601.reading(of: digits.prefix(8) + "T" + (digits.utf8.count == 8 ? "0000" : digits.dropFirst(8)))
+  }
+}

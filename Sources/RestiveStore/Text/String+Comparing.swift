@@ -1,0 +1,22 @@
+import Foundation
+
+extension String {
+  /// The one spelling that all texts have which Swift calls equal to this.
+  var composed: String {
+    // Nothing below U+0300 combines or has another form. The space keeps Foundation from dropping a byte order mark.
+    guard utf8.contains(where: { $0 >= 0xCC }) else { return self }
+    return String((" " + self).precomposedStringWithCanonicalMapping.unicodeScalars.dropFirst())
+  }
+
+  /// The same for all cases of a text. The way through capitals joins "ß" with "ss", and Greek's two small sigmas.
+  var caseFolded: String {
+    utf8.allSatisfy { $0 < 0x80 } ? lowercased() : lowercased().uppercased().lowercased()
+  }
+
+  /// The form in which a text test compares bytes.
+  func comparable(ignoringCase: Bool) -> String { ignoringCase ? composed.caseFolded.composed : composed }
+}
+
+extension SQLValue {
+  var composed: SQLValue { text.map { .text($0.composed) } ?? self }
+}
