@@ -21,17 +21,17 @@ struct SearchTests {
     ("Café", "cafe"), ("Cafe\u{301}", "CAFÉ"), ("Αθήνα", "αθηνα"), ("οδός", "ΟΔΟΣ"), ("Ёлка", "елка"), ("Łódź", "lodz"),
     ("København", "kobenhavn"), ("Ærø", "aero"), ("Đà Nẵng", "da nang"), ("Diyarbakır", "DİYARBAKIR"),
     ("Straße", "STRASSE"), ("كِتَاب", "كتاب"), ("أحمد", "احمـد"), ("שָׁלוֹם", "שלום"), ("ＡＢＣ１", "abc1"), ("ﬁn", "fin"),
-    ("ｶﾞｲﾄﾞ", "ガイド"), ("서울".decomposedStringWithCanonicalMapping, "서울"), ("ที่นี่", "ที่"),
+    ("ｶﾞｲﾄﾞ", "ガイド"), ("서울".decomposedStringWithCanonicalMapping, "서울"),
   ])
   func caseAndAccentsPlayNoPart(text: String, words: String) async throws {
     #expect(try await finds(words, in: text))
-    if text != "ที่นี่" { #expect(try await finds(text, in: words)) }
+    #expect(try await finds(text, in: words))
   }
 
   @Test(arguments: [
     ("明天下午在北京开会", "北京"), ("明天下午在北京开会", "京"), ("来週東京で会議があります", "会議"), ("新しいiPhoneを買う", "iphone"),
     ("新しいiPhoneを買う", "iPhoneを"), ("コーヒーを飲む", "コーヒー"), ("ฉันชอบกาแฟมาก", "กาแฟ"), ("ชอบ\u{200B}กาแฟ", "ชอบกาแฟ"),
-    ("第3章", "3"), ("Swift™ six", "swift"), ("party🥳time", "time"), ("co\u{AD}operate", "cooperate"),
+    ("ที่นี่", "ที่"), ("第3章", "3"), ("Swift™ six", "swift"), ("party🥳time", "time"), ("co\u{AD}operate", "cooperate"),
   ])
   func wordsAreFoundWithoutSpacesAroundThem(text: String, words: String) async throws {
     #expect(try await finds(words, in: text))

@@ -39,7 +39,9 @@ struct TextTests {
     let store = try await store(texts)
     for text in texts.prefix(60) + pieces {
       let equal = texts.indices.filter { texts[$0] == text }
-      for condition in [\Place.name == text, \.searched == text, \.plain == text, .list(\.tags, contains: text)] {
+      let (indexed, plain): (StoreCondition<Place>, StoreCondition<Place>) = (\.name == text, \.plain == text)
+      let searched: StoreCondition<Place> = \.searched == text
+      for condition in [indexed, plain, searched, .list(\.tags, contains: text)] {
         #expect(try await store.ids(Place.filter(condition)) == equal, "\(text.unicodeScalars.map(\.value))")
       }
       #expect(try await store.count(Place.filter(\.name != text)) == texts.count - equal.count)

@@ -47,7 +47,7 @@ public struct PageContext: Sendable {
 
   /// The text of a cursor or link, or `nil` if there is none.
   func pointer(at keyPath: String) throws -> String? {
-    guard let value = try value(at: keyPath), ![.null, "", false].contains(value) else { return nil }
+    guard let value = try value(at: keyPath)?.withoutAttributes, ![.null, "", false].contains(value) else { return nil }
     guard let text = value.scalarText else {
       throw PagingError(
         .invalidLink, "\(response.request): \"\(keyPath)\" is not text or a number. Check the key path.")
@@ -62,7 +62,8 @@ extension JSONValue {
 
   /// Whether this leads somewhere or says yes, and is none of the ways to say nothing.
   var isSomething: Bool {
-    if let values = members?.map(\.value) ?? array { return values.contains(where: \.isSomething) }
-    return !["", "0", "-1", "false", "null", "none", "no"].contains(scalarText?.lowercased() ?? "")
+    let value = withoutAttributes
+    if let values = value.members?.map(\.value) ?? value.array { return values.contains(where: \.isSomething) }
+    return !["", "0", "-1", "false", "null", "none", "no"].contains(value.scalarText?.lowercased() ?? "")
   }
 }

@@ -27,7 +27,7 @@ extension Pagination {
     pointing(by: parameter) { page in
       // A flag that is missing says nothing, so the walk goes on.
       guard page.recordCount > 0, try hasMore.flatMap(page.value(at:))?.isSomething != false else { return nil }
-      guard let id = try page.valueOfLastRecord(at: key), id.scalarText != nil, !id.isNull else {
+      guard let id = try page.valueOfLastRecord(at: key)?.withoutAttributes, id.scalarText != nil, !id.isNull else {
         throw PagingError(.invalidLink, "\(page.response.request): The last record has no \"\(key)\". Check the key.")
       }
       return id

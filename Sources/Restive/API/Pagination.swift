@@ -43,7 +43,9 @@ public struct Pagination: Sendable {
 
   /// Sends a cursor from the body back as a query parameter, until it is absent, `null` or empty.
   public static func cursor(at keyPath: String, parameter: String) -> Self {
-    pointing(by: parameter) { page in try page.pointer(at: keyPath) == nil ? nil : page.value(at: keyPath) }
+    pointing(by: parameter) { page in
+      try page.pointer(at: keyPath) == nil ? nil : page.value(at: keyPath)?.withoutAttributes
+    }
   }
 
   /// Counts pages in a query parameter.

@@ -28,7 +28,7 @@ struct DeltaMark: Sendable {
       first = text.flatMap { $0.isEmpty ? nil : JSONValue($0) }
     case .greatest(let key):
       let paths = answer.plan.valuePaths.map { ($0.isEmpty ? "" : "\($0).") + "@max.\(key)" }
-      first = try Self.greatest(of: paths.compactMap(page.value(at:)))
+      first = try Self.greatest(of: paths.compactMap { try page.value(at: $0)?.withoutAttributes })
     }
     (last, greatest) = (first, first)
   }

@@ -66,7 +66,9 @@ extension Pagination {
     var page = answer.pageContext(at: position)
     page.sendsInBody = sendsInBody
     func count(_ text: String?) -> Int? { text.flatMap { Int32($0) }.flatMap { $0 < 0 ? nil : Int($0) } }
-    func count(at keyPath: String?) throws -> Int? { count(try keyPath.flatMap(page.value(at:))?.scalarText) }
+    func count(at keyPath: String?) throws -> Int? {
+      count(try keyPath.flatMap(page.value(at:))?.withoutAttributes.scalarText)
+    }
 
     var facts = PageFacts(
       number: try count(at: counts.page).map { max($0, position.number) } ?? position.number, recordCount: records)

@@ -70,7 +70,8 @@ struct PagingSigns: Sendable {
     }
   }
 
-  private mutating func read(_ value: JSONValue, named name: String) {
+  private mutating func read(_ member: JSONValue, named name: String) {
+    let value = member.withoutAttributes
     let isContainer = value.members != nil || value.array != nil
     let number = value.scalarText.flatMap { Int($0) }
     switch PagingMeaning(of: name, subjects: subjects) {
@@ -88,7 +89,7 @@ struct PagingSigns: Sendable {
     case .pageCount where !isContainer: note(number, name, in: &pageCount)
     case .pageSize where !isContainer: note(number, name, in: &pageSize)
     case .pageNumber where !isContainer: if number ?? 0 > 1 { backward = backward ?? name }
-    default: read(value)
+    default: read(member)
     }
   }
 

@@ -1,7 +1,8 @@
 extension URLFormStyle {
   /// Reads a form body or query string as an object of strings.
   ///
-  /// A repeated name gives a list, brackets nest or number the elements of a list, `k=` is an empty string and `+` is a space.
+  /// A repeated name gives a list, brackets nest or number the elements of a list, `k=` is an empty string and `+` is
+  /// a space.
   ///
   /// - Throws: ``MappingError`` if escapes are not UTF-8, or one name is used for both a value and an object.
   package static func decode(_ text: String) throws -> JSONValue {

@@ -43,8 +43,10 @@ package final class JSONDocument: @unchecked Sendable {
   }
 
   package convenience init(_ value: JSONValue) throws {
-    let data = value.serialized()
-    try self.init(owning: data.withUnsafeBytes(Self.paddedCopy), count: data.count, origins: value.originsByNode)
+    let (bytes, count, hasOrigins) = try JSONWriter.textAndOrigins(of: value) { text, hasOrigins in
+      (try Self.paddedCopy(UnsafeRawBufferPointer(text)), text.count, hasOrigins)
+    }
+    try self.init(owning: bytes, count: count, origins: hasOrigins ? value.originsByNode : [])
   }
 
   private init(owning bytes: UnsafeMutablePointer<UInt8>, count: Int, origins: [(node: Int, origin: MarkupOrigin)] = [])

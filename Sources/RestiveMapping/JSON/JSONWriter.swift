@@ -6,17 +6,25 @@ struct JSONWriter: ~Copyable {
   private var bytes: UnsafeMutablePointer<UInt8> = .allocate(capacity: 1024)
   private var capacity: Int = 1024
   private var count: Int = 0
+  private var hasOrigins: Bool = false
 
   deinit { bytes.deallocate() }
 
   /// Lends the text of `value` to `body`.
   static func text<Output>(of value: JSONValue, _ body: (UnsafeBufferPointer<UInt8>) -> Output) -> Output {
+    textAndOrigins(of: value) { text, _ in body(text) }
+  }
+
+  /// Also tells `body` whether any part of `value` has a ``MarkupOrigin``, which the text cannot hold.
+  static func textAndOrigins<Output>(
+    of value: JSONValue, _ body: (UnsafeBufferPointer<UInt8>, Bool) throws -> Output
+  ) rethrows -> Output {
     var writer = JSONWriter()
     if !writer.write(value, levels: DedicatedThread.safeDepth) {
       writer.count = 0
       _ = DedicatedThread.withLargeStack { writer.write(value, levels: .max) }
     }
-    return body(UnsafeBufferPointer(start: writer.bytes, count: writer.count))
+    return try body(UnsafeBufferPointer(start: writer.bytes, count: writer.count), writer.hasOrigins)
   }
 
   /// Gives up, and returns `false`, if the value has more than `levels` levels.
@@ -27,8 +35,12 @@ struct JSONWriter: ~Copyable {
     case .bool(let bool): if bool { put("true") } else { put("false") }
     case .number(let digits): write(digits, isQuoted: false)
     case .string(let string): write(string, isQuoted: true)
-    case .array(let elements): return levels > 0 && write(elements, levels: levels &- 1)
-    case .object(let members): return levels > 0 && write(members, levels: levels &- 1)
+    case .array(let elements):
+      if value.origin != nil { hasOrigins = true }
+      return levels > 0 && write(elements, levels: levels &- 1)
+    case .object(let members):
+      if value.origin != nil { hasOrigins = true }
+      return levels > 0 && write(members, levels: levels &- 1)
     }
     return true
   }

@@ -16,9 +16,13 @@ extension JSONValue {
     self.origin = origin
   }
 
-  /// The text of a scalar, or of an XML element that also reads as one.
-  var markupText: String? {
-    origin == .textElement ? members?.last { $0.key == "text" }?.value.string : scalarText
+  /// The text of an XML element that also reads as text, and any other value as it is.
+  package var withoutAttributes: JSONValue {
+    switch origin {
+    case .textElement: members?.last { $0.key == "text" }?.value ?? self
+    case .emptyElement: ""
+    case .indexedValues, nil: self
+    }
   }
 
   /// Each origin in this value, with the node that it has once the value is written and parsed.

@@ -146,7 +146,8 @@ final class KeyTable {
     let style = conventions.settings.keys
     var seen: Set<String> = []
     let own: [Key] = pass.tape.children(of: object).compactMap { child in
-      guard case let key = pass.tape.text(child - 1), seen.insert(key).inserted else { return nil }
+      let key = pass.tape.text(child - 1)
+      guard seen.insert(key).inserted else { return nil }
       let name = style.name(for: key) { Key(stringValue: $0) != nil } ?? key
       if style.key(for: name) != key, Key(stringValue: name) != nil {
         slot(for: name).object.alternateKey = WireKey(key)

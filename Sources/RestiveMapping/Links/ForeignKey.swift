@@ -28,6 +28,11 @@ private final class ForeignKeyReader<Key: ForeignKey>: ValueReader<Key>, AsideRe
   init(_ id: ValueReader<Key.Referent.ID>, typeName: String?) {
     self.id = id
     self.typeName = typeName
+    super.init(nothing: .nullOrUnreadableEmptyText)
+  }
+
+  override func declines(_ node: Int, _ pass: MappingPass) throws -> Bool {
+    try pass.tape.isEmptyText(node) && id.isNothing(node, pass)
   }
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> Key {
@@ -43,6 +48,7 @@ private final class ForeignKeyReader<Key: ForeignKey>: ValueReader<Key>, AsideRe
   private func read(object: Int, _ pass: MappingPass) throws -> Key {
     try pass.requireType(pass.links?.types[object], toBe: typeName, of: Key.Referent.self, at: object)
     guard let id = try referent(pass).withoutStore.identity(Key.identityKey, { $0.id }, at: object, pass) else {
+      if let text = pass.tape.textNode(ofElement: object) { return Key(id: try self.id.read(text, pass)) }
       throw pass.error(
         .missingIdentity, "This \(Key.Referent.self) has no \"\(Key.identityKey)\" to refer to. Map that property.",
         at: object)

@@ -64,8 +64,7 @@ package struct LinkIndex: Sendable {
 
   /// The object of this type whose id is at a node, if the document has it.
   func object(ofType type: String?, idAt id: Int, in tape: JSONTape) -> Int? {
-    guard let type, let id = tape.text(id) else { return nil }
-    return objects[Name(type: type, id: id)]
+    type.flatMap { objects[Name(type: $0, id: tape.text(id))] }
   }
 }
 

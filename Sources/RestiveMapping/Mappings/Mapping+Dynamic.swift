@@ -13,7 +13,7 @@ extension Mapping {
   ) -> Self {
     let (path, cases) = (SourcePath(keyPath), cases.map { (value: $0.key, recipe: $0.value.recipe) })
     let shape = DynamicShape<Model> { node, pass in
-      let value = try path.resolve(from: node, pass).map { try pass.value(of: $0).markupText }
+      let value = try path.resolve(from: node, pass).map { try pass.value(of: $0).withoutAttributes.scalarText }
       return cases.first { $0.value.scalarText == value }?.recipe ?? fallback?.recipe
     } writeChosen: { model, pass in
       let keys = path.outboundKeys ?? []

@@ -79,7 +79,8 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
 
   override func union(_ present: [Element], _ added: [Element]) -> [Element] {
     func key(_ element: Element) -> AnyHashable? {
-      identifier(of: element) ?? element as? AnyHashable ?? (try? WritingPass().write(element)).map(AnyHashable.init)
+      if let id = identifier(of: element), (id.base as? any OptionalValue)?.isNil != true { return id }
+      return element as? AnyHashable ?? (try? WritingPass().write(element)).map(AnyHashable.init)
     }
     var union = present
     var positions: [AnyHashable?: Int] = Dictionary(zip(present.map(key), present.indices)) { first, _ in first }

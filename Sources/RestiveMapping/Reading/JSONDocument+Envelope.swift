@@ -10,7 +10,8 @@ extension JSONDocument {
       guard depth < 8, entry.count <= (entry.kind == .array ? 16 : 256) else { return .null }
       let children = tape.children(of: node)
       guard entry.kind == .object else { return JSONValue(children.map { value(of: $0, depth: depth + 1) }) }
-      return JSONValue(members: children.map { (tape.text($0 - 1), value(of: $0, depth: depth + 1)) })
+      let members: [JSONValue.Member] = children.map { (tape.text($0 - 1), value(of: $0, depth: depth + 1)) }
+      return JSONValue(storage: .object(members), origin: tape.origin(of: node))
     }
     return withExtendedLifetime(self) { value(of: 0, depth: 0) }
   }

@@ -136,17 +136,12 @@ class ObjectReader<Value>: ValueReader<Value> {
 }
 
 /// The id of a value that is `Identifiable`, or has a property of that name. A class may be identified by its address.
-///
-/// An optional id that is `nil` is no id.
 func identifier(of value: some Any) -> AnyHashable? {
-  func id(of value: some Identifiable) -> Any { value.id }
-  let identifiable = type(of: value) is AnyClass ? nil : value as? any Identifiable
-  guard
-    let id = identifiable.map({ id(of: $0) })
-      ?? Mirror(reflecting: value).children.first(where: { $0.label == "id" })?.value,
-    (id as? any OptionalValue)?.isNil != true
-  else { return nil }
-  return id as? AnyHashable
+  guard !(type(of: value) is AnyClass), let identifiable = value as? any Identifiable else {
+    return Mirror(reflecting: value).children.first { $0.label == "id" }?.value as? AnyHashable
+  }
+  func id(of value: some Identifiable) -> AnyHashable { AnyHashable(value.id) }
+  return id(of: identifiable)
 }
 
 final class ScalarReader<Value: WireScalar>: ValueReader<Value> {

@@ -105,9 +105,9 @@ struct ConditionCompiler<Model: Storable> {
 
   /// Tests for any spelling of composed values: for those that an index holds, or else on each row's composed text.
   private func equality(of slot: Int, to values: Set<SQLValue>) throws -> SQLFragment? {
-    let texts = values.compactMap(\.text).filter { !Spellings.isSole($0) }
+    let texts = values.compactMap(\.text).filter { !IndexedSpellings.isSole($0) }
     guard !texts.isEmpty else { return try membership(of: slot, in: values) }
-    guard let spellings = Spellings(at: slot, in: table, connection: transaction.connection) else {
+    guard let spellings = IndexedSpellings(at: slot, in: table, connection: transaction.connection) else {
       return try membership(of: slot, readAs: SQLFunctions.comparable(table.column(slot)), in: values)
     }
     return try membership(of: slot, in: values.union(texts.flatMap { try spellings.of($0).map(SQLValue.text) }))
@@ -148,10 +148,11 @@ struct ConditionCompiler<Model: Storable> {
     let column = table.column(slot)
     let text = SQLFunctions.comparable(column, ignoringCase: ignoresCase)
     let test = SQLFragment(text: "coalesce(instr(\(text), ?), 0) \(isPrefix ? "= 1" : "> 0")", arguments: [.text(part)])
-    guard isPrefix, !ignoresCase, let spellings = Spellings(at: slot, in: table, connection: transaction.connection)
+    guard isPrefix, !ignoresCase,
+      let spellings = IndexedSpellings(at: slot, in: table, connection: transaction.connection)
     else { return test }
     let ranges = try spellings.beginnings(for: part).map {
-      SQLFragment(text: Spellings.range(of: column), arguments: [.text($0), .text($0)])
+      SQLFragment(text: IndexedSpellings.range(of: column), arguments: [.text($0), .text($0)])
     }
     return ranges.isEmpty ? SQLFragment(text: "0") : .join([.join(ranges, with: " OR "), test], with: " AND ")
   }

@@ -111,8 +111,8 @@ public struct StoreQuery<Model: Storable>: Sendable {
 
   /// Narrows the query to the objects whose searched properties hold all these words, whatever their case and accents.
   ///
-  /// In Chinese, Japanese, Thai and other scripts without spaces, a word is found anywhere inside a sentence. An emoji, a
-  /// symbol, or punctuation that stands alone must be there as it was typed. The text is never read as query syntax,
+  /// In Chinese, Japanese, Thai and other scripts without spaces, a word is found anywhere inside a sentence. An emoji,
+  /// a symbol, or punctuation that stands alone must be there as it was typed. The text is never read as query syntax,
   /// but one that is blank or just `*` matches everything. With `prefixes`, a word also matches those that start with
   /// it. The table names the properties, with ``StoreTable/searching(_:)``.
   public func matching(_ words: String, prefixes: Bool = false) -> Self {

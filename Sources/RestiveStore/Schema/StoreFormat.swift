@@ -141,7 +141,7 @@ enum StoreFormat {
     guard try isEmpty(connection, path: path) else { return try connection.runScript("COMMIT") }
     try connection.runScript("PRAGMA locking_mode = EXCLUSIVE; COMMIT")
     try connection.replaceContents(with: seed)
-    // The copy has the seed's journal mode, and a log that was opened under the exclusive lock would keep that for good.
+    // The copy has the seed's journal mode, and a log opened under the exclusive lock would keep that lock.
     try connection.runScript(
       "PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL; SELECT count(*) FROM sqlite_master")
   }

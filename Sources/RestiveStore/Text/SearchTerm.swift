@@ -10,7 +10,7 @@ struct SearchTerm: Sendable {
     return (others.isEmpty ? terms : others).map { SearchTerm(text: String($0), isPrefix: isPrefix) }
   }
 
-  /// What a row must hold letter for letter, since the index has only words: the symbols, or all of a term with no word.
+  /// What a row must hold as typed, since the index has only words: the symbols, or all of a term with no word.
   func literals(hasWords: Bool) -> [String] {
     let literals = hasWords ? text.filter(Self.isSymbol).map(String.init) : [text]
     return literals.flatMap { literal in

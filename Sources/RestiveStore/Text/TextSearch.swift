@@ -36,7 +36,8 @@ struct TextSearch<Model: Storable>: TransactionFace {
 
   private func holding(_ literals: Set<String>) -> SQLFragment {
     let lacks = type.declaration.search.map { column in
-      "coalesce(instr(\(SQLFunctions.comparable("\(table.name.quoted).\(column.quoted)")), restive_literal.value), 0) = 0"
+      let text = SQLFunctions.comparable("\(table.name.quoted).\(column.quoted)")
+      return "coalesce(instr(\(text), restive_literal.value), 0) = 0"
     }
     return SQLFragment(
       text: "NOT EXISTS (SELECT 1 FROM json_each(?) AS restive_literal WHERE \(lacks.joined(separator: " AND ")))",

@@ -114,6 +114,20 @@ import Testing
     #expect(try await fixture.ids == expected)
   }
 
+  @Test(arguments: [
+    (#"<total type="integer">2</total>"#, [1, 9]), (#"<total type="integer">1</total>"#, [1]),
+    (#"<more type="boolean">true</more>"#, [1, 9]), (#"<more type="boolean">false</more>"#, [1]),
+  ])
+  func typedXMLIsStoredAndItsSignsAreRead(sign: String, expected: [Int]) async throws {
+    let fixture = try Fixture { ResponseDescriptor(Ticket.self, keyPath: "list.ticket") }
+    try await fixture.save([1, 9])
+    let body = #"<list>\#(sign)<ticket><id type="integer">1</id><title xml:lang="en">typed</title></ticket></list>"#
+    fixture.server.on(.get, "/tickets", reply: .text(body, headers: ["Content-Type": "application/xml"]))
+    try await fixture.manager.load([Ticket].self, from: "tickets")
+    #expect(try await fixture.ids == expected)
+    #expect(try await fixture.store.find(Ticket.self, id: 1)?.title == "typed")
+  }
+
   @Test(arguments: ["{}", #"{"estimate":0}"#, #"{"items":null}"#], [false, true])
   func anAbsentListIsEmptyOnlyIfTheAppSaysSo(body: String, says: Bool) async throws {
     let fixture = try Fixture { ResponseDescriptor(Ticket.self, keyPath: "items") }

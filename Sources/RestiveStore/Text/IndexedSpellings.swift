@@ -4,7 +4,7 @@ import Foundation
 ///
 /// An index orders bytes, so it is asked at each place where spellings part which of them it has. That takes a few
 /// seeks, whatever the size of the table and however many spellings there could be.
-struct Spellings {
+struct IndexedSpellings {
   private typealias Scalars = ArraySlice<Unicode.Scalar>
 
   /// Each scalar that has a canonical decomposition, under the first scalar of that.
@@ -76,16 +76,19 @@ struct Spellings {
   /// The scalars that a spelling of `rest` can begin with, each with what it leaves to spell.
   private static func steps(into rest: Scalars, isPrefix: Bool) -> [(scalar: Unicode.Scalar, rest: Scalars)] {
     let marks = Set(rest.prefix { rank($0) > 0 })
-    return (marks.isEmpty ? Set(rest.prefix(1)) : marks).flatMap { first in
-      ([(scalar: first, parts: [first])] + (composites[first] ?? [])).compactMap { scalar, parts in
+    var steps: [(scalar: Unicode.Scalar, rest: Scalars)] = []
+    for first in marks.isEmpty ? Set(rest.prefix(1)) : marks {
+      let plain: (scalar: Unicode.Scalar, parts: Scalars) = (first, [first])
+      for (scalar, parts) in [plain] + (composites[first] ?? []) {
         var rest: Scalars? = rest
         for part in parts {
           guard let left = rest, !(isPrefix && left.allSatisfy { rank($0) > 0 }) else { break }
           rest = taking(part, from: left)
         }
-        return rest.map { (scalar, $0) }
+        if let rest { steps.append((scalar, rest)) }
       }
     }
+    return steps
   }
 
   /// A mark may come ahead of those of another class.
@@ -101,6 +104,6 @@ struct Spellings {
 
   /// The space keeps Foundation from dropping a byte order mark.
   private static func decomposed(_ text: String) -> Scalars {
-    Array((" " + text).decomposedStringWithCanonicalMapping.unicodeScalars).dropFirst()
+    Scalars((" " + text).decomposedStringWithCanonicalMapping.unicodeScalars.dropFirst())
   }
 }
