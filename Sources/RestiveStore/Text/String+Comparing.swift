@@ -5,7 +5,9 @@ extension String {
   var composed: String {
     // Nothing below U+0300 combines or has another form. The space keeps Foundation from dropping a byte order mark.
     guard utf8.contains(where: { $0 >= 0xCC }) else { return self }
-    return String((" " + self).precomposedStringWithCanonicalMapping.unicodeScalars.dropFirst())
+    // Foundation adds a final consonant only to a Hangul syllable that is itself in parts.
+    let parts = (" " + self).decomposedStringWithCanonicalMapping
+    return String(parts.precomposedStringWithCanonicalMapping.unicodeScalars.dropFirst())
   }
 
   /// The same for all cases of a text. The way through capitals joins "ß" with "ss", and Greek's two small sigmas.
