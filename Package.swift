@@ -19,7 +19,7 @@ let package: Package = Package(
       dependencies: ["RestiveMapping", .target(name: "CRestiveCurl", condition: .when(platforms: [.linux]))]),
     .target(name: "RestiveStore", dependencies: ["RestiveMapping", "CRestiveSQLite"]),
     .target(name: "Restive", dependencies: ["RestiveMapping", "RestiveHTTP", "RestiveStore"]),
-    .target(name: "RestiveTesting", dependencies: ["RestiveMapping", "RestiveHTTP"]),
+    .target(name: "RestiveTesting", dependencies: ["RestiveMapping", "RestiveHTTP", "RestiveStore"]),
     .executableTarget(name: "RestiveDemo", dependencies: ["Restive", "RestiveTesting"]),
 
     .systemLibrary(name: "CRestiveSQLite", providers: [.apt(["libsqlite3-dev"])]),

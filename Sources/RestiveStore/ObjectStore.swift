@@ -24,6 +24,8 @@ public actor ObjectStore {
     /// It never creates, upgrades, migrates or indexes anything, so the file must exist. A table that does not exist
     /// yet reads as empty.
     public var isReadOnly: Bool = false
+    /// What the models' `init(from:)` and `encode(to:)` get as `userInfo` when this store codes them.
+    public var userInfo: [CodingUserInfoKey: any Sendable] = [:]
 
     fileprivate init(_ configure: (inout Configuration) -> Void) { configure(&self) }
   }
@@ -87,7 +89,7 @@ public actor ObjectStore {
       try configuration.isReadOnly
       ? StoreFormat.openReadOnly(path: path, configuration: configuration)
       : StoreFormat.openWriter(path: path ?? ":memory:", configuration: configuration)
-    let (catalog, observers) = (Catalog(), ObserverHub())
+    let (catalog, observers) = (Catalog(userInfo: configuration.userInfo), ObserverHub())
     let database = Database(connection, catalog: catalog)
     let ledger = Ledger(resetAtOpening: try database.summary.lastReset)
     let journal = try path.map { _ in try Journal(connection, ledger: ledger, maxBytes: configuration.maxBytes) }

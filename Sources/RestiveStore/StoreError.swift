@@ -77,6 +77,8 @@ public struct StoreError: Error, CustomStringConvertible, LocalizedError {
   /// The same text as ``description``.
   public var errorDescription: String? { description }
 
+  package static func isUndecodableRow(_ error: any Error) -> Bool { (error as? StoreError)?.code == .undecodableRow }
+
   static let wasReset: StoreError = StoreError(
     .wasReset, "The store was reset after the call began. Make the call again if it is still wanted.")
 

@@ -47,6 +47,7 @@ public final class StoreTransaction {
   package var finder: RowFinder { RowFinder(transaction: self) }
   package var resources: StoredResources { StoredResources(transaction: self) }
   package var notices: Notices { Notices(transaction: self) }
+  var newProperties: NewProperties { NewProperties(transaction: self) }
   var rows: RowWriter { RowWriter(transaction: self) }
 
   /// How many rows this transaction's connection has inserted, changed or deleted, apart from its own bookkeeping.

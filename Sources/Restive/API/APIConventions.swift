@@ -15,6 +15,12 @@ public struct APIConventions: APIComponent {
   /// How dates are read and written, in bodies, queries and paths, where no mapping or field has a transform.
   /// If `nil`, the usual spellings are read and ISO 8601 is written.
   public var dates: Transform<Date>?
+  /// How `Data` is read and written where no mapping or field has a transform. If `nil`, as Base64.
+  public var data: Transform<Data>?
+  /// How NaN and the infinities are spelled. If `nil`, they are refused.
+  public var nonFiniteNumbers: NonFiniteNumbers?
+  /// What the models' `init(from:)` and `encode(to:)` get as `userInfo` on the wire. A store has its own.
+  public var userInfo: [CodingUserInfoKey: any Sendable] = [:]
   /// The case in which UUIDs are written, in bodies, queries and paths. Both are read.
   public var uuids: UUIDStyle = .uppercase
   /// What the API puts around its objects, wherever no descriptor names a key path.
@@ -54,7 +60,8 @@ public struct APIConventions: APIComponent {
   var defaults: WireDefaults {
     let names: WireDefaults.TypeNames = { typeName(of: $0) }
     return WireDefaults(
-      keys: keys, dates: dates, lowercasesUUIDs: uuids == .lowercase, typeNames: envelope.hasLinks ? names : nil)
+      keys: keys, dates: dates, data: data, nonFiniteNumbers: nonFiniteNumbers, userInfo: userInfo,
+      lowercasesUUIDs: uuids == .lowercase, typeNames: envelope.hasLinks ? names : nil)
   }
 }
 

@@ -65,13 +65,22 @@ struct Revalidation<Value: Sendable>: Sendable {
     let writes = !stamp.isAlone || !steps.isEmpty
     @Sendable func stored(in transaction: StoreTransaction) throws -> MappedResponse<Value>? {
       guard let current = try validator(in: transaction), current.etag == sent.etag,
-        current.lastModified == sent.lastModified, let value = try shape.fetch(current.keys, transaction)
+        current.lastModified == sent.lastModified, let value = try readable(current.keys, in: transaction)
       else { return nil }
       if writes { try transaction.imports.confirm(current, stamp: stamp) }
       let result = MappingResult(entries: [MappingResult.Entry(descriptor: nil, value: value)])
       return MappedResponse(value: value, response: arrival.response, result: result)
     }
     return try await writes ? call.commit(steps, asOf: arrival, outcome: stored) : call.readStore(stored)
+  }
+
+  /// `nil` also if a row no longer decodes, which only the server's whole answer repairs.
+  private func readable(_ keys: [Int64], in transaction: StoreTransaction) throws -> Value? {
+    do {
+      return try shape.fetch(keys, transaction)
+    } catch let error where StoreError.isUndecodableRow(error) {
+      return nil
+    }
   }
 }
 

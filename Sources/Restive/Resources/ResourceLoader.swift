@@ -121,7 +121,12 @@ struct ResourceLoader<Value: Mappable, Model: Storable>: Sendable {
       guard let record = status.record, status.isFresh(for: resource.freshFor, at: call.pipeline.now()) else {
         return (status, nil)
       }
-      return (status, try transaction.resources.rows(of: record))
+      do {
+        return (status, try transaction.resources.rows(of: record))
+      } catch let error where StoreError.isUndecodableRow(error) {
+        // The server's answer repairs the row.
+        return (status, nil)
+      }
     }
     guard let rows, let record = status.record, !rows.hasGainedProperties, status.place.style != nil || !rows.isEmpty
     else { return (status, nil) }

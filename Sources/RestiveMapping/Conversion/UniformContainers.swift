@@ -86,7 +86,6 @@ protocol UniformEncoder: AnyObject, Encoder, SingleValueEncodingContainer {
 
 extension UniformEncoder {
   var codingPath: [any CodingKey] { [] }
-  var userInfo: [CodingUserInfoKey: Any] { [:] }
 
   func singleValueContainer() -> any SingleValueEncodingContainer { self }
   func encodeNil() throws { try set(Never?.none) }

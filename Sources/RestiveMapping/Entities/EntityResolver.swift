@@ -19,10 +19,41 @@ package protocol EntityResolver: AnyObject {
 
   /// A field with the replace policy was merged: former members that are not among the current ones were given up.
   func didReplace(_ former: [Any], with current: [Any])
+
+  /// A transform has made a value from an object or a list. It may hold entities that no handler has seen.
+  func didMake(_ value: any Encodable, at place: Int, in pass: MappingPass) throws
+
+  /// A reading starts that may be undone. Such readings do not nest.
+  func beginAttempt()
+
+  /// That reading is to be made again, so the entities that it has shown do not count.
+  func undoAttempt()
 }
 
 extension EntityResolver {
   package var collectsEntities: Bool { false }
+
+  package func didMake(_ value: any Encodable, at place: Int, in pass: MappingPass) throws {}
+  package func beginAttempt() {}
+  package func undoAttempt() {}
+}
+
+extension MappingPass {
+  /// What the payload has at a place.
+  package func value(at place: Int) -> JSONValue { tape.value(at: place) }
+
+  /// A place, and those of everything inside it.
+  package func places(from place: Int) -> Range<Int> { place..<Int(tape[place].next) }
+
+  func showResolver(_ made: any Encodable, at node: Int) throws {
+    guard !isReadingComputed else { return }
+    do {
+      try readers.resolver?.didMake(made, at: node, in: self)
+    } catch {
+      if !(error is MappingError) { foreignFailure = error }
+      throw error
+    }
+  }
 }
 
 /// What a payload says about one entity, at one place.
@@ -80,8 +111,10 @@ package struct EntityPatch<Model>: Sendable {
   package func identity<Value: Codable>(_ key: String, _ property: (Model) -> Value, in pass: MappingPass) throws
     -> Value?
   {
-    if let linkID { return try pass.readers.reader(for: Value.self, .standard).read(linkID, pass) }
-    return try reader(in: pass).identity(key, property, at: place, pass)
+    try pass.outsideTrial {
+      if let linkID { return try pass.readers.reader(for: Value.self, .standard).read(linkID, pass) }
+      return try reader(in: pass).identity(key, property, at: place, pass)
+    }
   }
 
   /// Throws unless it was the payload, and not the mapping's blank, that gave `model` this property.
@@ -168,7 +201,10 @@ final class EntityReader<Model>: ValueReader<Model> {
     self.inner = inner
     self.recipe = recipe
     self.handler = handler
+    super.init(nothing: inner.nothing == .nullOrDeclined ? .nullOrDeclined : .null)
   }
+
+  override func declines(_ node: Int, _ pass: MappingPass) throws -> Bool { try inner.declines(node, pass) }
 
   override var withoutStore: ValueReader<Model> { inner }
   override var readsEntity: Bool { true }
@@ -190,7 +226,7 @@ final class EntityReader<Model>: ValueReader<Model> {
     guard !pass.isReadingComputed, let handler = handler.call(in: pass) else { return try inner.read(node, pass) }
     var patch = EntityPatch(document: pass.document, recipe: recipe, place: node, isTarget: isTarget, linkID: linkID)
     // Inside another entity, an id stands for the object.
-    if linkID == nil, pass.tape.canBeID(node), pass.entityDepth > 0, !inner.readsScalar(at: node, pass) {
+    if linkID == nil, pass.tape.canBeID(node), pass.entityDepth > 0, !inner.canRead(node, pass) {
       patch.linkID = node
     }
     do {
@@ -198,7 +234,7 @@ final class EntityReader<Model>: ValueReader<Model> {
       pass.keyMatches &+= 1
       return model
     } catch {
-      if !(error is MappingError) { pass.foreignFailure = error }
+      if !(error is MappingError), !pass.isRefusal(error) { pass.foreignFailure = error }
       throw error
     }
   }

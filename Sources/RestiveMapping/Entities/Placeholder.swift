@@ -25,7 +25,7 @@ package struct Placeholder: Decoder {
   }
 
   package var codingPath: [any CodingKey] { [] }
-  package var userInfo: [CodingUserInfoKey: Any] { [:] }
+  package var userInfo: [CodingUserInfoKey: Any] { StoredUserInfo.current }
 
   package func container<Key: CodingKey>(keyedBy _: Key.Type) -> KeyedDecodingContainer<Key> {
     KeyedDecodingContainer(Container(source: self))

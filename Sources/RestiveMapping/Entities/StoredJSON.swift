@@ -13,18 +13,50 @@ package protocol StoredLinkCoder: AnyObject {
 /// number that is not finite is the text `nan`, `inf` or `-inf`. Sets and dictionaries are sorted, so equal values
 /// give equal text.
 package final class StoredJSON {
+  package static let dateTag: String = "$date"
+
   private let rules: Rules
   private let writing: WritingPass
   private var reading: MappingPass?
 
-  /// `links` is not retained.
-  package init(links: (any StoredLinkCoder)?) {
-    rules = Rules(links: links)
+  /// `links` is not retained. With `tagsKinds` it writes for comparing only; see ``Rules/tagsKinds``.
+  package init(links: (any StoredLinkCoder)?, tagsKinds: Bool = false) {
+    rules = Rules(links: links, tagsKinds: tagsKinds)
     writing = WritingPass(storage: rules)
   }
 
   package func encode<Value: Encodable>(_ value: Value) throws -> String {
     try writing.write(value).description
+  }
+
+  package func value(of value: some Encodable) throws -> JSONValue { try writing.write(value) }
+
+  /// Goes up whenever a value has a key, or a type under a key, that the last did not.
+  package var novelties: Int { writing.novelties }
+
+  /// Whether the value that was decoded last is of another kind than its type, as text is for a list.
+  package var hasConverted: Bool { reading?.hasConverted == true }
+
+  /// By the name of each type that has been read, the keys that it has asked for. Those whose keys vary are left out.
+  package var keysRead: [String: Set<String>] { Self.keys(in: reading?.readers.storedTables ?? []) }
+  /// The same for the keys that have been written, be it as `nil`.
+  package var keysWritten: [String: Set<String>] { Self.keys(in: writing.storedTables) }
+
+  /// Goes up whenever a type is read or written that has a key not met before.
+  package var keyCount: Int {
+    ((reading?.readers.storedTables ?? []) + writing.storedTables).reduce(0) { $0 + $1.keyCount }
+  }
+
+  private static func keys(in tables: [KeyTable]) -> [String: Set<String>] {
+    tables.reduce(into: [:]) { keys, table in
+      guard !table.listsKeys, table.keyCount > 0 else { return }
+      keys[lastingName(of: table.owner), default: []].formUnion(table.names)
+    }
+  }
+
+  /// A type's full name, without the address that a private type has in it, which differs from run to run.
+  package static func lastingName(of type: Any.Type) -> String {
+    String(reflecting: type).split(separator: ".").filter { !$0.hasPrefix("(unknown context") }.joined(separator: ".")
   }
 
   package func decode<Value: Decodable>(_ type: Value.Type, from bytes: UnsafeRawBufferPointer) throws -> Value {
@@ -35,6 +67,7 @@ package final class StoredJSON {
     reading = pass
     pass.load(document)
     pass.foreignFailure = nil
+    (pass.kinds, pass.hasConverted) = (KindTrial(), false)
     return try pass.readers.reader(for: type, .standard).read(0, pass)
   }
 
@@ -56,6 +89,8 @@ package final class StoredJSON {
   /// Where the stored spelling differs from the wire's.
   struct Rules {
     weak var links: (any StoredLinkCoder)?
+    /// Whether a date is written as `{"$date": seconds}`, so that it differs from a number.
+    var tagsKinds: Bool = false
 
     func reader<Value>(for type: Value.Type) -> ValueReader<Value>? {
       if links?.claims(type) == true {
@@ -88,7 +123,8 @@ package final class StoredJSON {
       guard type == Date.self || type == Double.self || type == Float.self || type == Decimal.self else { return nil }
       return ValueWriter { value, _ in
         let number = (value as? Date)?.timeIntervalSinceReferenceDate ?? value as Any
-        return (number as? any WireScalar)?.wireValue ?? JSONValue("\(number)".lowercased())
+        let written = (number as? any WireScalar)?.wireValue ?? JSONValue("\(number)".lowercased())
+        return tagsKinds && type == Date.self ? JSONValue(members: [(StoredJSON.dateTag, written)]) : written
       }
     }
 
@@ -96,7 +132,10 @@ package final class StoredJSON {
       _ convert: @escaping (Number) -> Value
     ) -> ValueReader<Value> {
       ClosureReader { node, pass in
-        let spelled = pass.tape[node].isText ? Number(pass.tape.text(node)) : nil
+        let text = pass.tape[node].isText ? pass.tape.text(node) : ""
+        let spelled = ["nan", "-nan", "inf", "-inf"].contains(text) ? Number(text) : nil
+        // The same word may be text, which a type that also reads text is to get.
+        if spelled != nil { pass.noteConversion() }
         return convert(try spelled ?? pass.scalar(Number.self, at: node))
       }
     }

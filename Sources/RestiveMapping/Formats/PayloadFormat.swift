@@ -24,6 +24,13 @@ public struct PayloadFormat: Sendable {
   public static let json: PayloadFormat = PayloadFormat(
     parse: { try JSONDocument(parsing: utf8($0, $1)) }, serialize: { $0.serialized() })
 
+  /// JSON that is written in this layout.
+  ///
+  ///     configuration.formats["application/json"] = .json(layout: .sortedKeys)
+  public static func json(layout: JSONLayout) -> PayloadFormat {
+    PayloadFormat(parse: json.parse, serialize: { $0.serialized(layout) })
+  }
+
   /// URL-encoded forms, written in the default ``URLFormStyle``.
   public static let form: PayloadFormat = PayloadFormat(
     parse: { try JSONDocument(URLFormStyle.decode($1.text(from: $0))) },

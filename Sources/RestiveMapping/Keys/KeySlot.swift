@@ -8,6 +8,8 @@ final class KeySlot {
   let isPlain: Bool
   /// A bit of its own among the first 64 slots of a table, and zero for the rest.
   let mark: UInt64
+  /// Finds the other spellings that snake case allows.
+  let snakeCaseName: SnakeCaseName?
   /// Another spelling to read when the first is absent.
   @exclusivity(unchecked) var alternateKey: WireKey?
   /// The object in which the key was sought last, counted from the epoch of its pass.
@@ -23,7 +25,7 @@ final class KeySlot {
     self.name = name
     identity = StringIdentity(name)
     key = WireKey(style.key(for: name))
-    alternateKey = style.alternateKey(for: name).map(WireKey.init)
+    snakeCaseName = style.snakeCaseName(name)
     self.override = override
     isPlain = override == nil
     mark = 1 << index
@@ -61,7 +63,9 @@ final class KeySlot {
   private func learn<Value>(_ type: Value.Type, _ style: Conventions, _ pass: WritingPass) throws -> Unretained<
     AnyObject
   > {
-    try remember(override?.recipe(for: type, key: name).map(pass.writer(of:)) ?? pass.writer(for: type, style), type)
+    pass.novelties += 1
+    return try remember(
+      override?.recipe(for: type, key: name).map(pass.writer(of:)) ?? pass.writer(for: type, style), type)
   }
 
   private func remember(_ object: AnyObject, _ type: Any.Type) -> Unretained<AnyObject> {

@@ -6,7 +6,9 @@ public struct KeyStyle: Sendable {
   /// Keys are the names themselves.
   public static var asDeclared: KeyStyle { KeyStyle(convert: nil, isSnakeCase: false) }
 
-  /// `createdAt` is `created_at`, and `htmlURL` is `html_url`. `line2` is sent as `line2`, and also reads `line_2`.
+  /// `createdAt` is `created_at`, and `htmlURL` is `html_url`. `line2` is sent as `line2`.
+  ///
+  /// A name also reads every key that Foundation's `convertFromSnakeCase` gives it, such as `line_2` and `createdAt`.
   public static var snakeCase: KeyStyle { KeyStyle(convert: { snakeCased($0) }, isSnakeCase: true) }
 
   /// Keys are what `convert` makes of the names.
@@ -18,10 +20,10 @@ public struct KeyStyle: Sendable {
 
   func key(for name: String) -> String { convert?(name) ?? name }
 
-  /// Another spelling to read when the first is absent.
-  func alternateKey(for name: String) -> String? {
-    guard isSnakeCase, name.utf8.contains(where: \.isDigit) else { return nil }
-    return Self.snakeCased(name, splittingDigits: true)
+  /// What finds the name under other spellings than its key, if it can have any.
+  func snakeCaseName(_ name: String) -> SnakeCaseName? {
+    guard isSnakeCase, name.utf8.contains(where: { !$0.isLetter || $0 & 0x20 == 0 }) else { return nil }
+    return SnakeCaseName(name, withDigitsApart: Self.snakeCased(name, splittingDigits: true))
   }
 
   /// The name that a key stands for, for types that list the keys they were given. A style has no inverse, so the
@@ -29,12 +31,13 @@ public struct KeyStyle: Sendable {
   func name(for key: String, isKnown: (String) -> Bool) -> String? {
     let words = key.split { !$0.isLetter && !$0.isNumber }
     guard !isAsDeclared, let first = words.first else { return nil }
+    if isSnakeCase, case let name = SnakeCaseName.camelCased(key), isKnown(name) { return name }
     return (0..<1 << min(words.count - 1, 4)).lazy.map { capitals in
       let rest = words.dropFirst().enumerated().map { index, word in
         capitals >> index & 1 == 1 ? word.uppercased() : word.prefix(1).uppercased() + word.dropFirst()
       }
       return first.prefix(1).lowercased() + first.dropFirst() + rest.joined()
-    }.first { isKnown($0) && (self.key(for: $0) == key || alternateKey(for: $0) == key) }
+    }.first { isKnown($0) && (self.key(for: $0) == key || snakeCaseName($0)?.isSpelled(key) == true) }
   }
 
   private static func snakeCased(_ name: String, splittingDigits: Bool = false) -> String {

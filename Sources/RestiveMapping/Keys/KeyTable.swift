@@ -5,6 +5,10 @@ final class KeyTable {
   let conventions: Conventions
   /// For values that have no key: in a list, or alone.
   let unnamed: KeySlot = KeySlot(name: "")
+  /// Set in a table that reads what the store wrote.
+  let storedDates: StoredDates?
+  /// Whether the type has listed the keys of an object, as an enum does, or one whose keys are data.
+  private(set) var listsKeys: Bool = false
 
   private let overrides: [String: KeyOverride]
   @exclusivity(unchecked) private var slots: [String: KeySlot] = [:]
@@ -20,7 +24,8 @@ final class KeyTable {
   @exclusivity(unchecked) private var latestMaker: (keyType: Any.Type, maker: Unretained<AnyObject>)?
   private var nestedTable: KeyTable?
 
-  init(owner: Any.Type, conventions: Conventions, overrides: [String: KeyOverride] = [:]) {
+  init(owner: Any.Type, conventions: Conventions, overrides: [String: KeyOverride] = [:], isStored: Bool = false) {
+    storedDates = isStored ? StoredDates() : nil
     self.owner = owner
     self.conventions = conventions
     self.overrides = overrides
@@ -30,6 +35,7 @@ final class KeyTable {
   }
 
   var keyCount: Int { slots.count }
+  var names: [String] { Array(slots.keys) }
   var usualKeyCount: Int { min(max(slots.count, 4), 64) }
 
   /// The table for the type's nested containers, where its overrides do not hold.
@@ -104,7 +110,11 @@ final class KeyTable {
 
   @inline(never)
   private func findAlternate(_ slot: KeySlot, in object: Int, _ pass: MappingPass) -> Int? {
-    slot.alternateKey.flatMap { pass.tape.value(for: $0, in: object) }
+    if let key = slot.alternateKey, let node = pass.tape.value(for: key, in: object) { return node }
+    guard let node = slot.snakeCaseName?.value(in: object, pass.tape) else { return nil }
+    // The next object is likely to spell it so too.
+    slot.alternateKey = WireKey(pass.tape.text(node - 1))
+    return node
   }
 
   /// What the object has for any slot, leaving defaults aside.
@@ -143,6 +153,7 @@ final class KeyTable {
 
   /// The keys of an object, under names that lead back to them.
   func keys<Key: CodingKey>(of object: Int, _ pass: MappingPass) -> [Key] {
+    listsKeys = true
     let style = conventions.settings.keys
     var seen: Set<String> = []
     let own: [Key] = pass.tape.children(of: object).compactMap { child in

@@ -12,7 +12,7 @@ enum Source {
 /// A parsed key path into a payload, such as `repository.owner`, `labels.@count` or `@parent.id`.
 struct SourcePath: Sendable {
   private enum Step: Sendable {
-    case key(WireKey, alternate: WireKey?)
+    case key(WireKey, SnakeCaseName?)
     case parent
     case root
     case memberKey
@@ -39,7 +39,7 @@ struct SourcePath: Sendable {
         steps.append(step)
       } else {
         let key = style.key(for: name)
-        steps.append(.key(WireKey(key), alternate: style.alternateKey(for: name).map(WireKey.init)))
+        steps.append(.key(WireKey(key), style.snakeCaseName(name)))
         outboundKeys?.append(key)
         continue
       }
@@ -103,8 +103,8 @@ struct SourcePath: Sendable {
     case (.operation(let operation), _):
       let elements = try resolve(rest, from: .nodes(pass.elements(of: source)), pass)
       return try operation.apply(to: elements.map(pass.elements) ?? [], pass)
-    case (.key(let key, let alternate), _):
-      next = try member(key, of: source, pass) ?? alternate.flatMap { try member($0, of: source, pass) }
+    case (.key(let key, let name), _):
+      next = try member(key, name, of: source, pass)
     case (.root, _):
       pass.contextReads += 1
       next = .node(0)
@@ -116,13 +116,16 @@ struct SourcePath: Sendable {
     return try next.flatMap { try resolve(rest, from: $0, pass) }
   }
 
-  private func member(_ key: WireKey, of source: Source, _ pass: MappingPass) throws -> Source? {
-    guard case .node(let node) = source else { return .nodes(try collect(key, from: pass.elements(of: source), pass)) }
+  private func member(_ key: WireKey, _ name: SnakeCaseName?, of source: Source, _ pass: MappingPass) throws -> Source?
+  {
+    guard case .node(let node) = source else {
+      return .nodes(try collect(key, name, from: pass.elements(of: source), pass))
+    }
     switch pass.tape[node].kind {
-    case .object: return pass.tape.value(for: key, in: node).map(Source.node)
+    case .object: return (pass.tape.value(for: key, in: node) ?? name?.value(in: node, pass.tape)).map(Source.node)
     case .array:
       let elements = pass.tape.children(of: node)
-      guard let index = Int(key.text) else { return .nodes(try collect(key, from: elements, pass)) }
+      guard let index = Int(key.text) else { return .nodes(try collect(key, name, from: elements, pass)) }
       return elements.indices.contains(index) ? .node(elements[index]) : nil
     // What is inside nothing is nothing. XML and forms spell it as empty text.
     case .null: return source
@@ -133,9 +136,11 @@ struct SourcePath: Sendable {
     }
   }
 
-  private func collect(_ key: WireKey, from elements: [Int], _ pass: MappingPass) throws -> [Int] {
+  private func collect(_ key: WireKey, _ name: SnakeCaseName?, from elements: [Int], _ pass: MappingPass) throws
+    -> [Int]
+  {
     try elements.flatMap { element -> [Int] in
-      switch try member(key, of: .node(element), pass) {
+      switch try member(key, name, of: .node(element), pass) {
       case .node(let node): node == element ? [] : [node]
       case .nodes(let nodes): nodes
       case .computed, nil: []

@@ -58,7 +58,7 @@ final class LinkReader<Model>: ValueReader<Model> {
   private func link(at node: Int, _ links: LinkIndex, _ pass: MappingPass) -> (id: Int, type: String?)? {
     guard let link = links.link(at: node, in: pass.tape), link.type ?? typeName != nil else { return nil }
     // A type with no name may be a wrapper for the id itself.
-    return typeName == nil && link.id == node && inner.readsScalar(at: node, pass) ? nil : link
+    return typeName == nil && link.id == node && inner.canRead(node, pass) ? nil : link
   }
 
   private func readInPlace(_ node: Int, _ base: Model?, isTarget: Bool, _ pass: MappingPass) throws -> Model {
@@ -98,6 +98,8 @@ final class LinkReader<Model>: ValueReader<Model> {
 }
 
 extension ValueReader {
-  /// Whether the type's own initializer makes something of a lone number or text.
-  func readsScalar(at node: Int, _ pass: MappingPass) -> Bool { (try? withoutStore.read(node, pass)) != nil }
+  /// Whether the type's own initializer makes something of a value, such as a lone number or text.
+  func canRead(_ node: Int, _ pass: MappingPass) -> Bool {
+    pass.outsideTrial { (try? withoutStore.read(node, pass)) != nil }
+  }
 }

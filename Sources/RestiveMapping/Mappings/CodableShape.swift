@@ -1,5 +1,5 @@
-/// A mapping that goes through the model's Codable conformance.
-struct CodableShape<Model: Codable>: MappingShape {
+/// A mapping that goes through the model's Codable conformance. One that is only Decodable cannot be written.
+struct CodableShape<Model: Decodable>: MappingShape {
   /// The overrides.
   let fields: [Field<Model>]
 
@@ -13,7 +13,7 @@ struct CodableShape<Model: Codable>: MappingShape {
   }
 
   func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> ValueWriter<Model> {
-    guard !fields.isEmpty else {
+    guard !fields.isEmpty, Model.self is any Encodable.Type else {
       return try pass.builtInWriter(for: Model.self, conventions) ?? pass.codableWriter(for: Model.self, conventions)
     }
     let byKey = try overridesByKey(conventions)
@@ -31,7 +31,7 @@ struct CodableShape<Model: Codable>: MappingShape {
           }
         }
       }
-      try model.encode(to: node)
+      try (model as? any Encodable)?.encode(to: node)
       try table.checkOverrides()
       let written = try node.value()
       guard var members = written.members else { return written }
@@ -49,7 +49,22 @@ struct CodableShape<Model: Codable>: MappingShape {
   func resettingLocalProperties(of model: Model) throws -> Model {
     let local = try overridesByKey(.standard).filter { !$0.value.rules.isRead }
     let starts = JSONValue(members: local.map { ($0.key, $0.value.rules.fallback ?? .null) })
-    return try Model(from: MergingDecoder(payload: PayloadDecoder(stored: starts), base: Snapshot(of: model)))
+    return try Model(from: MergingDecoder(payload: PayloadDecoder(stored: starts), base: Snapshot(ofAny: model)))
+  }
+
+  func declaredDefault<Value>(for key: String, as type: Value.Type, _ conventions: Conventions) throws -> Value? {
+    guard let override = try overridesByKey(conventions)[key]?.asOverride, let fallback = override.rules.fallback else {
+      return nil
+    }
+    let pass = MappingPass(try JSONDocument(fallback))
+    let reader =
+      try override.recipe(for: type, key: key).map(pass.readers.reader(of:))
+      ?? pass.readers.reader(for: type, conventions)
+    return try reader.read(0, pass)
+  }
+
+  func isLocal(_ key: String) -> Bool {
+    fields.contains { if case .codableKey(key, _) = $0.target { !$0.rules.isRead } else { false } }
   }
 
   private static func write<Value: Encodable>(

@@ -30,8 +30,10 @@ struct FieldRules: Sendable {
   /// Reads what the object has for this field, or returns `nil` if that leaves the property as it is.
   ///
   /// `current` is the property of the value being merged onto, if there is one and it is to be kept when absent.
+  /// `slot` is given when it is a Codable type that asks.
   func read<Value>(
-    in object: Int, with reader: ValueReader<Value>, current: Value?, acceptsNull: Bool, _ pass: MappingPass
+    in object: Int, with reader: ValueReader<Value>, current: Value?, acceptsNull: Bool, slot: KeySlot? = nil,
+    _ pass: MappingPass
   ) throws -> Value? {
     guard isRead, let found = try source.resolve(from: object, pass) else {
       guard current == nil else { return nil }
@@ -40,7 +42,13 @@ struct FieldRules: Sendable {
     if let fallback, !acceptsNull, pass.isNull(found) {
       return try pass.read(.computed(fallback), with: reader, onto: nil, path: source, from: object)
     }
-    guard let value = try read(found, in: object, with: reader, current: current, pass) else { return nil }
+    let given: Value? =
+      if let slot, case .node(let node) = found {
+        try pass.asSent(node, Unretained(slot)) { try read(found, in: object, with: reader, current: current, pass) }
+      } else {
+        try read(found, in: object, with: reader, current: current, pass)
+      }
+    guard let value = given else { return nil }
     guard policy != .set else { return value }
 
     guard let members = reader.members(of: value) else {

@@ -37,6 +37,22 @@ struct FieldsShape<Model: Sendable>: MappingShape {
 
   func resettingLocalProperties(of model: Model) throws -> Model { try merging(model, keepingLocalPropertiesOf: blank) }
 
+  func declaredDefault<Value>(for key: String, as type: Value.Type, _ conventions: Conventions) throws -> Value? {
+    let pass = MappingPass(try JSONDocument([:]))
+    var model = blank
+    for field in fields(in: conventions) {
+      guard let access = try access(of: field) else { continue }
+      if field.rules.fallback != nil {
+        try access.makeReader(field.rules, conventions).apply(in: 0, to: &model, blank: nil, pass)
+      } else if field.rules.isRequired, access.name == key {
+        return nil
+      }
+    }
+    return try (model as? any Encodable).flatMap { try Snapshot(of: $0).value(key, as: type) }
+  }
+
+  func isLocal(_ key: String) -> Bool { !fields.contains { (try? access(of: $0))?.name == key } }
+
   private func access(of field: Field<Model>) throws -> (any PropertyAccess<Model>)? {
     if let fault = field.rules.fault { throw MappingError(.invalidMapping, fault) }
     switch field.target {

@@ -17,6 +17,11 @@ extension Mappable where Self: Codable {
   public static var mapping: Mapping<Self> { .codable() }
 }
 
+extension Mappable where Self: Decodable {
+  /// The conformance of a type that is only read, with its keys as declared.
+  public static var mapping: Mapping<Self> { .codable() }
+}
+
 extension Array: Mappable where Element: Mappable {
   /// A list of elements, each by its own mapping.
   public static var mapping: Mapping<Self> { .byType }

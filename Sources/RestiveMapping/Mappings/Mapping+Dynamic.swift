@@ -116,6 +116,8 @@ private struct EmbeddedShape<Part, Whole>: MappingShape {
   let embed: @Sendable (Part) -> Whole
   let extract: @Sendable (Whole) -> Part?
 
+  var makesModels: Bool { Part.self != Whole.self }
+
   func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Whole> {
     Reader(self, try readers.reader(of: part))
   }
@@ -145,8 +147,23 @@ private struct EmbeddedShape<Part, Whole>: MappingShape {
     override func read(_ node: Int, _ pass: MappingPass) throws -> Whole { shape.embed(try part.read(node, pass)) }
 
     override func read(_ node: Int, onto base: Whole, isTarget: Bool, _ pass: MappingPass) throws -> Whole {
-      guard let base = shape.extract(base) else { return try read(node, pass) }
-      return shape.embed(try part.read(node, onto: base, isTarget: isTarget, pass))
+      guard let present = shape.extract(base) else { return try read(node, pass) }
+      let merged = shape.embed(try part.read(node, onto: present, isTarget: isTarget, pass))
+      return try keepingOwnProperties(of: base, besides: present, in: merged)
+    }
+
+    /// What a whole has beyond its part shows where it differs from one that is made of just that part.
+    private func keepingOwnProperties(of base: Whole, besides part: Part, in merged: Whole) throws -> Whole {
+      func take<Model: Codable>(into merged: Model) throws -> Whole? {
+        let writer = WritingPass(storage: StoredJSON.Rules(links: nil))
+        guard let kept = base as? Model, let own = try? writer.write(base),
+          let bare = try? writer.write(shape.embed(part)),
+          let keys = PropertySet(differencesBetween: bare, and: own).parts?.keys, !keys.isEmpty
+        else { return nil }
+        return try merged.taking(Set(keys), from: kept) as? Whole
+      }
+      guard identifier(of: merged) == identifier(of: base), let model = merged as? any Codable else { return merged }
+      return try take(into: model) ?? merged
     }
   }
 }

@@ -51,6 +51,19 @@ public struct Mapping<Model: Sendable>: Sendable {
     Mapping(Recipe(CodableShape(fields: overrides())))
   }
 
+  /// Goes through the conformance of a type that is only `Decodable`. Such a model is never written or merged onto.
+  @_disfavoredOverload
+  public static func codable(keys: KeyStyle, @FieldsBuilder<Model> overrides: () -> [Field<Model>] = { [] }) -> Self
+  where Model: Decodable {
+    Mapping(Recipe(CodableShape(fields: overrides()), Conventions(keys: keys)))
+  }
+
+  /// The same, with keys in the style of the manager's conventions or else as declared.
+  public static func codable(@FieldsBuilder<Model> overrides: () -> [Field<Model>] = { [] }) -> Self
+  where Model: Decodable {
+    Mapping(Recipe(CodableShape(fields: overrides())))
+  }
+
   /// Whatever the type has: its mapping if it is `Mappable`, or else as much of `Codable` as it conforms to.
   package static var byType: Self { Mapping(Recipe(TypeShape())) }
 
@@ -81,6 +94,11 @@ public struct Mapping<Model: Sendable>: Sendable {
   /// - Throws: ``MappingError`` for a value that JSON cannot spell, such as NaN.
   public func encode(_ model: Model) throws -> JSONValue {
     try WritingPass().write(model, by: recipe)
+  }
+
+  /// Writes a model, whose `encode(to:)` gets this `userInfo`.
+  public func encode(_ model: Model, userInfo: [CodingUserInfoKey: any Sendable]) throws -> JSONValue {
+    try encode(model, for: .sending, defaults: WireDefaults(userInfo: userInfo))
   }
 
   /// Writes what differs from `original`, as a merge patch (RFC 7396).
@@ -139,6 +157,16 @@ public struct Mapping<Model: Sendable>: Sendable {
   /// Reads and writes every date with this transform, unless its field has one of its own.
   public func dates(_ transform: Transform<Date>) -> Self {
     adjusted { $0.dates = transform.recipe }
+  }
+
+  /// Reads and writes all `Data` with this transform instead of as Base64, unless its field has one of its own.
+  public func data(_ transform: Transform<Data>) -> Self {
+    adjusted { $0.data = transform.recipe }
+  }
+
+  /// Reads and writes NaN and the infinities as text. They are otherwise refused.
+  public func nonFiniteNumbers(_ spelling: NonFiniteNumbers) -> Self {
+    adjusted { $0.nonFiniteNumbers = spelling }
   }
 
   /// Writes `null` for each `nil`, which is otherwise left out.

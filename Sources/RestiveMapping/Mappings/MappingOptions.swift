@@ -6,6 +6,8 @@ public struct MappingOptions: Sendable {
   public var metadata: JSONValue
   /// Follows the reading, on the thread that does it. This is where skipped elements are reported.
   public var onEvent: (@Sendable (MappingEvent) -> Void)?
+  /// What the models' `init(from:)` get as `userInfo`, laid over that of the manager's conventions.
+  public var userInfo: [CodingUserInfoKey: any Sendable] = [:]
   /// Metadata that is built only if a field asks for some. ``metadata`` is laid over it.
   package var implicitMetadata: (@Sendable () -> JSONValue)?
   /// Whether a long list is given up, with `CancellationError`, once the task that reads it is cancelled.

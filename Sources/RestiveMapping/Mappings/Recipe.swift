@@ -5,8 +5,10 @@ protocol MappingShape<Model>: Sendable {
   associatedtype Model
 
   /// Whether this shape reads an object's properties itself, rather than handing the object to another shape.
-  /// The store steps in at those that do, so that it sees each entity once.
   var readsProperties: Bool { get }
+  /// Whether a model comes into being here, and not in another shape for its type. The store steps in at these, so
+  /// that it sees each entity once.
+  var makesModels: Bool { get }
   /// Whether `merging` may take anything from `local`.
   var mayHaveLocalProperties: Bool { get }
 
@@ -19,15 +21,22 @@ protocol MappingShape<Model>: Sendable {
   func resettingLocalProperties(of model: Model) throws -> Model
   /// The fields that say how the model's own keys are written.
   var fields: [Field<Model>] { get }
+  /// The value that this shape declares for a Codable key which a payload lacks.
+  func declaredDefault<Value>(for key: String, as type: Value.Type, _ conventions: Conventions) throws -> Value?
+  /// Whether this shape may never read the property with this Codable key.
+  func isLocal(_ key: String) -> Bool
 }
 
 extension MappingShape {
   var readsProperties: Bool { false }
+  var makesModels: Bool { readsProperties }
   var mayHaveLocalProperties: Bool { false }
 
   func merging(_ remote: Model, keepingLocalPropertiesOf local: Model) throws -> Model { remote }
   func resettingLocalProperties(of model: Model) throws -> Model { model }
   var fields: [Field<Model>] { [] }
+  func declaredDefault<Value>(for key: String, as type: Value.Type, _ conventions: Conventions) throws -> Value? { nil }
+  func isLocal(_ key: String) -> Bool { false }
 }
 
 extension MappingShape {
@@ -73,6 +82,8 @@ final class Conventions: Sendable {
     /// Whether the defaults of the whole API have been filled in.
     var hasDefaults: Bool = false
     var dates: Recipe<Date>?
+    var data: Recipe<Data>?
+    var nonFiniteNumbers: NonFiniteNumbers?
     var sendsNull: Bool = false
     var resetsAbsent: Bool = false
   }
@@ -102,4 +113,13 @@ struct TypeInContext: Hashable {
 extension Mappable {
   /// The `Recipe<Self>` of the type's mapping, for callers that know the type only at run time.
   static var anyRecipe: AnyObject { mapping.recipe }
+
+  /// What the type's mapping gives a property for which there is no value: its field's default, or that of the blank.
+  package static func declaredDefault<Value>(for key: String, as type: Value.Type) -> Value? {
+    let recipe = mapping.recipe
+    return try? recipe.shape.declaredDefault(for: key, as: type, recipe.conventions)
+  }
+
+  /// Whether a property may be the app's own, which no payload gives.
+  package static func isLocal(_ key: String) -> Bool { mapping.recipe.shape.isLocal(key) }
 }

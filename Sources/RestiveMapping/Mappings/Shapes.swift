@@ -65,6 +65,7 @@ struct HookedShape<Model>: MappingShape {
   let validate: (@Sendable (inout Model) throws -> Void)?
 
   var readsProperties: Bool { inner.readsProperties }
+  var makesModels: Bool { inner.makesModels }
   var mayHaveLocalProperties: Bool { inner.mayHaveLocalProperties }
 
   func makeReader(_ conventions: Conventions, _ readers: ReaderCache) throws -> ValueReader<Model> {
@@ -81,6 +82,11 @@ struct HookedShape<Model>: MappingShape {
 
   func resettingLocalProperties(of model: Model) throws -> Model { try inner.resettingLocalProperties(of: model) }
   var fields: [Field<Model>] { inner.fields }
+  func isLocal(_ key: String) -> Bool { inner.isLocal(key) }
+
+  func declaredDefault<Value>(for key: String, as type: Value.Type, _ conventions: Conventions) throws -> Value? {
+    try inner.declaredDefault(for: key, as: type, conventions)
+  }
 
   private final class Reader: ValueReader<Model> {
     private let hooks: HookedShape

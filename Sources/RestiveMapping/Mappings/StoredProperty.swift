@@ -17,7 +17,7 @@ struct StoredProperty<Model, Value> {
   func asScalar(_ conventions: Conventions) -> StoredScalar? {
     let wrapped = (Value.self as? any OptionalValue.Type)?.wrappedType
     guard let offset, let type = (wrapped ?? Value.self) as? any WireScalar.Type,
-      type != Date.self || conventions.settings.dates == nil
+      type != Date.self || conventions.settings.dates == nil, type != Data.self || conventions.settings.data == nil
     else { return nil }
     return StoredScalar(type: type, isOptional: wrapped != nil, offset: offset)
   }

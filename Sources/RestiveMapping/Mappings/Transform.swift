@@ -56,6 +56,24 @@ extension Transform where Value == Date {
   }
 }
 
+extension Transform where Value == Data {
+  /// Base64 in the alphabet of URLs (RFC 4648, section 5). It is written with no padding, and read with or without.
+  public static var base64URL: Self {
+    Transform(from: String.self) { text in
+      let standard = text.replacing("-", with: "+").replacing("_", with: "/")
+      guard let data = Data(base64Encoded: standard + String(repeating: "=", count: -standard.utf8.count & 3)) else {
+        throw MappingError(.invalidValue, "Expected Base64 text in the alphabet of URLs. Use another transform.")
+      }
+      return data
+    } encode: {
+      $0.base64EncodedString().replacing("+", with: "-").replacing("/", with: "_").replacing("=", with: "")
+    }
+  }
+
+  /// A list of numbers, one for each byte, as `Data`'s own conformance has it.
+  public static var byteList: Self { Transform(from: [UInt8].self, decode: { Data($0) }, encode: { Array($0) }) }
+}
+
 private struct TransformShape<Wire, Value>: MappingShape {
   let decode: @Sendable (Wire) throws -> Value
   let encode: @Sendable (Value) throws -> Wire
@@ -85,7 +103,10 @@ private struct TransformShape<Wire, Value>: MappingShape {
 
     override func read(_ node: Int, _ pass: MappingPass) throws -> Value {
       let value = try wire.read(node, pass)
-      return try pass.calling(at: node) { try decode(value) }
+      let made = try pass.calling(at: node) { try decode(value) }
+      // An entity that was made of a lone id or name has nothing to update its row with.
+      if pass.tape[node].isContainer, let made = made as? any Encodable { try pass.showResolver(made, at: node) }
+      return made
     }
   }
 }

@@ -7,6 +7,9 @@ package struct WireDefaults: Sendable {
 
   let keys: KeyStyle?
   let dates: Recipe<Date>?
+  let data: Recipe<Data>?
+  let nonFiniteNumbers: NonFiniteNumbers?
+  let userInfo: [CodingUserInfoKey: any Sendable]
   let lowercasesUUIDs: Bool
   /// Set if the API's documents hold objects that others link to.
   let typeNames: TypeNames?
@@ -14,18 +17,27 @@ package struct WireDefaults: Sendable {
   package var marksLinks: Bool = false
 
   package init(
-    keys: KeyStyle = .asDeclared, dates: Transform<Date>? = nil, lowercasesUUIDs: Bool = false,
+    keys: KeyStyle = .asDeclared, dates: Transform<Date>? = nil, data: Transform<Data>? = nil,
+    nonFiniteNumbers: NonFiniteNumbers? = nil, userInfo: [CodingUserInfoKey: any Sendable] = [:],
+    lowercasesUUIDs: Bool = false,
     typeNames: TypeNames? = nil
   ) {
     self.keys = keys.isAsDeclared ? nil : keys
-    // The transform may itself go by way of a `Date`, which must not lead back to it.
-    self.dates = dates.map { Recipe($0.recipe.shape, Conventions(.init(keys: .asDeclared, hasDefaults: true))) }
+    // A transform may itself go by way of its own type, which must not lead back to it.
+    let plain = Conventions(.init(keys: .asDeclared, hasDefaults: true))
+    self.dates = dates.map { Recipe($0.recipe.shape, plain) }
+    self.data = data.map { Recipe($0.recipe.shape, plain) }
+    self.nonFiniteNumbers = nonFiniteNumbers
+    self.userInfo = userInfo
     self.lowercasesUUIDs = lowercasesUUIDs
     self.typeNames = typeNames
   }
 
   /// Whether any value is spelled otherwise than with no defaults.
-  package var changesSpelling: Bool { keys != nil || dates != nil || lowercasesUUIDs }
+  package var changesSpelling: Bool { hasSettings || lowercasesUUIDs || !userInfo.isEmpty }
+
+  /// Whether there is anything that a mapping could also say.
+  fileprivate var hasSettings: Bool { keys != nil || dates != nil || data != nil || nonFiniteNumbers != nil }
 }
 
 /// Fills in what mappings leave to the defaults of their API.
@@ -37,7 +49,7 @@ struct DefaultsCache {
 
   init(_ defaults: WireDefaults) {
     self.defaults = defaults
-    isIdle = defaults.keys == nil && defaults.dates == nil
+    isIdle = !defaults.hasSettings
   }
 
   /// The same conventions always give the same object, since readers and writers are cached by it.
@@ -47,6 +59,8 @@ struct DefaultsCache {
     var settings = conventions.settings
     if !settings.namesKeys, let keys = defaults.keys { settings.keys = keys }
     settings.dates = settings.dates ?? defaults.dates
+    settings.data = settings.data ?? defaults.data
+    settings.nonFiniteNumbers = settings.nonFiniteNumbers ?? defaults.nonFiniteNumbers
     settings.hasDefaults = true
     let completed = Conventions(settings)
     applied[ObjectIdentifier(conventions)] = (conventions, completed)

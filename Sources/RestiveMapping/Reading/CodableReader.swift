@@ -3,21 +3,25 @@ import Foundation
 /// Reads a type through its own `init(from:)`.
 final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   private let table: KeyTable
+  private let isStored: Bool
   private var takesNull: Bool?
 
   init(_ table: KeyTable) {
     self.table = table
+    isStored = table.storedDates != nil
     let isRaw = Value.self is any RawRepresentable.Type
     super.init(nothing: isRaw || Value.self == UUID.self ? .nullOrUnreadableEmptyText : .null, isScalar: isRaw)
   }
 
   override func declines(_ node: Int, _ pass: MappingPass) -> Bool {
-    nothing == .nullOrUnreadableEmptyText && pass.tape.isEmptyText(node) && (try? read(node, pass)) == nil
+    nothing == .nullOrUnreadableEmptyText && pass.tape.isEmptyText(node) && !canRead(node, pass)
   }
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> Value {
-    guard !table.hasStrays else { return try readCheckingOverrides(node, pass) }
-    return try decode(node, pass)
+    try pass.readingCodable {
+      guard table.hasStrays || isStored else { return try decode(node, pass) }
+      return try decodeWithChecks(node, pass)
+    }
   }
 
   @inline(__always)
@@ -30,14 +34,15 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   }
 
   @inline(never)
-  private func readCheckingOverrides(_ node: Int, _ pass: MappingPass) throws -> Value {
+  private func decodeWithChecks(_ node: Int, _ pass: MappingPass) throws -> Value {
+    if let dates = table.storedDates { return try dates.reading { try decode(node, pass) } }
     let value = try decode(node, pass)
     try table.checkOverrides()
     return value
   }
 
   override func readsNull(_ node: Int, _ pass: MappingPass) -> Bool {
-    let answer = takesNull ?? ((try? read(node, pass)) != nil)
+    let answer = takesNull ?? canRead(node, pass)
     takesNull = answer
     return answer
   }
@@ -47,33 +52,42 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   @inline(never)
   private func recover(from error: any Error, _ node: Int, _ pass: MappingPass) throws -> Value {
     // A type that asks for no key wants the text of an XML element, and not its attributes.
-    if table.keyCount == 0, let text = pass.tape.textNode(ofElement: node) { return try decode(text, pass) }
+    if table.keyCount == 0, let text = pass.tape.textNode(ofElement: node) {
+      pass.noteConversion()
+      return try decode(text, pass)
+    }
     let isLone = !pass.tape[node].isContainer || (table.keyCount == 0 && pass.tape.origin(of: node) != nil)
     guard isLone, pass.tape[node].kind != .null else {
       // A misspelt override is the likelier cause of a missing key. A class may not have shown all its keys yet.
       if case DecodingError.keyNotFound = error, !(Value.self is AnyClass) { try table.checkOverrides() }
       throw pass.explain(error, reading: Value.self, at: node)
     }
+    let hadConverted = pass.hasConverted
     do {
-      return try Value(from: PayloadDecoder(pass: pass, table: table, node: node, coerces: true))
+      let value = try Value(from: PayloadDecoder(pass: pass, table: table, node: node, coerces: true))
+      pass.noteConversion()
+      return value
     } catch {
       guard let fallback = (Value.self as? any OpenEnum.Type)?.fallback as? Value, pass.foreignFailure == nil else {
         throw pass.explain(error, reading: Value.self, at: node)
       }
+      pass.hasConverted = hadConverted
       return fallback
     }
   }
 
   override func merge(_ node: Int, onto base: Value, _ pass: MappingPass) throws -> Value {
     guard pass.tape[node].kind == .object, let base = base as? any Encodable else { return try read(node, pass) }
-    do {
-      let payload = PayloadDecoder(pass: pass, table: table, node: node)
-      let value = try Value(from: MergingDecoder(payload: payload, base: try Snapshot(of: base)))
-      try table.checkOverrides()
-      return value
-    } catch {
-      if table.keyCount == 0, pass.tape.origin(of: node) != nil { return try read(node, pass) }
-      throw pass.explain(error, reading: Value.self, at: node)
+    return try pass.readingCodable {
+      do {
+        let payload = PayloadDecoder(pass: pass, table: table, node: node)
+        let value = try Value(from: MergingDecoder(payload: payload, base: try Snapshot(of: base, in: pass)))
+        try table.checkOverrides()
+        return value
+      } catch {
+        if table.keyCount == 0, pass.tape.origin(of: node) != nil { return try read(node, pass) }
+        throw pass.explain(error, reading: Value.self, at: node)
+      }
     }
   }
 

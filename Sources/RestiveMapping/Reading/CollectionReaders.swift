@@ -43,6 +43,7 @@ final class ArrayReader<Element>: ValueReader<[Element]> {
 
   @inline(never)
   private func readLone(_ node: Int, _ pass: MappingPass) throws -> [Element] {
+    pass.noteConversion()
     let entry = pass.tape[node]
     if entry.kind == .null || entry.length == 0 || (entry.kind == .array && entry.count == 0) { return [] }
     guard container == .array else { throw pass.mismatch("an object with a model under each key", at: node) }
@@ -131,6 +132,7 @@ final class DictionaryReader<Key: Hashable, Element>: ValueReader<[Key: Element]
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> [Key: Element] {
     let entry = pass.tape[node]
+    if entry.kind != .object { pass.noteConversion() }
     // Some servers cannot tell an empty object from an empty list.
     if entry.kind == .null || (entry.kind == .array && entry.count == 0) { return [:] }
     guard entry.kind == .object || pass.tape.origin(of: node) == .indexedValues else {
@@ -180,10 +182,13 @@ extension MappingPass {
   fileprivate func skip(_ node: Int, after thrown: any Error) throws {
     guard foreignFailure == nil, let error = thrown as? MappingError else { throw thrown }
     if error.code == .leftOut { return }
-    guard options.isTolerant, !isReadingComputed, error.code != .invalidMapping else { throw thrown }
+    guard options.isTolerant, !isReadingComputed, error.code != .invalidMapping, !awaitsConversion(in: node) else {
+      throw thrown
+    }
     readers.resolver?.didSkip(node..<Int(tape[node].next))
     // A merge may read an object twice.
-    guard skippedNodes.insert(node).inserted else { return }
+    guard skippedNodes[node] == nil else { return }
+    skippedNodes[node] = skipped.count
     skipped.append(error)
     report(.skippedElement, path: path(of: node), error: error)
   }

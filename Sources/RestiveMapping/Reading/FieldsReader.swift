@@ -141,7 +141,7 @@ final class KeyPathReader<Model, Value>: PropertyReader<Model> {
     return FieldShortcut(
       reader: Unretained(self), key: isSimple ? rules.source.simpleKey?.pattern : nil,
       scalar: access.recipe == nil ? property.asScalar(conventions) : nil,
-      actsWhenAbsent: rules.isRequired || conventions.settings.keys.alternateKey(for: rules.sourceText) != nil)
+      actsWhenAbsent: rules.isRequired || conventions.settings.keys.snakeCaseName(rules.sourceText) != nil)
   }
 
   override var key: String { rules.source.simpleKey?.text ?? "" }

@@ -27,6 +27,7 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
     guard let isNull = source.map(pass.isNull) ?? slot.override?.rules.fallback?.isNull else {
       throw missing(key, slot)
     }
+    if isNull, case .node(let found) = source { pass.settle(found) }
     return isNull
   }
 
@@ -64,7 +65,16 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   @inline(__always)
   func native<Value: WireScalar>(_ key: Key) -> Value? {
     guard let found = find(key).found else { return nil }
-    return Value(native: found, in: pass.tape)
+    return native(at: found, key)
+  }
+
+  @inline(__always)
+  private func native<Value: WireScalar>(at found: Int, _ key: Key) -> Value? {
+    guard let value = Value(native: found, in: pass.tape) else {
+      return Value.self == String.self ? table.storedDateText(at: found, for: key.stringValue, pass) as? Value : nil
+    }
+    pass.settle(found)
+    return value
   }
 
   @inline(__always)
@@ -78,7 +88,7 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
     let (_, isPlain, found) = find(key)
     if isPlain {
       guard let found, pass.tape[found].kind != .null else { return nil }
-      if let value = Value(native: found, in: pass.tape) { return value }
+      if let value: Value = native(at: found, key) { return value }
     }
     return try optional(key)
   }
@@ -94,7 +104,7 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   func value<Value>(at found: Int, _ slot: Unretained<KeySlot>) throws -> Value {
     do {
       let reader: Unretained<ValueReader<Value>> = try reader(slot)
-      return try reader.object.read(found, pass)
+      return try pass.asSent(found, slot) { try reader.object.read(found, pass) }
     } catch {
       throw pass.dress(error, Value.self, at: found)
     }
@@ -107,7 +117,7 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
     guard let found, pass.tape[found].kind != .null else { return nil }
     do {
       let reader: Unretained<ValueReader<Value>> = try reader(slot)
-      return try reader.object.readIfPresent(found, pass)
+      return try pass.asSent(found, slot) { try reader.object.readIfPresent(found, pass) }
     } catch {
       throw pass.dress(error, Value.self, at: found)
     }
@@ -117,7 +127,15 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
 
   @inline(never)
   private func requiredByRules<Value>(_ key: Key, _ slot: KeySlot) throws -> Value {
-    guard !slot.isPlain else { throw missing(key, slot) }
+    guard !slot.isPlain else {
+      // A stored value from before the type gained this property.
+      if pass.readers.storage != nil, let type = table.owner as? any Mappable.Type,
+        let value = type.declaredDefault(for: slot.name, as: Value.self)
+      {
+        return value
+      }
+      throw missing(key, slot)
+    }
     if let value: Value = try read(slot, current: nil) { return value }
     return try nilOrMissing(key, slot)
   }
@@ -133,11 +151,13 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
       let reader = try slot.reader(for: Value.self, table, pass).object
       guard let rules = slot.override?.rules else {
         return try table.find(slot, in: node, pass).map { found in
-          try current.map { try reader.read(found, onto: $0, isTarget: false, pass) } ?? reader.read(found, pass)
+          try pass.asSent(found, Unretained(slot)) {
+            try current.map { try reader.read(found, onto: $0, isTarget: false, pass) } ?? reader.read(found, pass)
+          }
         }
       }
       let acceptsNull = rules.fallback == nil || Value.self is any OptionalValue.Type
-      let value = try rules.read(in: node, with: reader, current: current, acceptsNull: acceptsNull, pass)
+      let value = try rules.read(in: node, with: reader, current: current, acceptsNull: acceptsNull, slot: slot, pass)
       if value == nil, current == nil, rules.isRequired { throw pass.missing(slot.pathText, in: node) }
       return value
     }
@@ -146,15 +166,19 @@ struct KeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   func nestedContainer<Nested: CodingKey>(keyedBy type: Nested.Type, forKey key: Key) throws -> KeyedDecodingContainer<
     Nested
   > {
-    try requiredDecoder(key).container(keyedBy: type)
+    try requiredDecoder(key).settling { try $0.container(keyedBy: type) }
   }
 
   func nestedUnkeyedContainer(forKey key: Key) throws -> any UnkeyedDecodingContainer {
-    try requiredDecoder(key).unkeyedContainer()
+    try requiredDecoder(key).settling { try $0.unkeyedContainer() }
   }
 
-  func superDecoder() throws -> any Decoder { try requiredDecoder(AnyCodingKey(stringValue: "super")) }
-  func superDecoder(forKey key: Key) throws -> any Decoder { try requiredDecoder(key) }
+  func superDecoder() throws -> any Decoder { try decoderOrNull(AnyCodingKey(stringValue: "super")) }
+  func superDecoder(forKey key: Key) throws -> any Decoder { try decoderOrNull(key) }
+
+  func decoderOrNull(_ key: some CodingKey) throws -> any Decoder {
+    try decoder(for: key) ?? AbsentDecoder(pass: pass, codingPath: codingPath + [key]) { missing(key, slot(for: key)) }
+  }
 
   func decoder(for key: some CodingKey) throws -> PayloadDecoder? {
     guard case .node(let found) = try table.source(for: slot(for: key), in: node, pass) else {

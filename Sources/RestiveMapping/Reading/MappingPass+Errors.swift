@@ -47,6 +47,7 @@ extension MappingPass {
   @inline(never)
   func explain(_ thrown: any Error, reading type: Any.Type, at node: Int) -> any Error {
     if let foreignFailure { return foreignFailure }
+    if isRefusal(thrown) { return thrown }
     switch thrown {
     case is MappingError: return thrown
     case DecodingError.keyNotFound(let key, let context):

@@ -10,7 +10,8 @@ package final class MappingPass {
 
   /// The list elements that tolerant mode dropped.
   package internal(set) var skipped: [MappingError] = []
-  var skippedNodes: Set<Int> = []
+  /// Their nodes, each with its position in `skipped`.
+  var skippedNodes: [Int: Int] = [:]
   /// Goes up whenever something outside the object being read is looked at: `@parent`, `@metadata` and the like.
   package internal(set) var contextReads: Int = 0
   /// Whether a list that could hold entities was read, but the payload had none for it.
@@ -31,6 +32,17 @@ package final class MappingPass {
   @exclusivity(unchecked) package internal(set) var isReadingAside: Bool = false
   var observer: (@Sendable (MappingEvent) -> Void)? { didSet { isObserved = observer != nil } }
   @exclusivity(unchecked) private(set) var isObserved: Bool = false
+  /// The events of a reading that may yet be undone.
+  var heldEvents: [MappingEvent] = []
+
+  var kinds: KindTrial = KindTrial()
+  /// Whether the value being read has taken a conversion.
+  @exclusivity(unchecked) var hasConverted: Bool = false
+  @exclusivity(unchecked) var isInsideCodable: Bool = false
+  /// Whether a conversion has been refused inside the outermost Codable value.
+  @exclusivity(unchecked) var isWatchingKinds: Bool = false
+  /// Orders the refusals, and the readings that settle them.
+  @exclusivity(unchecked) var kindTick: Int = 0
 
   /// Each node's container and its position there, built on first need.
   var positions: [(parent: UInt32, index: UInt32)] = []
@@ -89,12 +101,12 @@ package final class MappingPass {
   }
 
   private func reading<Value>(_ value: JSONValue, _ body: () throws -> Value) throws -> Value {
-    let outer = (document, positions, isReadingComputed)
+    let outer = (document, positions, isReadingComputed, hasConverted)
     load(try JSONDocument(value))
     isReadingComputed = true
     defer {
       load(outer.0)
-      (positions, isReadingComputed) = (outer.1, outer.2)
+      (positions, isReadingComputed, hasConverted) = (outer.1, outer.2, outer.3)
     }
     return try body()
   }
@@ -131,17 +143,31 @@ package final class MappingPass {
     guard !entry.isContainer, entry.kind != .null, let value = Value(node, in: tape) else {
       return try scalar(inElement: node)
     }
+    if !Value.isNative(entry), Value.self != Date.self { noteConversion() }
     return value
   }
 
   @inline(never)
   private func scalar<Value: WireScalar>(inElement node: Int) throws -> Value {
+    noteConversion()
     if let text = tape.textNode(ofElement: node) { return try Value.read(text, self) }
     if tape.origin(of: node) == .emptyElement, let empty = "" as? Value ?? Data() as? Value { return empty }
     throw mismatch(Value.expectation, at: node, isInvalid: Value.isNative(tape[node]))
   }
 
   func report(_ kind: MappingEvent.Kind, path: @autoclosure () -> String = "", error: (any Error)? = nil) {
-    observer?(MappingEvent(kind: kind, path: path(), error: error))
+    guard let observer else { return }
+    let event = MappingEvent(kind: kind, path: path(), error: error)
+    if isInsideCodable { heldEvents.append(event) } else { observer(event) }
+  }
+
+  func releaseEvents() {
+    for event in heldEvents { observer?(event) }
+    heldEvents = []
+  }
+
+  /// What the models' `init(from:)` get as `userInfo`.
+  var userInfo: [CodingUserInfoKey: Any] {
+    readers.storage != nil ? StoredUserInfo.current : readers.defaults.userInfo.merging(options.userInfo) { $1 }
   }
 }

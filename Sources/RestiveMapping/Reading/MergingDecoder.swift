@@ -91,7 +91,7 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
 
   private func decoder(for key: some CodingKey) throws -> any Decoder {
     if keeps(key), let stored = try base.decoder(for: key.stringValue) { return stored }
-    let decoder = try payload.requiredDecoder(key)
+    guard let decoder = try payload.decoder(for: key) else { return try payload.decoderOrNull(key) }
     return base.nested[key.stringValue].map { MergingDecoder(payload: decoder, base: $0) } ?? decoder
   }
 

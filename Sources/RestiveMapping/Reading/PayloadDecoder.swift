@@ -16,7 +16,7 @@ struct PayloadDecoder: Decoder {
   var table: KeyTable { keys.object }
   var node: Int { Int(index) }
   var codingPath: [any CodingKey] { pass.codingPath(of: node) }
-  var userInfo: [CodingUserInfoKey: Any] { [:] }
+  var userInfo: [CodingUserInfoKey: Any] { pass.userInfo }
 
   func container<Key: CodingKey>(keyedBy type: Key.Type) throws -> KeyedDecodingContainer<Key> {
     try begin(type).object.reading(pass, keys, node)
@@ -40,6 +40,13 @@ struct PayloadDecoder: Decoder {
 
   func singleValueContainer() -> any SingleValueDecodingContainer { self }
 
+  /// Opens the node as a nested container, which is to read it as it was sent.
+  func settling<Container>(_ open: (PayloadDecoder) throws -> Container) rethrows -> Container {
+    let container = try open(self)
+    pass.settle(node)
+    return container
+  }
+
   @inline(never)
   private func mismatch(_ expected: String, _ type: Any.Type) -> any Error {
     pass.dress(pass.mismatch("\(expected) for \(table.owner)", at: node), type, at: node)
@@ -47,10 +54,18 @@ struct PayloadDecoder: Decoder {
 }
 
 extension PayloadDecoder: SingleValueDecodingContainer {
-  func decodeNil() -> Bool { pass.tape[node].kind == .null }
+  func decodeNil() -> Bool {
+    guard pass.tape[node].kind == .null else { return false }
+    pass.settle(node)
+    return true
+  }
 
   func decode(_ type: String.Type) throws -> String {
-    pass.tape[node].isText ? pass.tape.text(node) : try decodeAny(type)
+    guard pass.tape[node].isText else {
+      return try table.storedDateText(at: node, for: Snapshot.singleValueKey, pass) ?? decodeAny(type)
+    }
+    pass.settle(node)
+    return pass.tape.text(node)
   }
 
   func decode<Value: Decodable>(_ type: Value.Type) throws -> Value { try decodeAny(type) }
@@ -65,7 +80,8 @@ extension PayloadDecoder: SingleValueDecodingContainer {
       else {
         throw pass.mismatch("a value for \(type)", at: node)
       }
-      return try reader.read(node, pass)
+      if coerces { return try reader.read(node, pass) }
+      return try pass.asSent(node, Unretained(table.unnamed)) { try reader.read(node, pass) }
     }
   }
 }
@@ -98,19 +114,21 @@ private struct UnkeyedReader: UnkeyedDecodingContainer {
   mutating func decode(_ type: UInt128.Type) throws -> UInt128 { try next(type) }
 
   private mutating func next<Value>(_ type: Value.Type) throws -> Value {
-    try take(type) { [pass, table] element in
+    try take(type) { [pass, table, currentIndex] element in
       try pass.decoding(type, at: element.node) {
-        try table.unnamed.reader(for: type, table, pass).object.read(element.node, pass)
+        try pass.asSent(element.node, Unretained(table.unnamed), position: currentIndex + 1) {
+          try table.unnamed.reader(for: type, table, pass).object.read(element.node, pass)
+        }
       }
     }
   }
 
   mutating func nestedContainer<Key: CodingKey>(keyedBy type: Key.Type) throws -> KeyedDecodingContainer<Key> {
-    try take(type) { try $0.container(keyedBy: type) }
+    try take(type) { try $0.settling { try $0.container(keyedBy: type) } }
   }
 
   mutating func nestedUnkeyedContainer() throws -> any UnkeyedDecodingContainer {
-    try take([Any].self) { try $0.unkeyedContainer() }
+    try take([Any].self) { try $0.settling { try $0.unkeyedContainer() } }
   }
 
   mutating func superDecoder() throws -> any Decoder { try take((any Decoder).self) { $0 } }

@@ -7,6 +7,8 @@ final class ReaderCache {
   let storage: StoredJSON.Rules?
   /// For a decoder that no reader stands behind.
   private(set) lazy var spareTable: KeyTable = KeyTable(owner: Any.self, conventions: .standard)
+  /// Those of the Codable types that have been read from the store.
+  private(set) var storedTables: [KeyTable] = []
 
   private var byType: [TypeInContext: AnyObject] = [:]
   /// The recipe is held too, so that its address cannot come to mean another.
@@ -60,10 +62,10 @@ final class ReaderCache {
       return unsafeDowncast(known.reader, to: ValueReader<Value>.self)
     }
     var reader = try recipe.shape.makeReader(completed.apply(to: recipe.conventions), self)
-    if recipe.shape.readsProperties {
-      if let handler = handler(for: Value.self) { reader = EntityReader(reader, recipe: recipe, handler: handler) }
-      reader = followingLinks(reader)
+    if recipe.shape.makesModels, let handler = handler(for: Value.self) {
+      reader = EntityReader(reader, recipe: recipe, handler: handler)
     }
+    if recipe.shape.readsProperties { reader = followingLinks(reader) }
     byRecipe[ObjectIdentifier(recipe)] = (recipe, reader)
     return reader
   }
@@ -79,6 +81,8 @@ final class ReaderCache {
 
   func builtInReader<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueReader<Value>? {
     if type == Date.self, let dates = conventions.settings.dates { return try reader(of: dates) as? ValueReader<Value> }
+    if type == Data.self, let data = conventions.settings.data { return try reader(of: data) as? ValueReader<Value> }
+    if let reader = conventions.settings.nonFiniteNumbers?.reader(for: type) { return reader }
     if type == JSONValue.self {
       let reader = ClosureReader<JSONValue> { node, pass in pass.tape.value(at: node) }
       return reader as? ValueReader<Value>
@@ -93,7 +97,8 @@ final class ReaderCache {
   func codableReader<Value>(
     for type: Value.Type, _ conventions: Conventions, overrides: [String: KeyOverride] = [:]
   ) -> ValueReader<Value> {
-    let table = KeyTable(owner: type, conventions: conventions, overrides: overrides)
+    let table = KeyTable(owner: type, conventions: conventions, overrides: overrides, isStored: storage != nil)
+    if storage != nil { storedTables.append(table) }
     return (type as? any Decodable.Type)?.makeReader(table) as? ValueReader<Value> ?? ValueReader()
   }
 

@@ -10,9 +10,30 @@ final class Snapshot: UniformEncoder {
   private(set) var nested: [String: Snapshot] = [:]
   private var list: EncodedNode?
 
-  private init() {}
+  /// The pass whose payload is being merged onto the value, if it is not the store that asks.
+  private let pass: MappingPass?
 
-  init(of value: any Encodable) throws { try value.encode(to: self) }
+  private init(in pass: MappingPass?) { self.pass = pass }
+
+  init(of value: any Encodable, in pass: MappingPass? = nil) throws {
+    self.pass = pass
+    try value.encode(to: self)
+  }
+
+  convenience init(ofAny value: some Any) throws {
+    guard let value = value as? any Encodable else {
+      throw MappingError(.invalidMapping, "The properties of \(type(of: value)) cannot be kept. Make it Encodable.")
+    }
+    try self.init(of: value)
+  }
+
+  var userInfo: [CodingUserInfoKey: Any] { pass?.userInfo ?? StoredUserInfo.current }
+
+  /// The value under a key, here or in a nested container; `nil` also if it is an optional that is.
+  func find(_ name: String) -> (any Encodable)? {
+    guard let value = self[name] else { return nested.values.lazy.compactMap { $0.find(name) }.first }
+    return (value as? any OptionalValue)?.isNil == true ? nil : value
+  }
 
   private subscript(name: String) -> (any Encodable)? {
     (values.count > 32 ? positions[name] : values.lastIndex { $0.name == name }).map { values[$0].value }
@@ -48,9 +69,11 @@ final class Snapshot: UniformEncoder {
     if let value = self[name] { return try pass.write(opening: value) }
     guard let child = nested[name] else { return .null }
     if let list = child.list { return try list.value() }
-    if child.contains(Self.singleValueKey) { return try child.spelling(of: Self.singleValueKey, pass) }
-    let names = child.values.map(\.name) + child.nested.keys
-    return JSONValue(members: try names.map { ($0, try child.spelling(of: $0, pass)) })
+    let names = (child.values.map(\.name) + child.nested.keys).filter { $0 != Self.singleValueKey }
+    let members: [JSONValue.Member] = try names.map { ($0, try child.spelling(of: $0, pass)) }
+    guard child.contains(Self.singleValueKey) else { return JSONValue(members: members) }
+    let single = try child.spelling(of: Self.singleValueKey, pass)
+    return single.members.map { JSONValue(folding: $0 + members) } ?? single
   }
 
   private static func makePass() -> WritingPass { WritingPass(storage: StoredJSON.Rules(links: nil)) }
@@ -69,7 +92,7 @@ final class Snapshot: UniformEncoder {
   func set<Value: Encodable>(_ value: Value) { values.append((Self.singleValueKey, value)) }
 
   private func child(_ name: String) -> Snapshot {
-    let child = nested[name] ?? Snapshot()
+    let child = nested[name] ?? Snapshot(in: pass)
     nested[name] = child
     return child
   }
@@ -84,11 +107,11 @@ final class Snapshot: UniformEncoder {
   }
 }
 
-extension Decodable where Self: Encodable {
+extension Decodable {
   /// This value, with the properties that have these Codable keys as they are in `other`.
   package func taking(_ keys: Set<String>, from other: Self) throws -> Self {
-    let snapshot = try Snapshot(of: self)
-    snapshot.adopt(keys, from: try Snapshot(of: other))
+    let snapshot = try Snapshot(ofAny: self)
+    snapshot.adopt(keys, from: try Snapshot(ofAny: other))
     return try Self(from: MergingDecoder(payload: PayloadDecoder(stored: [:]), base: snapshot))
   }
 }

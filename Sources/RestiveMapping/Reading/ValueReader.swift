@@ -75,7 +75,10 @@ class ValueReader<Value>: MentionReader {
   @inline(__always)
   final func readIfPresent(_ node: Int, _ pass: MappingPass) throws -> Value? {
     do {
-      if try isNothing(node, pass) { return nil }
+      if try isNothing(node, pass) {
+        if pass.tape[node].isText { pass.noteConversion() }
+        return nil
+      }
       return .some(try read(node, pass))
     } catch let error where MappingError.isLeftOut(error) {
       return nil

@@ -23,18 +23,25 @@ final class EncodedNode: UniformEncoder {
     self.override = override
   }
 
+  var userInfo: [CodingUserInfoKey: Any] { pass.userInfo }
+
   func container<Key: CodingKey>(keyedBy type: Key.Type) -> KeyedEncodingContainer<Key> {
+    // Keys may be added to an object that was written as a single value.
+    if !isPlainObject, let written = single?.members { (members, single) = (members + written, nil) }
     members.reserveCapacity(table.usualKeyCount)
     return table.begin(type).object.writing(self)
   }
 
   func unkeyedContainer() -> any UnkeyedEncodingContainer {
+    if let written = single?.array { (elements, single) = (written, nil) }
     (elements, isPlainObject) = (elements ?? [], false)
     return UnkeyedWriter(node: self)
   }
 
   func set<Value: Encodable>(_ value: Value) throws {
-    (single, isPlainObject) = (try write(value, table.unnamed), false)
+    let written = try write(value, table.unnamed)
+    isPlainObject = false
+    if !members.isEmpty, let added = written.members { members += added } else { single = written }
   }
 
   @inline(__always)

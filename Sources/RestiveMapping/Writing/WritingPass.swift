@@ -15,6 +15,10 @@ final class WritingPass {
   var memberKey: String?
   /// Whether the objects around a dotted key are written even if it is not, so that a patch can clear just that key.
   @exclusivity(unchecked) var keepsEnvelopes: Bool = false
+  /// Goes up whenever a key gets a value of another type than it had last.
+  var novelties: Int = 0
+  /// Those of the Codable types that have been written for the store.
+  private(set) var storedTables: [KeyTable] = []
 
   private var byType: [TypeInContext: AnyObject] = [:]
   /// The recipe is held too, so that its address cannot come to mean another.
@@ -29,6 +33,8 @@ final class WritingPass {
     completed = DefaultsCache(defaults)
     marksLinks = defaults.marksLinks
   }
+
+  var userInfo: [CodingUserInfoKey: Any] { storage != nil ? StoredUserInfo.current : completed.defaults.userInfo }
 
   func write<Value>(_ value: Value, _ conventions: Conventions = .standard) throws -> JSONValue {
     try writer(for: Value.self, conventions).write(value, self)
@@ -66,6 +72,8 @@ final class WritingPass {
 
   func builtInWriter<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueWriter<Value>? {
     if type == Date.self, let dates = conventions.settings.dates { return try writer(of: dates) as? ValueWriter<Value> }
+    if type == Data.self, let data = conventions.settings.data { return try writer(of: data) as? ValueWriter<Value> }
+    if let writer = conventions.settings.nonFiniteNumbers?.writer(for: type) { return writer }
     if type == UUID.self, completed.defaults.lowercasesUUIDs {
       return ValueWriter<UUID> { id, _ in JSONValue(id.uuidString.lowercased()) } as? ValueWriter<Value>
     }
@@ -75,7 +83,9 @@ final class WritingPass {
   }
 
   func codableWriter<Value>(for type: Value.Type, _ conventions: Conventions) -> ValueWriter<Value> {
-    (type as? any Encodable.Type)?.makeWriter(KeyTable(owner: type, conventions: conventions)) as? ValueWriter<Value>
+    let table = KeyTable(owner: type, conventions: conventions)
+    if storage != nil { storedTables.append(table) }
+    return (type as? any Encodable.Type)?.makeWriter(table) as? ValueWriter<Value>
       ?? ValueWriter { _, _ in
         throw MappingError(.invalidMapping, "\(type) cannot be written. Make it Encodable, or its field read-only.")
       }
@@ -145,7 +155,8 @@ extension WireScalar {
 
   private var unspellable: MappingError {
     @inline(never) get {
-      MappingError(.unencodable, "JSON cannot spell the \(Self.self) \(self). Replace it, or use a transform.")
+      MappingError(
+        .unencodable, "JSON cannot spell the \(Self.self) \(self). Replace it, or use a transform or nonFiniteNumbers.")
     }
   }
 }

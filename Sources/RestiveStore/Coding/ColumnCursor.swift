@@ -32,6 +32,8 @@ final class ColumnCursor {
   /// The slots of all keys met so far.
   var slots: [Int] { plan.slots }
 
+  func name(of slot: Int) -> String { type.slots.name(of: slot) }
+
   func slot(for key: String) throws -> Int { plan.slots[try index(of: key)] }
 
   @inline(__always)

@@ -63,6 +63,7 @@ final class GraphEncoder {
     let table: ModelTable<Model>
     let type: EntityType
     let cursor: ColumnCursor
+    fileprivate let readBack: ReadBack<Model>
     /// The positions of the table's named columns that are still to be checked, on the first value of each.
     @exclusivity(unchecked) fileprivate var unchecked: [Int]
 
@@ -71,6 +72,7 @@ final class GraphEncoder {
       type = table.type
       unchecked = Array(table.columns.indices)
       cursor = ColumnCursor(table.type, sharing: table.type.encodingPlan, catalog: catalog)
+      readBack = ReadBack(table.type, catalog: catalog)
     }
   }
 
@@ -80,14 +82,24 @@ final class GraphEncoder {
   private let isPlaceholder: ((EntityType, Identity) throws -> Bool)?
   @exclusivity(unchecked) private var codings: TypeMap = TypeMap()
   @exclusivity(unchecked) private var depth: Int = 0
-  private lazy var plainValues: PlainValueEncoder = PlainValueEncoder()
+  /// Whether objects are refused if they would not read back as they are. Those that are only compared need not be.
+  private let checksReadBack: Bool
+  private lazy var plainValues: PlainValueEncoder = {
+    if let kept = codings[PlainValueEncoder.self] as? PlainValueEncoder { return kept }
+    let encoder = PlainValueEncoder()
+    codings.add(encoder, for: PlainValueEncoder.self)
+    return encoder
+  }()
+  /// Goes up whenever a nested value has something in it that those before it lacked.
+  @exclusivity(unchecked) private var novelties: Int = 0
 
   init(
-    _ graph: EntityGraph = EntityGraph(), catalog: Catalog,
+    _ graph: EntityGraph = EntityGraph(), catalog: Catalog, checksReadBack: Bool = true,
     isPlaceholder: ((EntityType, Identity) throws -> Bool)? = nil
   ) {
     self.graph = graph
     self.catalog = catalog
+    self.checksReadBack = checksReadBack
     self.isPlaceholder = isPlaceholder
   }
 
@@ -136,7 +148,14 @@ final class GraphEncoder {
     guard depth <= MappingError.depthLimit else {
       throw StoreError(.invalidObject, "\(Model.self) objects are nested too deeply. Link them with a Reference.")
     }
-    var row = try RowEncoder(graph: self, cursor: coding.cursor).encode(row: model)
+    let known = novelties
+    var row = try StoredUserInfo.using(catalog.userInfo) {
+      let row = try RowEncoder(graph: self, cursor: coding.cursor).encode(row: model)
+      if checksReadBack, coding.readBack.isDue(for: row, isNovel: novelties != known) {
+        try coding.readBack.check(model, cursor: coding.cursor, in: self)
+      }
+      return row
+    }
     if !coding.unchecked.isEmpty { try checkColumns(of: model, encodedAs: row, coding) }
     for (position, slot) in coding.type.namedSlots.enumerated() where !row.slots.contains(slot) {
       let column = coding.table.columns[position]
@@ -154,7 +173,11 @@ final class GraphEncoder {
   }
 
   /// The JSON text of a plain value, or `nil` if it holds links.
-  func plainJSON(for value: any Encodable) throws -> String? { try plainValues.json(for: value) }
+  func plainJSON(for value: any Encodable) throws -> String? {
+    let encoder = plainValues
+    defer { if checksReadBack, encoder.takeNovelty() { novelties += 1 } }
+    return try encoder.json(for: value)
+  }
 
   @inline(never)
   private func checkColumns<Model>(of model: Model, encodedAs row: EncodedRow, _ coding: Coding<Model>) throws {
@@ -195,6 +218,16 @@ private final class PlainValueEncoder {
     return .null
   }
   private lazy var encoder: StoredJSON = StoredJSON(links: links)
+  private var known: Int = 0
+
+  /// Whether a value has had a key, or a type under a key, that was new, since this was last asked.
+  func takeNovelty() -> Bool {
+    guard encoder.novelties != known else { return false }
+    // Keys that are data would otherwise pile up for good.
+    if encoder.novelties > 10_000 { encoder = StoredJSON(links: links) }
+    known = encoder.novelties
+    return true
+  }
 
   func json(for value: any Encodable) throws -> String? {
     holdsLinks = false

@@ -11,6 +11,8 @@ extension Reference: SelfCoding {
 final class EntityCoder<Model: Storable>: ValueCoder<Model>, @unchecked Sendable {
   private let ids: ValueCoder<Model.ID> = .make()
 
+  init() { super.init(role: .link) }
+
   override func cell(for value: Model) throws -> SQLValue { try ids.cell(for: value.id) }
 
   override func encode(_ value: Model, slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue {
@@ -19,22 +21,24 @@ final class EntityCoder<Model: Storable>: ValueCoder<Model>, @unchecked Sendable
     return .null
   }
 
-  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Model {
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowPlace) throws -> Model {
     guard let object = try linked(cell, slot: slot, from: row, isRequired: true) else {
       throw CellMismatch(expected: Model.self, found: cell)
     }
     return object.model
   }
 
-  override func decodeIfPresent(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Model? {
+  override func decodeIfPresent(_ cell: SQLValue, slot: Int, from row: RowPlace) throws -> Model? {
     cell.isNull ? nil : try linked(cell, slot: slot, from: row, isRequired: false)?.model
   }
 
-  private func linked(_ cell: SQLValue, slot: Int, from row: RowDecoder, isRequired: Bool) throws -> DecodedObject<
+  private func linked(_ cell: SQLValue, slot: Int, from row: RowPlace, isRequired: Bool) throws -> DecodedObject<
     Model
   >? {
     guard case .integer(let key) = cell else { throw CellMismatch(expected: Model.self, found: cell) }
-    return try row.reader.cache(for: Model.self).linked(key, slot: slot, from: row, isRequired: isRequired)
+    let cache = try row.reader.cache(for: Model.self)
+    try row.kinds.require(.toOne, to: cache.table.name, at: slot)
+    return try cache.linked(key, slot: slot, from: row, isRequired: isRequired)
   }
 }
 
@@ -43,6 +47,8 @@ final class EntityListCoder<Model: Storable>: ValueCoder<[Model]>, @unchecked Se
   private let ids: ValueCoder<Model.ID> = .make()
   /// Making an empty array of a type that is not known here costs more than copying one.
   private let empty: [Model] = []
+
+  init() { super.init(role: .link) }
 
   override func elementCells(of value: [Model]) throws -> [SQLValue] { try value.map { try ids.cell(for: $0.id) } }
 
@@ -56,14 +62,21 @@ final class EntityListCoder<Model: Storable>: ValueCoder<[Model]>, @unchecked Se
   }
 
   /// A to-many link that a row never had is empty, so adding one needs no migration.
-  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> [Model] {
-    guard !cell.isNull else { return empty }
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowPlace) throws -> [Model] {
+    guard !cell.isNull, cell != .text("[]") else { return empty }
     let cache = try row.reader.cache(for: Model.self)
+    try row.kinds.require(.toMany, to: cache.table.name, at: slot)
+    guard !row.isShallow else {
+      row.reader.path.noteCut()
+      return empty
+    }
     var models = empty
-    let isList = try cell.forEachKey { key in
-      guard let object = try cache.linked(key, slot: slot, from: row, isRequired: false) else { return }
-      if models.isEmpty { models.reserveCapacity(cell.keyCount) }
-      models.append(object.model)
+    let isList = try row.reader.path.followingList {
+      try cell.forEachKey { key in
+        guard let object = try cache.linked(key, slot: slot, from: row, isRequired: false) else { return }
+        if models.isEmpty { models.reserveCapacity(cell.keyCount) }
+        models.append(object.model)
+      }
     }
     guard isList else { throw CellMismatch(expected: [Model].self, found: cell) }
     return models
@@ -73,6 +86,8 @@ final class EntityListCoder<Model: Storable>: ValueCoder<[Model]>, @unchecked Se
 /// Stores a reference as the id that it holds.
 final class ReferenceCoder<Model: Storable>: ValueCoder<Reference<Model>>, @unchecked Sendable {
   private let ids: ValueCoder<Model.ID> = .make()
+
+  init() { super.init(role: .link) }
 
   override var referenced: (any Storable.Type)? { Model.self }
 
@@ -86,7 +101,8 @@ final class ReferenceCoder<Model: Storable>: ValueCoder<Reference<Model>>, @unch
     return try cell(for: value)
   }
 
-  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Reference<Model> {
-    try value(from: cell)
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowPlace) throws -> Reference<Model> {
+    if !cell.isNull { try row.kinds.require(.reference, to: Model.table.name, at: slot) }
+    return try value(from: cell)
   }
 }

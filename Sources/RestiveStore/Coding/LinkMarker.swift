@@ -91,6 +91,13 @@ extension SQLValue {
   }
 }
 
+/// An entity's own keys, in place of a link to it.
+struct EntityContents: Encodable {
+  let entity: any Storable
+
+  func encode(to encoder: any Encoder) throws { try entity.encode(to: encoder) }
+}
+
 /// Writes the links inside a plain value through a closure.
 final class EmbeddedLinkWriter: StoredLinkCoder {
   private let write: (Any) throws -> JSONValue
@@ -114,6 +121,15 @@ final class DetachedLinks: StoredLinkCoder {
   static func json(for value: some Encodable) throws -> String {
     let links = DetachedLinks()
     return try withExtendedLifetime(links) { try StoredJSON(links: links).encode(value) }
+  }
+
+  /// What tells an entity or a reference from others of its type.
+  static func id(of link: Any) throws -> JSONValue {
+    func id(of entity: some Storable) throws -> JSONValue {
+      try (entity.id as? any StoredScalar)?.cell.marked ?? JSONValue(json(for: entity.id))
+    }
+    guard let entity = link as? any Storable else { return try (link as? any AnyReference)?.cell.marked ?? .null }
+    return try id(of: entity)
   }
 
   func claims(_ type: Any.Type) -> Bool { type is any AnyReference.Type }

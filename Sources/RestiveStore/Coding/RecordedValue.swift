@@ -1,3 +1,5 @@
+import RestiveMapping
+
 /// Notes what a hand-written `encode(to:)` puts in a nested container, and encodes it again as one value.
 final class RecordedValue: Encoder, Encodable {
   private struct Name: CodingKey {
@@ -8,30 +10,36 @@ final class RecordedValue: Encoder, Encodable {
     init?(intValue: Int) { nil }
   }
 
-  private enum Shape { case keyed, unkeyed, single }
+  private enum Shape { case keyed, unkeyed }
 
-  private var shape: Shape = .keyed
+  /// `nil` if no such container was asked for.
+  private var shape: Shape?
+  /// What was written as a single value. Keys or elements may have been added to it.
+  private var single: (any Encodable)?
   private var items: [(key: String, value: any Encodable)] = []
 
   var codingPath: [any CodingKey] { [] }
-  var userInfo: [CodingUserInfoKey: Any] { [:] }
+  var userInfo: [CodingUserInfoKey: Any] { StoredUserInfo.current }
 
   func encode(to encoder: any Encoder) throws {
+    if let single {
+      var container = encoder.singleValueContainer()
+      try container.encode(single)
+    }
     switch shape {
-    case .keyed:
+    case nil where single != nil: break
+    case .keyed, nil:
       var container = encoder.container(keyedBy: Name.self)
       for (key, value) in items { try container.encode(value, forKey: Name(stringValue: key)) }
     case .unkeyed:
       var container = encoder.unkeyedContainer()
       for (_, value) in items { try container.encode(value) }
-    case .single:
-      var container = encoder.singleValueContainer()
-      for (_, value) in items { try container.encode(value) }
     }
   }
 
   func container<Key: CodingKey>(keyedBy _: Key.Type) -> KeyedEncodingContainer<Key> {
-    KeyedEncodingContainer(Container(recording: self))
+    shape = .keyed
+    return KeyedEncodingContainer(Container(recording: self))
   }
 
   func unkeyedContainer() -> any UnkeyedEncodingContainer {
@@ -39,14 +47,18 @@ final class RecordedValue: Encoder, Encodable {
     return Container<Name>(recording: self)
   }
 
-  func singleValueContainer() -> any SingleValueEncodingContainer {
-    shape = .single
-    return Container<Name>(recording: self)
+  func singleValueContainer() -> any SingleValueEncodingContainer { Single(recording: self) }
+
+  private struct Single: SingleValueEncodingContainer {
+    let recording: RecordedValue
+
+    var codingPath: [any CodingKey] { [] }
+
+    func encodeNil() { encode(Bool?.none) }
+    func encode<Value: Encodable>(_ value: Value) { recording.single = value }
   }
 
-  private struct Container<Key: CodingKey>: KeyedEncodingContainerProtocol, UnkeyedEncodingContainer,
-    SingleValueEncodingContainer
-  {
+  private struct Container<Key: CodingKey>: KeyedEncodingContainerProtocol, UnkeyedEncodingContainer {
     let recording: RecordedValue
 
     var codingPath: [any CodingKey] { [] }
@@ -71,10 +83,13 @@ final class RecordedValue: Encoder, Encodable {
     func nestedUnkeyedContainer(forKey key: Key) -> any UnkeyedEncodingContainer {
       nested(key.stringValue).unkeyedContainer()
     }
-    func superEncoder() -> any Encoder { nested("super") }
+    func superEncoder() -> any Encoder { nested(recording.shape == .keyed ? "super" : "") }
     func superEncoder(forKey key: Key) -> any Encoder { nested(key.stringValue) }
 
     private func nested(_ key: String) -> RecordedValue {
+      if !key.isEmpty, let open = recording.items.last(where: { $0.key == key })?.value as? RecordedValue {
+        return open
+      }
       let value = RecordedValue()
       recording.items.append((key, value))
       return value

@@ -1,3 +1,5 @@
+import RestiveMapping
+
 /// The `Decoder` that reads an object from the cells of its row. A null counts as an absent key.
 final class RowDecoder: Decoder {
   /// Hands out the decoder of a column's JSON.
@@ -7,28 +9,35 @@ final class RowDecoder: Decoder {
     init(from decoder: any Decoder) { self.decoder = decoder }
   }
 
-  let reader: ObjectReader
-  /// The rows that were read along with this one, whose links are loaded together.
-  let batch: RowBatch
-  /// Whether links are left empty, because the row lies inside itself or too deep.
-  let isShallow: Bool
   /// The key last asked for, which an error is about.
   @exclusivity(unchecked) private(set) var lastKey: String = ""
+  /// The cells that were asked for as another kind than they are, and not given.
+  @exclusivity(unchecked) private(set) var refused: SlotSet = SlotSet()
+  /// Those that were given as they are.
+  @exclusivity(unchecked) private var settled: SlotSet = SlotSet()
+  private let converting: SlotSet
   private let cells: Cells
+  private let source: RowReading.Source
+  private let reading: RowReading
   private let cursor: ColumnCursor
+  private let kinds: LinkKinds?
   /// What the decoders of nested containers depend on.
   private var nestedReaders: [EmbeddedLinkReader] = []
 
-  init(_ cells: Cells, batch: RowBatch, cursor: ColumnCursor, reader: ObjectReader, isShallow: Bool) {
+  init(_ cells: Cells, _ source: RowReading.Source, reading: RowReading, converting: SlotSet) {
     self.cells = cells
-    self.batch = batch
-    self.cursor = cursor
-    self.reader = reader
-    self.isShallow = isShallow
+    self.source = source
+    self.reading = reading
+    self.converting = converting
+    cursor = reading.cursor
+    kinds = if case .stored(let place) = source { place.kinds } else { nil }
   }
 
+  /// The cells that the type has found no use for as they are.
+  var unsettled: SlotSet { refused.subtracting(settled) }
+
   var codingPath: [any CodingKey] { [] }
-  var userInfo: [CodingUserInfoKey: Any] { [:] }
+  var userInfo: [CodingUserInfoKey: Any] { StoredUserInfo.current }
 
   func container<Key: CodingKey>(keyedBy _: Key.Type) -> KeyedDecodingContainer<Key> {
     KeyedDecodingContainer(RowDecodingContainer(row: self))
@@ -41,37 +50,138 @@ final class RowDecoder: Decoder {
   func singleValueContainer() -> any SingleValueDecodingContainer { self }
 
   fileprivate var keys: [String] {
-    batch.table.columnNames.filter { !$0.hasPrefix(StoreFormat.prefix) && (try? cell($0).isNull) == false }
+    cells.slots.filter { !cells[$0].isNull }.map(cursor.name(of:)).filter { !$0.hasPrefix(StoreFormat.prefix) }
   }
 
-  fileprivate func cell(_ key: String) throws -> SQLValue {
+  fileprivate func cell(_ key: String) throws -> SQLValue { cells[try slot(key)] }
+
+  @inline(__always)
+  private func slot(_ key: String) throws -> Int {
     lastKey = key
-    return cells[try cursor.slot(for: key)]
+    return try cursor.slot(for: key)
   }
 
   fileprivate func optionalScalar<Value: StoredScalar>(_ key: String) throws -> Value? {
-    let cell = try cell(key)
-    return cell.isNull ? nil : try Value(requiring: cell)
+    let slot = try slot(key)
+    let cell = cells[slot]
+    return cell.isNull ? nil : try scalar(cell, at: slot)
   }
 
-  fileprivate func scalar<Value: StoredScalar>(_ key: String) throws -> Value { try Value(requiring: cell(key)) }
+  fileprivate func scalar<Value: StoredScalar>(_ key: String) throws -> Value {
+    let slot = try slot(key)
+    let cell = cells[slot]
+    if cell.isNull, let value: Value = reading.declaredDefault(for: key) { return value }
+    return try scalar(cell, at: slot)
+  }
+
+  @inline(__always)
+  private func scalar<Value: StoredScalar>(_ cell: SQLValue, at slot: Int) throws -> Value {
+    try kinds?.requirePlain(cell, at: slot)
+    if let converted = Value.conversion(of: cell) {
+      return try Value(
+        requiring: dateText(cell, at: slot, for: Value.self) ?? admit(converted, at: slot, as: Value.self))
+    }
+    let value = try Value(requiring: cell)
+    settled.insert(slot)
+    return value
+  }
 
   fileprivate func value<Value>(_ key: String) throws -> Value {
     lastKey = key
     let (slot, coder) = try cursor.column(for: key, of: Value.self)
-    return try coder.decode(cells[slot], slot: slot, from: self)
-  }
-
-  fileprivate func nestedDecoder(_ key: String) throws -> any Decoder {
-    let links = EmbeddedLinkReader(row: self, slot: try cursor.slot(for: key))
-    nestedReaders.append(links)
-    return try links.decode(cell(key), with: ValueCoder<Nested>()).decoder
+    let cell = cells[slot]
+    guard !cell.isNull else { return try absent(key, at: slot, with: coder) }
+    let given = try prepare(cell, at: slot, for: coder)
+    let value = try decode(given, at: slot, with: coder)
+    try finish(cell, at: slot, readBy: coder)
+    return value
   }
 
   fileprivate func optionalValue<Value>(_ key: String) throws -> Value? {
     lastKey = key
     let (slot, coder) = try cursor.column(for: key, of: Value.self)
-    return try coder.decodeIfPresent(cells[slot], slot: slot, from: self)
+    let cell = cells[slot]
+    guard !cell.isNull else { return nil }
+    let given = try prepare(cell, at: slot, for: coder)
+    let value: Value? =
+      if case .stored(let place) = source {
+        try coder.decodeIfPresent(given, slot: slot, from: place)
+      } else {
+        try decode(given, at: slot, with: coder)
+      }
+    try finish(cell, at: slot, readBy: coder)
+    return value
+  }
+
+  fileprivate func nestedDecoder(_ key: String) throws -> any Decoder {
+    let (slot, coder) = (try slot(key), ValueCoder<Nested>())
+    guard case .stored(let place) = source else { return try decode(cells[slot], at: slot, with: coder).decoder }
+    try kinds?.requirePlain(cells[slot], at: slot)
+    if cells[slot].text?.utf8.first.map({ "[{".utf8.contains($0) }) == true { settled.insert(slot) }
+    let links = EmbeddedLinkReader(place, slot: slot)
+    nestedReaders.append(links)
+    return try links.decode(cells[slot], with: coder).decoder
+  }
+
+  @inline(__always)
+  private func decode<Value>(_ cell: SQLValue, at slot: Int, with coder: ValueCoder<Value>) throws -> Value {
+    switch source {
+    case .stored(let place): try coder.decode(cell, slot: slot, from: place)
+    case .trial(let json): try coder.isSelfContained ? coder.value(from: cell) : coder.value(from: cell, using: json)
+    }
+  }
+
+  /// An optional or a wrapper may have written the null itself. A collection never does.
+  @inline(never)
+  private func absent<Value>(_ key: String, at slot: Int, with coder: ValueCoder<Value>) throws -> Value {
+    if coder.role == .json, Value.self is any Collection.Type, let value: Value = reading.declaredDefault(for: key) {
+      return value
+    }
+    do {
+      return try decode(.null, at: slot, with: coder)
+    } catch {
+      guard coder.role != .link, let value: Value = reading.declaredDefault(for: key) else { throw error }
+      return value
+    }
+  }
+
+  /// The cell that a coder is to read.
+  @inline(__always)
+  private func prepare<Value>(_ cell: SQLValue, at slot: Int, for coder: ValueCoder<Value>) throws -> SQLValue {
+    if coder.role != .link { try kinds?.requirePlain(cell, at: slot) }
+    guard coder.role == .scalar, let converted = coder.conversion(of: cell) else { return cell }
+    return try admit(converted, at: slot, as: Value.self)
+  }
+
+  @inline(__always)
+  private func finish<Value>(_ cell: SQLValue, at slot: Int, readBy coder: ValueCoder<Value>) throws {
+    if coder.role == .json, json.hasConverted, !LinkMarker.mayOccur(in: cell) {
+      _ = try admit(cell, at: slot, as: Value.self)
+    } else {
+      settled.insert(slot)
+    }
+  }
+
+  private var json: StoredJSON {
+    switch source {
+    case .stored(let place): place.reader.plainJSON
+    case .trial(let json): json
+    }
+  }
+
+  @inline(never)
+  private func admit(_ converted: SQLValue, at slot: Int, as type: Any.Type) throws -> SQLValue {
+    if converting.contains(slot) { return converted }
+    refused.insert(slot)
+    throw CellMismatch(expected: type, found: converted)
+  }
+
+  @inline(never)
+  private func dateText(_ cell: SQLValue, at slot: Int, for type: Any.Type) -> SQLValue? {
+    guard type == String.self, case .real(let seconds) = cell, let text = reading.dates.text(of: seconds, for: lastKey)
+    else { return nil }
+    settled.insert(slot)
+    return .text(text)
   }
 }
 

@@ -17,6 +17,9 @@ struct EncodedRow {
   var slots: [Int] = []
   /// Whether an index has a column of its own, computed from the object.
   var isDerived: Bool = false
+  /// One bit for each slot, in turns of 64, that holds a `Bool`; and that holds a value which took a coder.
+  var flagSlots: UInt64 = 0
+  var codedSlots: UInt64 = 0
 
   /// The nodes of the to-one and to-many links.
   var linkedNodes: [Int] {
@@ -34,18 +37,21 @@ struct EncodedRow {
 final class RowEncoder: Encoder {
   let graph: GraphEncoder
   private let cursor: ColumnCursor
+  /// Given for a trial, where it spells each value that is not a scalar or a reference, links included.
+  private let trial: StoredJSON?
   @exclusivity(unchecked) private var row: EncodedRow
   @exclusivity(unchecked) private var recordings: [(key: String, value: RecordedValue)] = []
   @exclusivity(unchecked) private var isUnkeyed: Bool = false
 
-  init(graph: GraphEncoder, cursor: ColumnCursor) {
+  init(graph: GraphEncoder, cursor: ColumnCursor, trial: StoredJSON? = nil) {
+    self.trial = trial
     self.graph = graph
     self.cursor = cursor
     row = EncodedRow(cells: Cells(count: cursor.slots.count))
   }
 
   var codingPath: [any CodingKey] { [] }
-  var userInfo: [CodingUserInfoKey: Any] { [:] }
+  var userInfo: [CodingUserInfoKey: Any] { StoredUserInfo.current }
 
   func encode<Model: Encodable>(row model: Model) throws -> EncodedRow {
     try model.encode(to: self)
@@ -82,8 +88,19 @@ final class RowEncoder: Encoder {
 
   fileprivate func set<Value>(_ value: Value, for key: String, isRequired: Bool) throws {
     let (slot, coder) = try cursor.column(for: key, of: Value.self)
+    if let trial, !coder.isSelfContained, let value = value as? any Encodable {
+      row.cells[slot] = SQLValue(json: try trial.encode(value))
+      return
+    }
     let cell = try coder.encode(value, slot: slot, isRequired: isRequired, into: self)
     row.cells[slot] = cell
+    row.codedSlots |= 1 &<< UInt64(slot)
+  }
+
+  fileprivate func set(flag: Bool?, for key: String) throws {
+    let slot = try cursor.slot(for: key)
+    row.cells[slot] = flag?.cell ?? .null
+    row.flagSlots |= 1 &<< UInt64(slot)
   }
 
   fileprivate func record(_ key: String) -> RecordedValue {
@@ -109,13 +126,13 @@ private struct RowEncodingContainer<Key: CodingKey>: KeyedEncodingContainerProto
   var codingPath: [any CodingKey] { [] }
 
   func encodeNil(forKey key: Key) throws { try row.set(nil, for: key.stringValue) }
-  func encode(_ value: Bool, forKey key: Key) throws { try row.set(value.cell, for: key.stringValue) }
+  func encode(_ value: Bool, forKey key: Key) throws { try row.set(flag: value, for: key.stringValue) }
   func encode(_ value: String, forKey key: Key) throws { try row.set(value.cell, for: key.stringValue) }
   func encode(_ value: Double, forKey key: Key) throws { try row.set(value.cell, for: key.stringValue) }
   func encode(_ value: Int, forKey key: Key) throws { try row.set(value.cell, for: key.stringValue) }
   func encode(_ value: Int64, forKey key: Key) throws { try row.set(value.cell, for: key.stringValue) }
 
-  func encodeIfPresent(_ value: Bool?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
+  func encodeIfPresent(_ value: Bool?, forKey key: Key) throws { try row.set(flag: value, for: key.stringValue) }
   func encodeIfPresent(_ value: String?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
   func encodeIfPresent(_ value: Double?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }
   func encodeIfPresent(_ value: Int?, forKey key: Key) throws { try row.set(value?.cell, for: key.stringValue) }

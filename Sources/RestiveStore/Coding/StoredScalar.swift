@@ -8,10 +8,14 @@ protocol StoredScalar {
   /// The same, with an error for `nil`. As a requirement, it is compiled for each type and so is quicker.
   init(requiring cell: SQLValue) throws
   var cell: SQLValue { get }
+  /// What to read in place of a cell that is of another kind and can be converted; `nil` for any other cell.
+  static func conversion(of cell: SQLValue) -> SQLValue?
 }
 
 extension StoredScalar {
   static var order: CellOrder { .native }
+
+  static func conversion(of cell: SQLValue) -> SQLValue? { nil }
 
   init(requiring cell: SQLValue) throws {
     guard let value = Self(cell: cell) else { throw CellMismatch(expected: Self.self, found: cell) }
@@ -27,6 +31,11 @@ extension StoredScalar where Self: FixedWidthInteger {
     case .text(let digits): self.init(digits)
     case .null, .blob: return nil
     }
+  }
+
+  static func conversion(of cell: SQLValue) -> SQLValue? {
+    guard case .text(let digits) = cell, Self(digits)?.cell != cell else { return nil }
+    return cell
   }
 
   /// Past `Int64.max` it is text of 20 digits, which SQLite sorts after all numbers and in the right order.
@@ -72,6 +81,10 @@ extension Bool: StoredScalar {
   }
 
   var cell: SQLValue { SQLValue(self) }
+
+  static func conversion(of cell: SQLValue) -> SQLValue? {
+    if case .integer(let value) = cell, value & ~1 != 0 { cell } else { nil }
+  }
 }
 
 extension String: StoredScalar {
@@ -81,6 +94,13 @@ extension String: StoredScalar {
   }
 
   var cell: SQLValue { .text(self) }
+
+  static func conversion(of cell: SQLValue) -> SQLValue? {
+    switch cell {
+    case .integer, .real: .text(cell.json)
+    case .null, .text, .blob: nil
+    }
+  }
 }
 
 extension Date: StoredScalar {
@@ -115,6 +135,17 @@ extension Decimal: StoredScalar {
   }
 
   var cell: SQLValue { .text(description) }
+
+  /// A decimal is stored as text, so only a spelling that none has gives other text away.
+  static func conversion(of cell: SQLValue) -> SQLValue? {
+    guard case .text(let text) = cell, text != "NaN" else { return nil }
+    let digits = text.utf8.drop { $0 == UInt8(ascii: "-") }
+    let parts = digits.split(separator: UInt8(ascii: "."), omittingEmptySubsequences: false)
+    let isNumber = parts.count <= 2 && parts.allSatisfy { !$0.isEmpty && $0.allSatisfy { (0x30...0x39).contains($0) } }
+    let isPadded =
+      isNumber && ((parts[0].count > 1 && parts[0].first == 0x30) || (parts.count == 2 && digits.last == 0x30))
+    return isNumber && !isPadded ? nil : cell
+  }
 }
 
 extension UUID: StoredScalar {

@@ -1,12 +1,19 @@
 import Foundation
 import RestiveMapping
 
+/// What a coder's cells hold.
+enum CoderRole { case scalar, json, link }
+
 /// Turns values of one type into cells and back. It is chosen once for the type, so that no value needs a cast.
 ///
 /// This class stores any Codable value by way of JSON; its subclasses serve the types that have a better spelling.
 ///
 /// Unchecked invariant: neither it nor any subclass has a variable.
 class ValueCoder<Value>: @unchecked Sendable {
+  let role: CoderRole
+
+  init(role: CoderRole = .json) { self.role = role }
+
   static func make() -> ValueCoder<Value> {
     let coder: AnyObject? =
       switch Value.self {
@@ -28,6 +35,9 @@ class ValueCoder<Value>: @unchecked Sendable {
   /// The model that a ``Reference``, or an optional one, points to.
   var referenced: (any Storable.Type)? { nil }
 
+  /// What to read in place of a cell that is of another kind and can be converted; `nil` for any other cell.
+  func conversion(of cell: SQLValue) -> SQLValue? { nil }
+
   /// The value on its own, as indexes and queries compare it. An entity stands for its id.
   func cell(for value: Value) throws -> SQLValue {
     guard let value = value as? any Encodable else {
@@ -48,13 +58,13 @@ class ValueCoder<Value>: @unchecked Sendable {
     return try row.encodeJSON(encodable, slot: slot)
   }
 
-  func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Value {
+  func decode(_ cell: SQLValue, slot: Int, from row: RowPlace) throws -> Value {
     guard LinkMarker.mayOccur(in: cell) else { return try value(from: cell, using: row.reader.plainJSON) }
-    return try EmbeddedLinkReader(row: row, slot: slot).decode(cell, with: self)
+    return try EmbeddedLinkReader(row, slot: slot).decode(cell, with: self)
   }
 
   /// `nil` for a null, and for a link to a row that reads leave out.
-  func decodeIfPresent(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Value? {
+  func decodeIfPresent(_ cell: SQLValue, slot: Int, from row: RowPlace) throws -> Value? {
     cell.isNull ? nil : try decode(cell, slot: slot, from: row)
   }
 
@@ -70,6 +80,8 @@ class ValueCoder<Value>: @unchecked Sendable {
 /// A cell that does not hold the kind of value asked for.
 struct CellMismatch: Error, CustomStringConvertible {
   let description: String
+
+  init(_ description: String) { self.description = description }
 
   init(expected: Any.Type, found: SQLValue) {
     description = found.isNull ? "it is empty, but \(expected) is not optional" : "it holds no \(expected)"
@@ -98,7 +110,11 @@ extension RawRepresentable {
 }
 
 final class ScalarCoder<Value: StoredScalar>: ValueCoder<Value>, @unchecked Sendable {
+  init() { super.init(role: .scalar) }
+
   override var order: CellOrder? { Value.order }
+
+  override func conversion(of cell: SQLValue) -> SQLValue? { Value.conversion(of: cell) }
 
   override func cell(for value: Value) -> SQLValue { value.cell }
 
@@ -106,14 +122,18 @@ final class ScalarCoder<Value: StoredScalar>: ValueCoder<Value>, @unchecked Send
 
   override func encode(_ value: Value, slot: Int, isRequired: Bool, into row: RowEncoder) -> SQLValue { value.cell }
 
-  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Value { try value(from: cell) }
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowPlace) throws -> Value { try value(from: cell) }
 }
 
 /// Stores an enum, or any other wrapper of a scalar, as its raw value.
 final class RawCoder<Value: RawRepresentable>: ValueCoder<Value>, @unchecked Sendable {
   private let raw: ValueCoder<Value.RawValue> = .make()
 
+  init() { super.init(role: .scalar) }
+
   override var isSelfContained: Bool { true }
+
+  override func conversion(of cell: SQLValue) -> SQLValue? { raw.conversion(of: cell) }
 
   override func cell(for value: Value) throws -> SQLValue { try raw.cell(for: value.rawValue) }
 
@@ -126,11 +146,18 @@ final class RawCoder<Value: RawRepresentable>: ValueCoder<Value>, @unchecked Sen
     try cell(for: value)
   }
 
-  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Value { try value(from: cell) }
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowPlace) throws -> Value { try value(from: cell) }
 }
 
 final class OptionalCoder<Wrapped>: ValueCoder<Wrapped?>, @unchecked Sendable {
-  private let wrapped: ValueCoder<Wrapped> = .make()
+  private let wrapped: ValueCoder<Wrapped>
+
+  init() {
+    wrapped = .make()
+    super.init(role: wrapped.role)
+  }
+
+  override func conversion(of cell: SQLValue) -> SQLValue? { wrapped.conversion(of: cell) }
 
   override var order: CellOrder? { wrapped.order }
   override var isSelfContained: Bool { wrapped.isSelfContained }
@@ -148,7 +175,7 @@ final class OptionalCoder<Wrapped>: ValueCoder<Wrapped?>, @unchecked Sendable {
     try value.map { try wrapped.encode($0, slot: slot, isRequired: false, into: row) } ?? .null
   }
 
-  override func decode(_ cell: SQLValue, slot: Int, from row: RowDecoder) throws -> Wrapped? {
+  override func decode(_ cell: SQLValue, slot: Int, from row: RowPlace) throws -> Wrapped? {
     try wrapped.decodeIfPresent(cell, slot: slot, from: row)
   }
 }

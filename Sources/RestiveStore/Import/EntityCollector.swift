@@ -39,6 +39,8 @@ final class EntityCollector: StorableResolver {
   @exclusivity(unchecked) private var depth: Int = 0
   /// Entities that failed, until a skip claims them.
   private var failed: [(place: Int, type: EntityType, identity: Identity?, isOutermost: Bool)] = []
+  /// How much had been noted when the present attempt began.
+  @exclusivity(unchecked) private var mark: (entities: Int, repeats: Int, shown: Int, failed: Int) = (0, 0, 0, 0)
 
   init(catalog: Catalog, transaction: StoreTransaction? = nil) {
     self.catalog = catalog
@@ -103,6 +105,34 @@ final class EntityCollector: StorableResolver {
 
   func didReplace(_ former: [Any], with current: [Any]) {}
 
+  func didMake(_ value: any Encodable, at place: Int, in pass: MappingPass) throws {
+    let made = try MadeEntities(in: value)
+    guard !made.entities.isEmpty else { return }
+    let (sources, places) = (MadeEntities.Sources(pass.value(at: place)), pass.places(from: place))
+    let read = collected.entities.reversed().prefix { places.contains($0.place) }
+    let known = Set(read.map { Fact.Subject($0.identity, in: $0.type.name) })
+    func add<Model: Storable>(_ model: Model, isNested: Bool) throws {
+      let table = try catalog.table(for: Model.self)
+      let identity = try table.identity(model)
+      guard identity.isComplete, let mentions = try sources.mentions(of: model, isNested: isNested) else { return }
+      let isOutermost = depth == 0 && !isNested && !known.contains(Fact.Subject(identity, in: table.type.name))
+      shown.append(collected.entities.count)
+      append(try PayloadEntity(made: model, mentions: mentions, table: table, place: place, isOutermost: isOutermost))
+    }
+    for (entity, isNested) in made.entities { try add(entity, isNested: isNested) }
+  }
+
+  func beginAttempt() { mark = (collected.entities.count, collected.repeats.count, shown.count, failed.count) }
+
+  func undoAttempt() {
+    while collected.entities.count > mark.entities { removeLastEntity() }
+    collected.repeats.removeLast(max(collected.repeats.count - mark.repeats, 0))
+    shown.removeLast(shown.count - mark.shown)
+    while failed.count > mark.failed, let failure = failed.popLast() {
+      collected.failures[PayloadPlace(failure.type.model, failure.place)] = nil
+    }
+  }
+
   private func append(_ entity: any AnyPayloadEntity) {
     collected.entities.append(entity)
     guard encodesAhead, collected.entities.count - handedOver >= PayloadEncoder.batchSize else { return }
@@ -111,10 +141,10 @@ final class EntityCollector: StorableResolver {
   }
 
   private func removeLastEntity() {
-    collected.entities.removeLast()
+    let entity = collected.entities.removeLast()
     for memory in memories {
       memory.byContent = [:]
-      if let identity = collected.unconfirmed.last?.identity { memory.byIdentity[identity] = nil }
+      if memory.byIdentity[entity.identity] == collected.entities.count { memory.byIdentity[entity.identity] = nil }
     }
     guard collected.entities.count < handedOver else { return }
     // It has been encoded already, so all are encoded again at the end.
@@ -159,6 +189,7 @@ final class EntityCollector: StorableResolver {
   private func storedObject<Model: Storable>(_ identity: Identity, in reader: ObjectReader) throws -> Model? {
     let table = try reader.cache(for: Model.self).table
     guard let row = try table.row(identity: identity) else { return nil }
-    return try reader.object(reader.transaction.rows.serverVersion(of: row, in: table), key: row.key, as: Model.self)
+    let cells = try reader.transaction.rows.serverVersion(of: row, in: table)
+    return try reader.objectIfDecodable(cells, key: row.key, as: Model.self)
   }
 }

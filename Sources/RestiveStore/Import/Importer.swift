@@ -237,8 +237,19 @@ final class Importer {
 
   private func merged(_ group: PayloadGraph.Group, onto stored: TableRow?) throws -> Cells {
     departsFromPayload = true
-    let row = try group.first.merge(then: group.later, onto: stored, in: mergeContext())
-    return try writer.cells(of: row, type: payload.types[group.type])
+    let (type, model) = (payload.types[group.type], payload.types[group.type].model)
+    func merge(onto base: TableRow?) throws -> Cells {
+      try writer.cells(of: group.first.merge(then: group.later, onto: base, in: mergeContext()), type: type)
+    }
+    do {
+      return try merge(onto: stored)
+    } catch let error where StoreError.isUndecodableRow(error) {
+      guard let stored else { throw error }
+      let repair = RowRepair(
+        table: try writer.tally(for: type).table, offered: try merge(onto: nil), mentions: group.mentions,
+        reader: mergeContext().reader)
+      return try repair.base(for: stored, as: model).map(merge) ?? repair.overwriting(stored.cells)
+    }
   }
 
   /// Whether the payload lists an object that a later listing of the same collection lacked.

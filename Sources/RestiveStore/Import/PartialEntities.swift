@@ -35,6 +35,8 @@ final class PartialEntities: StorableResolver {
   private var showsTombstones: Bool = false
   private var depth: Int = 0
   private var placeholderDepth: Int = 0
+  /// How much had been found when the present attempt began.
+  private var mark: (whole: Int, partial: Int) = (0, 0)
 
   init(in transaction: StoreTransaction) {
     self.transaction = transaction
@@ -80,6 +82,7 @@ final class PartialEntities: StorableResolver {
       do {
         let object = try read(patch, onto: patch.isTarget ? base : nil, with: collect, pass)
         findings.results[place] = .success(object)
+        findings.failures[place] = nil
         return object
       } catch {
         findings.results[place] = .failure(error)
@@ -96,6 +99,21 @@ final class PartialEntities: StorableResolver {
   }
 
   func didReplace(_ former: [Any], with current: [Any]) {}
+
+  func didMake(_ value: any Encodable, at place: Int, in pass: MappingPass) throws {
+    try collector.didMake(value, at: place, in: pass)
+  }
+
+  func beginAttempt() {
+    collector.beginAttempt()
+    mark = (findings.whole.count, findings.partial.count)
+  }
+
+  func undoAttempt() {
+    collector.undoAttempt()
+    findings.whole.removeLast(max(findings.whole.count - mark.whole, 0))
+    findings.partial.removeLast(max(findings.partial.count - mark.partial, 0))
+  }
 
   private func startPass<Value>(of job: MappingJob<Value>) -> MappingPass {
     collector = EntityCollector(catalog: transaction.catalog, transaction: transaction)

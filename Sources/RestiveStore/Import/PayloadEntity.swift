@@ -13,6 +13,8 @@ class EntityOccurrence: @unchecked Sendable {
   final let modification: SQLValue?
   /// The properties that the payload sets.
   final let mentions: PropertySet
+  /// Whether a transform made it, so that no mapping can read it again.
+  final let isMade: Bool
   /// Its position in the graph, once it is encoded.
   @exclusivity(unchecked) final var node: Int = 0
 
@@ -33,6 +35,19 @@ class EntityOccurrence: @unchecked Sendable {
     isTombstone = table.declaration.isTombstone?(model) ?? false
     place = patch.place
     self.isOutermost = isOutermost
+    isMade = false
+  }
+
+  init<Model>(made model: Model, mentions: PropertySet, table: ModelTable<Model>, place: Int, isOutermost: Bool) throws
+  {
+    type = table.type
+    identity = try table.identity(model)
+    modification = try table.declaration.modification?.key.cell(model)
+    isTombstone = table.declaration.isTombstone?(model) ?? false
+    self.mentions = mentions
+    self.place = place
+    self.isOutermost = isOutermost
+    isMade = true
   }
 }
 
@@ -54,7 +69,8 @@ struct MergeContext {
 
 final class PayloadEntity<Model: Storable>: EntityOccurrence, AnyPayloadEntity, @unchecked Sendable {
   let model: Model
-  private let patch: EntityPatch<Model>
+  /// `nil` if it was made.
+  private let patch: EntityPatch<Model>?
 
   init(
     reading patch: EntityPatch<Model>, onto base: Model?, table: ModelTable<Model>, isOutermost: Bool, pass: MappingPass
@@ -65,6 +81,16 @@ final class PayloadEntity<Model: Storable>: EntityOccurrence, AnyPayloadEntity, 
     try super.init(model, patch: patch, table: table, isOutermost: isOutermost, pass: pass)
   }
 
+  init(made model: Model, mentions: PropertySet, table: ModelTable<Model>, place: Int, isOutermost: Bool) throws {
+    self.model = model
+    patch = nil
+    try super.init(made: model, mentions: mentions, table: table, place: place, isOutermost: isOutermost)
+  }
+
+  private func apply(to base: Model, in pass: MappingPass) throws -> Model {
+    try patch?.apply(to: base, in: pass) ?? base.taking(Set((mentions.parts ?? [:]).keys), from: model)
+  }
+
   func encode(with encoder: GraphEncoder) throws -> Int {
     try encoder.add(model, encoder.coding(for: Model.self), as: .imported(identity))
   }
@@ -72,9 +98,9 @@ final class PayloadEntity<Model: Storable>: EntityOccurrence, AnyPayloadEntity, 
   func merge(then later: [any AnyPayloadEntity], onto stored: TableRow?, in merge: MergeContext) throws -> EncodedRow {
     var merged = model
     if let stored {
-      merged = try patch.apply(to: merge.reader.object(stored.cells, key: stored.key, as: Model.self), in: merge.pass)
+      merged = try apply(to: merge.reader.object(stored.cells, key: stored.key, as: Model.self), in: merge.pass)
     }
-    for case let entity as PayloadEntity in later { merged = try entity.patch.apply(to: merged, in: merge.pass) }
+    for case let entity as PayloadEntity in later { merged = try entity.apply(to: merged, in: merge.pass) }
     return try merge.encoder.row(for: merged, merge.encoder.coding(for: Model.self))
   }
 

@@ -16,7 +16,7 @@ final class ReplayResolver: StorableResolver {
     self.storedObjects = storedObjects
     let isNested = storedObjects == nil
     positions.reserveCapacity(collected.entities.count + (isNested ? collected.repeats.count : 0))
-    for (position, entity) in collected.entities.enumerated() where entity.isOutermost != isNested {
+    for (position, entity) in collected.entities.enumerated() where entity.isOutermost != isNested && !entity.isMade {
       positions[PayloadPlace(entity.type.model, entity.place)] = position
     }
     for (place, original) in isNested ? collected.repeats : [] {

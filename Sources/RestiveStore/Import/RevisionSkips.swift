@@ -36,7 +36,7 @@ struct RevisionSkips {
     }
   }
 
-  /// `nil` if the object is new, or its revision has moved.
+  /// `nil` if the object is new, its revision has moved, or its row needs repair.
   private static func skip(of group: PayloadGraph.Group, as type: EntityType, _ writer: GraphWriter) throws -> Skip? {
     guard let (slot, importsLinks) = type.modification, let given = group.revision,
       let row = try writer.storedRow(of: group.node)
@@ -45,12 +45,14 @@ struct RevisionSkips {
     let stored = try writer.transaction.rows.serverVersion(of: row, in: table)
     guard given == stored[slot] || (given.text == nil && given < stored[slot]) else { return nil }
 
+    let (offered, model) = (writer.encoder[group.node].row, type.model)
+    if !offered.hasPlainValues(of: stored), try !isReadable(stored, as: model, in: writer.transaction) { return nil }
+
     let record = try RevisionRecord(of: row.key, in: table, writer.transaction.connection)
     let isOutOfDate = given != stored[slot]
     var properties =
       isOutOfDate ? record.properties(notOlderThan: given, of: stored) : record.properties(under: given, of: stored)
     if isOutOfDate { properties[table.slots.name(of: slot)] = .whole }
-    let offered = writer.encoder[group.node].row
     // A list counts as one property, but a summary may give fewer keys of its elements than a detail does.
     for slot in offered.plainSlots where !isOutOfDate && offered.cells[slot].hasElementKeys(beyond: stored[slot]) {
       properties = properties.intersection(PropertySet(table.columnNames))
@@ -62,6 +64,13 @@ struct RevisionSkips {
         .subtracting(PropertySet(linkSlots.map(table.slots.name(of:))))
     }
     return Skip(properties: properties, isOutOfDate: isOutOfDate)
+  }
+
+  private static func isReadable(_ cells: Cells, as model: (some Storable).Type, in transaction: StoreTransaction)
+    throws
+    -> Bool
+  {
+    try ObjectReader(transaction, for: .merging).objectIfDecodable(cells, key: 0, as: model) != nil
   }
 }
 

@@ -16,6 +16,8 @@ public struct StoreMigration {
     fileprivate let type: EntityType
     fileprivate let catalog: Catalog
     fileprivate let linkSlots: Set<Int>
+    /// By slot, the table of each reference that has been set.
+    fileprivate var targets: [Int: String] = [:]
 
     /// The value of a column. Ask for an optional if it may be empty.
     public func value<Value: Decodable>(_ column: String, as _: Value.Type = Value.self) throws -> Value {
@@ -24,7 +26,9 @@ public struct StoreMigration {
 
     /// Sets a column, which is added if the table lacks it. The value is a plain one or a ``Reference``.
     public mutating func set<Value: Encodable>(_ column: String, to value: Value) throws {
-      cells[try slot(column)] = try catalog.coder(for: Value.self).cell(for: value)
+      let (slot, coder) = (try slot(column), catalog.coder(for: Value.self))
+      cells[slot] = try coder.cell(for: value)
+      if let model = coder.referenced { targets[slot] = try catalog.type(of: model).name }
     }
 
     private func slot(_ column: String) throws -> Int {
@@ -55,14 +59,8 @@ public struct StoreMigration {
   /// Removes a column with its values and links. It does nothing if no row ever had the key.
   public func removeColumn(_ column: String) throws {
     try alter(column, "DROP COLUMN \(column.quoted)") { table, owner in
-      for relation in table.relations where relation.column == column {
-        for name in ["restive_links", "restive_staged_links"] {
-          try transaction.connection.run("DELETE FROM \(name) WHERE relation = ?", [.integer(relation.id)])
-        }
-      }
-      for name in ["restive_cells", "restive_relations"] {
-        try transaction.connection.run("DELETE FROM \(name) WHERE owner = ? AND name = ?", [owner, .text(column)])
-      }
+      try transaction.database.unrelate(table.relations.filter { $0.column.foldedName == column.foldedName })
+      try transaction.connection.run("DELETE FROM restive_cells WHERE owner = ? AND name = ?", [owner, .text(column)])
     }
   }
 
@@ -70,16 +68,22 @@ public struct StoreMigration {
   public func updateRows(_ change: (inout Row) throws -> Void) throws {
     let table = try table
     let linkSlots = Set(table.relations.filter { $0.kind != .reference }.map(\.slot))
+    var targets: [Int: String] = [:]
     try table.forEachBatch { rows in
       for row in rows {
         try transaction.rows.rewriteVersions(of: row, in: table) { cells in
           var row = Row(cells: cells, type: type, catalog: transaction.catalog, linkSlots: linkSlots)
           try change(&row)
           try table.addColumns(row.cells.slots.filter { !row.cells[$0].isNull })
+          targets.merge(row.targets) { $1 }
           return row.cells
         }
       }
     }
+    try transaction.database.unrelate(
+      table.relations.filter { relation in
+        targets[relation.slot].map { $0.foldedName != relation.target.foldedName } == true
+      })
   }
 
   /// Runs SQL on the file, as the manual lays it out. It reaches neither links nor the values of unsent writes.

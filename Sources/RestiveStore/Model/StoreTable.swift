@@ -19,6 +19,7 @@ public struct StoreTable<Model: Storable>: Sendable {
   private(set) var isTombstone: (@Sendable (Model) -> Bool)?
   private(set) var validation: (check: @Sendable (Model) throws -> Void, discards: Bool)?
   private(set) var lookup: (@Sendable (Model) -> StoreQuery<Model>?)?
+  private(set) var skipsUnreadableRows: Bool = false
 
   /// Declares a table. The name has no default, so that renaming a type cannot hide its rows.
   public init(_ name: String, @IndexesBuilder<Model> indexes: () -> [Indexed<Model>] = { [] }) {
@@ -75,6 +76,11 @@ public struct StoreTable<Model: Storable>: Sendable {
   public func lookingUp(_ query: @escaping @Sendable (Model) -> StoreQuery<Model>?) -> Self {
     with { $0.lookup = query }
   }
+
+  /// Has reads pass over the rows that no longer decode, instead of throwing. This suits a cache of a server's data.
+  ///
+  /// Such a row stays in the file, and in what SQLite counts, until a payload repairs it or it is deleted.
+  public func skippingUnreadableRows() -> Self { with { $0.skipsUnreadableRows = true } }
 
   /// Adds a step that brings rows written by an earlier version of the app up to `version`, counted from 1.
   ///

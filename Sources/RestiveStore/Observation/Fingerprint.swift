@@ -19,13 +19,6 @@ struct Fingerprints: TransactionFace {
 /// Spells each entity apart from those in it. Objects of a type that holds its own kind can be reached along more
 /// paths than could ever be written out.
 private final class SeparateEntities: StoredLinkCoder {
-  /// An entity's own keys, in place of a link to it.
-  private struct Contents: Encodable {
-    let entity: any Storable
-
-    func encode(to encoder: any Encoder) throws { try entity.encode(to: encoder) }
-  }
-
   private let references: DetachedLinks = DetachedLinks()
   private var met: [any Storable] = []
 
@@ -38,7 +31,7 @@ private final class SeparateEntities: StoredLinkCoder {
       met = []
       for entity in level {
         let count = met.count
-        let text = "\(ObjectIdentifier(type(of: entity))) " + (try json.encode(Contents(entity: entity)))
+        let text = "\(ObjectIdentifier(type(of: entity))) " + (try json.encode(EntityContents(entity: entity)))
         if !texts.insert(.text(text)).inserted { met.removeSubrange(count...) }
       }
     }
@@ -48,10 +41,8 @@ private final class SeparateEntities: StoredLinkCoder {
   func claims(_ type: Any.Type) -> Bool { EmbeddedLinkWriter.isLink(type) }
 
   func encode(_ value: Any) throws -> JSONValue {
-    func id(of entity: some Storable) throws -> JSONValue { JSONValue(try DetachedLinks.json(for: entity.id)) }
-    guard let entity = value as? any Storable else { return try references.encode(value) }
-    met.append(entity)
-    return try id(of: entity)
+    if let entity = value as? any Storable { met.append(entity) }
+    return try DetachedLinks.id(of: value)
   }
 
   func decode(_ type: Any.Type, from value: JSONValue) throws -> Any { try references.decode(type, from: value) }

@@ -59,12 +59,15 @@ struct QueryRunner<Model: Storable> {
   var plan: StoreQueryPlan { StoreQueryPlan(filtersInSQLite: residue.isEmpty, sortsInSQLite: order != nil) }
 
   func objects() throws -> (rows: [TableRow], models: [Model]) {
-    guard residue.isEmpty, let order else {
-      let matches = try matches()
-      return (matches.map(\.row), matches.map(\.model))
+    let cache = try reader.cache(for: Model.self)
+    // SQLite's window would count the rows that are passed over.
+    if residue.isEmpty, let order, !cache.skipsUnreadable || bounds.offset == 0 {
+      let rows = try table.rows("WHERE \(filter.text) ORDER BY \(order) LIMIT ? OFFSET ?", filter.arguments + window)
+      let found = try cache.objects(rows)
+      if found.rows.count == rows.count || rows.count < bounds.count { return found }
     }
-    let rows = try table.rows("WHERE \(filter.text) ORDER BY \(order) LIMIT ? OFFSET ?", filter.arguments + window)
-    return (rows, try reader.objects(rows, as: Model.self))
+    let matches = try matches()
+    return (matches.map(\.row), matches.map(\.model))
   }
 
   func count() throws -> Int {

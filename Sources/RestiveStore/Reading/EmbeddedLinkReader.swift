@@ -2,14 +2,16 @@ import RestiveMapping
 
 /// Reads a plain value that has entities or references somewhere inside.
 final class EmbeddedLinkReader: StoredLinkCoder {
-  private unowned let row: RowDecoder
+  private let row: RowPlace
   private let slot: Int
   private lazy var json: StoredJSON = StoredJSON(links: self)
 
-  init(row: RowDecoder, slot: Int) {
+  init(_ row: RowPlace, slot: Int) {
     self.row = row
     self.slot = slot
   }
+
+  deinit { row.reader.noteKeys(readBy: json) }
 
   /// Links that reads leave out are dropped first. If the value cannot do without them, they stay.
   func decode<Value>(_ cell: SQLValue, with coder: ValueCoder<Value>) throws -> Value {
@@ -18,7 +20,7 @@ final class EmbeddedLinkReader: StoredLinkCoder {
       return try row.isShallow || row.reader.hides(key, in: marker.table)
     }
     if !unwanted.isEmpty {
-      if row.isShallow { row.reader.noteCut() }
+      if row.isShallow { row.reader.path.noteCut() }
       let dropped = Set(unwanted)
       let rest = LinkMarker.rewrite(cell) { dropped.contains($0) ? nil : $0 }.cell
       if let value = try? coder.value(from: rest, using: json) { return value }
@@ -29,15 +31,27 @@ final class EmbeddedLinkReader: StoredLinkCoder {
   func claims(_ type: Any.Type) -> Bool { EmbeddedLinkWriter.isLink(type) }
 
   func decode(_ type: Any.Type, from value: JSONValue) throws -> Any {
-    let target = LinkMarker(value)?.target ?? .null
-    if let reference = type as? any AnyReference.Type { return try reference.init(cell: target) }
-    guard let model = type as? any Storable.Type else { throw CellMismatch(expected: type, found: target) }
-    return try entity(model, at: target)
+    let (marker, reference) = (LinkMarker(value), type as? any AnyReference.Type)
+    let target = marker?.target ?? .null
+    guard let model = reference?.model ?? type as? any Storable.Type else {
+      throw CellMismatch(expected: type, found: target)
+    }
+    if let marker {
+      let table = try row.reader.transaction.catalog.type(of: model).name
+      guard marker.isReference == (reference != nil), marker.table.foldedName == table.foldedName else {
+        throw MappingError(.typeMismatch, "The link was stored as another kind, or to another table.")
+      }
+    }
+    return try reference?.init(cell: target) ?? entity(model, at: target)
   }
 
   func encode(_ value: Any) -> JSONValue { .null }
 
   private func entity<Model: Storable>(_ model: Model.Type, at target: SQLValue) throws -> Any {
-    try row.reader.transaction.catalog.coder(for: model).decode(target, slot: slot, from: row)
+    let cache = try row.reader.cache(for: model)
+    guard let key = target.integer,
+      let object = try row.reader.path.followingList({ try cache.linked(key, slot: slot, from: row, isRequired: true) })
+    else { throw CellMismatch(expected: model, found: target) }
+    return object.model
   }
 }

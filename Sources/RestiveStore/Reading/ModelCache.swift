@@ -9,9 +9,13 @@ final class DecodedObject<Model> {
 private final class LinkedRow {
   let row: TableRow
   let batch: RowBatch
-  @exclusivity(unchecked) var object: AnyObject?
-  /// An object in which a cycle was cut is right only inside the outermost object for which it was read.
-  @exclusivity(unchecked) var onlyInside: Int?
+  /// The object, if no cycle was cut in it.
+  @exclusivity(unchecked) var whole: AnyObject?
+  /// The object, if cycles were cut only in its lists. It serves wherever no list leads to it.
+  @exclusivity(unchecked) var holder: AnyObject?
+  /// The object with any other cut, and the scope in which that is right.
+  @exclusivity(unchecked) var cut: (object: AnyObject, scope: Int)?
+  @exclusivity(unchecked) var shallow: AnyObject?
 
   init(_ row: TableRow, batch: RowBatch) {
     self.row = row
@@ -24,61 +28,101 @@ final class ModelCache<Model: Storable> {
   let table: Table
   let modelTable: ModelTable<Model>
   private unowned let reader: ObjectReader
-  let cursor: ColumnCursor
+  let reading: RowReading
+  let kinds: LinkKinds
+  private let path: LinkPath
+  /// Whether rows that do not decode are passed over.
+  let skipsUnreadable: Bool
   @exclusivity(unchecked) private var entries: [Int64: LinkedRow] = [:]
-  @exclusivity(unchecked) private var ancestors: [Int64] = []
 
   init(reader: ObjectReader) throws {
     let catalog = reader.transaction.catalog
     self.reader = reader
+    path = reader.path
     modelTable = try catalog.table(for: Model.self)
     table = try reader.transaction.table(for: modelTable.type)
-    cursor = ColumnCursor(modelTable.type, sharing: modelTable.type.decodingPlan, catalog: catalog)
+    kinds = LinkKinds(of: table, in: reader.transaction.database)
+    let cursor = ColumnCursor(modelTable.type, sharing: modelTable.type.decodingPlan, catalog: catalog)
+    reading = RowReading(modelTable.type, cursor: cursor)
+    skipsUnreadable = modelTable.declaration.skipsUnreadableRows && reader.purpose == .showing
   }
 
-  func objects(_ rows: [TableRow]) throws -> [Model] {
+  var cursor: ColumnCursor { reading.cursor }
+
+  /// The rows, less any that are passed over, with their objects.
+  func objects(_ rows: [TableRow], mayPassOver: Bool = true) throws -> (rows: [TableRow], models: [Model]) {
     let batch = RowBatch(rows, of: table)
     var models: [Model] = []
+    var unreadable = KeySet()
     models.reserveCapacity(rows.count)
     for row in rows {
       if models.count % 512 == 511 { try reader.transaction.checkCancellation() }
-      reader.outermost += 1
-      models.append(try decode(row, batch: batch, isShallow: false))
+      path.startOutermost()
+      do {
+        models.append(try decode(row, batch: batch, isShallow: false))
+      } catch let error where mayPassOver && passesOver(error) {
+        unreadable.insert(row.key)
+      }
     }
     try reader.connect(&models, by: modelTable)
-    return models
+    return (models.count == rows.count ? rows : rows.filter { !unreadable.contains($0.key) }, models)
   }
 
   /// The object that a link of `holder` leads to. Only a link that is not required is ever left out.
-  func linked(_ key: Int64, slot: Int, from holder: RowDecoder, isRequired: Bool) throws -> DecodedObject<Model>? {
+  func linked(_ key: Int64, slot: Int, from holder: RowPlace, isRequired: Bool) throws -> DecodedObject<Model>? {
     if holder.isShallow, !isRequired {
-      reader.noteCut()
+      path.noteCut()
       return nil
     }
     guard let entry = try entries[key] ?? load(key, slot: slot, along: holder.batch),
       isRequired || entry.row.state != .hidden || reader.purpose == .merging
     else { return nil }
-    if let object = entry.object, entry.onlyInside == nil || entry.onlyInside == reader.outermost {
-      if entry.onlyInside != nil { reader.noteCut() }
-      // Unsafe invariant: `object` is only ever set to this class.
-      return unsafeDowncast(object, to: DecodedObject<Model>.self)
+    do {
+      // Unsafe invariant: an entry's objects are only ever set to this class.
+      return unsafeDowncast(try entry.whole ?? object(for: entry, in: holder), to: DecodedObject<Model>.self)
+    } catch let error where !isRequired && passesOver(error) {
+      return nil
     }
-    return try decode(
-      entry, isShallow: holder.isShallow || reader.depth >= ObjectReader.depthLimit || ancestors.contains(key))
   }
 
   @inline(never)
-  private func decode(_ entry: LinkedRow, isShallow: Bool) throws -> DecodedObject<Model> {
-    let cuts = reader.cuts
-    var models = [try decode(entry.row, batch: entry.batch, isShallow: isShallow)]
-    try reader.connect(&models, by: modelTable)
-    let object = DecodedObject(models[0])
-    if !isShallow {
-      entry.object = object
-      entry.onlyInside = reader.cuts == cuts ? nil : reader.outermost
+  private func object(for entry: LinkedRow, in holder: RowPlace) throws -> AnyObject {
+    if holder.isShallow || path.depth >= LinkPath.depthLimit || path.isInside(entry.row.key, in: table) {
+      let object = try entry.shallow ?? decode(entry, isShallow: true)
+      entry.shallow = object
+      path.noteCut()
+      return object
+    }
+    if let object = entry.holder, !path.isInList {
+      path.noteCutList()
+      return object
+    }
+    if let (object, scope) = entry.cut {
+      if path.shares(scope) {
+        path.noteCut()
+        return object
+      }
+      path.noteRework()
+    }
+    let (cuts, cutLists) = (path.cuts, path.cutLists)
+    let object = try decode(entry, isShallow: false)
+    if path.cuts != cuts {
+      entry.cut = (object, path.scope)
+    } else if path.cutLists != cutLists {
+      entry.holder = object
+    } else {
+      entry.whole = object
     }
     return object
   }
+
+  private func decode(_ entry: LinkedRow, isShallow: Bool) throws -> AnyObject {
+    var models = [try decode(entry.row, batch: entry.batch, isShallow: isShallow)]
+    try reader.connect(&models, by: modelTable)
+    return DecodedObject(models[0])
+  }
+
+  private func passesOver(_ error: any Error) -> Bool { skipsUnreadable && StoreError.isUndecodableRow(error) }
 
   private func load(_ key: Int64, slot: Int, along holders: RowBatch) throws -> LinkedRow? {
     var keys = KeySet([key])
@@ -100,26 +144,31 @@ final class ModelCache<Model: Storable> {
   }
 
   private func decode(_ row: TableRow, batch: RowBatch, isShallow: Bool) throws -> Model {
-    let decoder = RowDecoder(row.cells, batch: batch, cursor: cursor, reader: reader, isShallow: isShallow)
-    ancestors.append(row.key)
-    reader.depth += 1
-    defer {
-      ancestors.removeLast()
-      reader.depth -= 1
-    }
+    path.enter(row.key, in: table)
+    defer { path.leave() }
     do {
-      guard reader.depth <= ObjectReader.depthLimit + 64 else {
+      guard path.depth <= LinkPath.depthLimit + 64 else {
         throw StoreError(
           .undecodableRow, "Required links of \(table.name.quoted) form a cycle. Use a Reference for one.")
       }
-      return try Model(from: decoder)
+      return try reading.model(
+        from: row.cells, .stored(RowPlace(reader: reader, batch: batch, kinds: kinds, isShallow: isShallow)))
     } catch let error where !(error is StoreError || error is CancellationError) {
-      let reason = (error as? CellMismatch)?.description ?? "it does not decode"
-      throw StoreError(
-        .undecodableRow,
-        "Row \(row.key) of the table \(table.name.quoted) no longer fits \(Model.self) at the column "
-          + "\(decoder.lastKey.quoted): \(reason). Make the property optional, or add a migration to the table.",
-        underlying: error)
+      throw failure(of: row, error)
     }
+  }
+
+  @inline(never)
+  private func failure(of row: TableRow, _ error: any Error) -> StoreError {
+    reader.hasMetUnreadableRows = true
+    if reader.purpose == .showing { modelTable.type.hasUnreadableRows.withLock { $0 = true } }
+    let reason = (error as? CellMismatch)?.description ?? "it does not decode"
+    let remedy =
+      reason.hasSuffix(LinkKinds.remedy)
+      ? "" : " Make the property optional, declare its default in the mapping, or add a migration to the table."
+    return StoreError(
+      .undecodableRow,
+      "Row \(row.key) of the table \(table.name.quoted) no longer fits \(Model.self) at the column "
+        + "\(reading.failedKey.quoted): \(reason).\(remedy)", underlying: error)
   }
 }

@@ -23,18 +23,16 @@ final class ObjectReader {
     case indexing
   }
 
-  /// Below this many levels of links, objects are read with their own links left empty.
-  static let depthLimit: Int = 256
-
   let transaction: StoreTransaction
   let purpose: Purpose
   lazy var plainJSON: StoredJSON = StoredJSON(links: nil)
 
-  @exclusivity(unchecked) var depth: Int = 0
-  /// Goes up with each outermost object.
-  @exclusivity(unchecked) var outermost: Int = 0
-  /// Goes up whenever a link is left out to end a cycle.
-  @exclusivity(unchecked) var cuts: Int = 0
+  let path: LinkPath = LinkPath()
+  var hasMetUnreadableRows: Bool = false
+  /// The types that have been read, in order.
+  private(set) var types: [EntityType] = []
+  /// If set, it collects the keys that values with links in them ask for.
+  var embeddedKeys: NestedKeys?
 
   @exclusivity(unchecked) private var caches: TypeMap = TypeMap()
   private var cursors: [(cursor: ColumnCursor, table: Table)] = []
@@ -53,16 +51,17 @@ final class ObjectReader {
     if let cache = caches[model] { return unsafeDowncast(cache, to: ModelCache<Model>.self) }
     let cache = try ModelCache<Model>(reader: self)
     caches.add(cache, for: model)
+    types.append(cache.modelTable.type)
     cursors.append((cache.cursor, cache.table))
     return cache
   }
 
   func objects<Model: Storable>(_ rows: [TableRow], as model: Model.Type) throws -> [Model] {
-    try cache(for: model).objects(rows)
+    try cache(for: model).objects(rows).models
   }
 
   func object<Model: Storable>(_ cells: Cells, key: Int64, as model: Model.Type) throws -> Model {
-    try objects([TableRow(key: key, cells: cells)], as: model)[0]
+    try cache(for: model).objects([TableRow(key: key, cells: cells)], mayPassOver: false).models[0]
   }
 
   /// `nil` if the cells no longer fit the type.
@@ -80,7 +79,7 @@ final class ObjectReader {
     transaction.reads?.insert(keys, in: table.name)
     let found = Dictionary(try table.rows(keys: keys).map { ($0.key, $0) }) { first, _ in first }
     let rows = keys.compactMap { found[$0] }.filter { $0.state != .hidden }
-    return (rows, try objects(rows, as: model))
+    return try cache(for: model).objects(rows)
   }
 
   /// Whether reads leave out the links to a row.
@@ -104,7 +103,7 @@ final class ObjectReader {
     for (cursor, table) in cursors { try table.addColumns(cursor.slots) }
   }
 
-  func noteCut() { cuts += 1 }
+  func noteKeys(readBy json: @autoclosure () -> StoredJSON) { embeddedKeys?.add(json().keysRead) }
 
   func connect<Model>(_ models: inout [Model], by table: ModelTable<Model>) throws {
     guard purpose == .showing, table.type.hasConnections else { return }

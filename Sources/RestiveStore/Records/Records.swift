@@ -26,12 +26,14 @@ package struct Records: TransactionFace {
   package func mark(for url: String, of type: any Storable.Type) throws -> String? {
     let table = try table(for: type)
     let sample = try connection.integers("SELECT restive_key FROM \(table.name.quoted) ORDER BY 1 DESC LIMIT 16")
-    let reader = ObjectReader(transaction, for: .indexing)
-    if try hasGainedProperties(type, sample: sample, reader) {
-      // At once, since the sync that now starts afresh may be cut short after it has added the column.
+    let (reader, entity) = (ObjectReader(transaction, for: .indexing), try catalog.type(of: type))
+    // At once, since the sync that now starts afresh may be cut short after it has added the column.
+    try transaction.newProperties.settle(in: entity)
+    if try hasGainedProperties(type, sample: sample, reader) || entity.hasUnreadableRows.withLock({ $0 }) {
       try transaction.requireWriter()
       try StoreFormat.forgetShortcuts(in: connection)
       try reader.addNewColumns()
+      entity.hasUnreadableRows.withLock { $0 = false }
     }
     let unfilled = try storedMark(for: url + Self.unfilledSuffix, of: type)
     return reader.hasMet(anyOf: UnfilledColumns(SQLValue(unfilled))) ? nil : try storedMark(for: url, of: type)
@@ -110,7 +112,7 @@ package struct Records: TransactionFace {
     } catch let error as StoreError where error.code == .undecodableRow {
       return true
     }
-    return reader.hasMetNewKeys
+    return try reader.hasMetNewKeys || transaction.newProperties.exist(in: catalog.type(of: model))
   }
 
   private func storedMark(for url: String, of type: any Storable.Type) throws -> String? {

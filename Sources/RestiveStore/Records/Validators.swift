@@ -55,6 +55,7 @@ package struct Validators: TransactionFace {
     rows: [RowProperties]
   ) throws {
     try transaction.requireWriter()
+    try transaction.newProperties.settle(in: catalog.type(of: type))
     guard let digest = try digest(of: rows) else { return try forget(url, of: type) }
     let record: [SQLValue] = [
       .text(url), .text(try table(for: type).name), SQLValue(etag), SQLValue(lastModified),

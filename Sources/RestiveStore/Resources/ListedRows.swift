@@ -12,7 +12,7 @@ package struct ListedRows<Model: Storable>: Sendable {
 
   /// `nil` if the objects have connections, which any new row may change.
   package fileprivate(set) var version: Version?
-  /// Whether the type has asked for a key that the answer has not stored.
+  /// Whether the type has asked for a key that the answer has not stored, or has passed over a row.
   package fileprivate(set) var hasGainedProperties: Bool = false
   /// In pieces, so that a longer list shares the rows of the shorter.
   fileprivate var pieces: [[StoredRow<Model>]] = []
@@ -61,7 +61,8 @@ extension StoredResources {
       let reader = ObjectReader(transaction)
       listed.pieces.append(StoredRow.rows(try reader.objects(keys: members.map(\.key), as: Model.self)))
       listed.hasGainedProperties =
-        listed.hasGainedProperties || reader.hasMetNewKeys || reader.hasMet(anyOf: record.unfilled)
+        try listed.hasGainedProperties || reader.hasMetNewKeys || reader.hasMet(anyOf: record.unfilled)
+        || reader.hasMetUnreadableRows || transaction.newProperties.exist(in: catalog.type(of: Model.self))
       version.lastPosition = last.position
     }
     listed.version = transaction.connectedRows.isEmpty ? version : nil

@@ -62,7 +62,7 @@ final class StoreJob: Sendable {
 
   func run(in transaction: StoreTransaction) throws {
     do {
-      try transaction.perform(body)
+      try StoredUserInfo.using(transaction.catalog.userInfo) { try transaction.perform(body) }
     } catch {
       if !transaction.needsWriter { throw error }
     }

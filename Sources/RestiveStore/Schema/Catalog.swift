@@ -10,7 +10,13 @@ final class Catalog: Sendable {
     var idleCodings: [TypeMap] = []
   }
 
+  /// What the models get as `userInfo`.
+  let userInfo: [CodingUserInfoKey: any Sendable]
+  /// The keys of the nested values in the objects that have been written.
+  let nestedKeys: Locked<NestedKeys> = Locked(NestedKeys())
   private let state: Locked<State> = Locked(State())
+
+  init(userInfo: [CodingUserInfoKey: any Sendable] = [:]) { self.userInfo = userInfo }
 
   func table<Model: Storable>(for model: Model.Type) throws -> ModelTable<Model> {
     let id = ObjectIdentifier(model)
@@ -138,6 +144,10 @@ final class EntityType: Sendable {
   let declaredColumns: Set<String>
   /// Whether the file has been found to have no rule that this type has given up.
   let hasSettledRules: Locked<Bool> = Locked(false)
+  /// Whether a read has met a row that does not decode, since a sync last started afresh.
+  let hasUnreadableRows: Locked<Bool> = Locked(false)
+  /// Whether the file has been found to know every key that this type, and all that it holds, asks for.
+  let isSurveyed: Locked<Bool> = Locked(false)
   /// In the order of their versions.
   let migrations: [StoreMigration.Step]
   let hasConnections: Bool

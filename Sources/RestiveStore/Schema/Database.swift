@@ -17,6 +17,8 @@ final class Database {
   var ensured: Set<String> = []
   /// `nil` until ``ResourceTables`` has looked.
   var hasResourceTables: Bool?
+  /// How many of the catalog's nested keys the file is known to record.
+  var recordedNestedKeys: Int = 0
   /// The tables that are in line with their types' declarations.
   var prepared: TypeMap = TypeMap()
 
@@ -106,6 +108,7 @@ final class Database {
     prepared = TypeMap()
     ensured = []
     hasResourceTables = nil
+    recordedNestedKeys = 0
     knownRelations = nil
     knownSummary = nil
     knownDerivation = nil
@@ -174,7 +177,25 @@ final class Database {
       "UPDATE restive_tables SET declaration = ?, is_stale = ? WHERE id = ?",
       [.text(declaration.text), SQLValue(!declaration.stale.isEmpty), .integer(table.id)])
     table.declaration = declaration
-    // Reading connections look at a table again only when the schema has changed.
+    try alertReaders()
+  }
+
+  /// Drops relations, with their lists of links.
+  func unrelate(_ dropped: [Relation]) throws {
+    guard !dropped.isEmpty else { return }
+    try links.flush()
+    for relation in dropped {
+      for name in ["restive_links", "restive_staged_links"] {
+        try connection.run("DELETE FROM \(name) WHERE relation = ?", [.integer(relation.id)])
+      }
+      try connection.run("DELETE FROM restive_relations WHERE id = ?", [.integer(relation.id)])
+    }
+    try reloadRelations()
+    try alertReaders()
+  }
+
+  /// Reading connections look at a table again only when the schema has changed.
+  private func alertReaders() throws {
     try connection.runScript("CREATE VIEW restive_stale AS SELECT 1; DROP VIEW restive_stale")
   }
 

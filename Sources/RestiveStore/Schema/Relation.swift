@@ -26,6 +26,10 @@ struct Relation {
 
   /// Whether it holds ids, not local keys.
   var isReference: Bool { kind == .reference || kind == .embeddedReference }
+  /// Whether a cell is nothing but local keys.
+  var holdsKeys: Bool { kind == .toOne || kind == .toMany }
+  /// Whether a cell is JSON, whose markers say what each link is.
+  var isEmbedded: Bool { kind == .embedded || kind == .embeddedReference }
   /// Whether a cell can hold several targets, which `restive_links` then lists.
   var isListed: Bool { kind != .toOne && kind != .reference }
 

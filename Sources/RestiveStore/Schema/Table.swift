@@ -62,6 +62,11 @@ final class Table: InsertHolder {
     for name in names.compactMap(\.[0].text) { note(slots.slot(named: name)) }
   }
 
+  /// The columns that hold local keys. Only the latest relation of each counts, since format 1 kept earlier ones.
+  var keySlots: [Int] {
+    relations.filter { own in own.holdsKeys && relations.last { $0.slot == own.slot }?.id == own.id }.map(\.slot)
+  }
+
   var isStandIn: Bool { id == 0 }
   var columnNames: [String] { columns.map(slots.name(of:)) }
   /// The order of ids, which the identity index serves.

@@ -99,7 +99,9 @@ struct ComputedColumns: TransactionFace {
     _ rows: [TableRow], as model: Model.Type, _ body: (TableRow, TableRow, _ isDerived: Bool) throws -> Void
   ) throws {
     try transaction.checkCancellation()
-    let (reader, encoder) = (ObjectReader(transaction, for: .indexing), GraphEncoder(catalog: catalog))
+    let (reader, encoder) = (
+      ObjectReader(transaction, for: .indexing), GraphEncoder(catalog: catalog, checksReadBack: false)
+    )
     let (table, coding) = (try table(for: model), try encoder.coding(for: model))
     for row in rows {
       let encoded: EncodedRow

@@ -14,7 +14,11 @@ final class GraphWriter {
     @exclusivity(unchecked) fileprivate var relations: [KnownRelation] = []
     @exclusivity(unchecked) fileprivate var unknownColumns: UnknownColumns?
 
+    /// The columns that held local keys when the write began.
+    @exclusivity(unchecked) fileprivate var keySlots: [Int]
+
     fileprivate init(_ table: Table, wasEmpty: Bool) {
+      keySlots = table.keySlots
       self.table = table
       self.wasEmpty = wasEmpty
     }
@@ -66,6 +70,7 @@ final class GraphWriter {
   func tally(for type: EntityType) throws -> Tally {
     for index in types.indices where types[index] === type { return tallies[index] }
     let table = try transaction.table(for: type)
+    try transaction.newProperties.noteWrittenKeys()
     let tally = Tally(table, wasEmpty: try places.count > 32 && table.isEmpty)
     tallies.append(tally)
     types.append(type)
@@ -113,11 +118,19 @@ final class GraphWriter {
     }
     if row.isDerived { try transaction.database.noteDerives(tally.table) }
     var cells = row.cells
+    for slot in tally.keySlots where !cells[slot].isNull && row.plainSlots.contains(slot) {
+      try LinkChanges(transaction: transaction).prepare(slot, of: type, for: nil)
+      tally.keySlots.removeAll { $0 == slot }
+    }
     for (slot, link) in row.links {
       func relate(to target: EntityType, _ kind: Relation.Kind, isRequired: Bool = false) throws {
         let relation = KnownRelation(slot: slot, target: ObjectIdentifier(target), kind: kind, isRequired: isRequired)
         guard !tally.relations.contains(relation) else { return }
         let target = try self.tally(for: target).table
+        if !tally.table.relations.contains(where: { $0.slot == slot && $0.kind == kind && $0.target == target.name }) {
+          try LinkChanges(transaction: transaction).prepare(slot, of: type, for: kind)
+          tally.relations = []
+        }
         try transaction.database.relate(
           tally.table, slot: slot, to: target, kind: kind, isRequired: isRequired)
         tally.relations.append(relation)

@@ -1,0 +1,60 @@
+import RestiveMapping
+
+/// Where a row that is being decoded lies among those of one read.
+struct RowPlace {
+  let reader: ObjectReader
+  /// The rows that were read along with this one, whose links are loaded together.
+  let batch: RowBatch
+  let kinds: LinkKinds
+  /// Whether links are left empty, because the row lies inside itself or too deep.
+  let isShallow: Bool
+}
+
+/// Decodes rows of one type, and keeps what it learns about the type from one row to the next.
+///
+/// A cell is first offered only as the kind that it is, so that a type which tries one kind after another gets text
+/// as text. If the type finds no use for it so, the row is decoded again with that cell converted.
+final class RowReading {
+  enum Source {
+    case stored(RowPlace)
+    /// The row has not been written. This reads its nested values, and what stands in for its links.
+    case trial(StoredJSON)
+  }
+
+  let cursor: ColumnCursor
+  let dates: StoredDates = StoredDates()
+  /// The key that was asked for last in the row that failed last.
+  private(set) var failedKey: String = ""
+  private let model: any Storable.Type
+  @exclusivity(unchecked) private var converting: SlotSet = SlotSet()
+  private var defaults: [String: Any?] = [:]
+
+  init(_ type: EntityType, cursor: ColumnCursor) {
+    model = type.model
+    self.cursor = cursor
+  }
+
+  @inline(__always)
+  func model<Model: Decodable>(from cells: Cells, _ source: Source) throws -> Model {
+    var converting = converting
+    while true {
+      let decoder = RowDecoder(cells, source, reading: self, converting: converting)
+      do {
+        let model = try dates.reading { try Model(from: decoder) }
+        if decoder.refused.isEmpty || decoder.unsettled.isEmpty { return model }
+      } catch {
+        failedKey = decoder.lastKey
+        if decoder.refused.isEmpty || error is CancellationError { throw error }
+      }
+      self.converting = self.converting.union(decoder.unsettled)
+      converting = converting.union(decoder.unsettled.isEmpty ? decoder.refused : decoder.unsettled)
+    }
+  }
+
+  /// What the mapping declares for a property that rows from before an update of the app lack.
+  func declaredDefault<Value>(for key: String) -> Value? {
+    let value = defaults[key] ?? model.declaredDefault(for: key, as: Value.self).map { $0 as Any }
+    defaults[key] = .some(value)
+    return value.flatMap { $0 as? Value }
+  }
+}

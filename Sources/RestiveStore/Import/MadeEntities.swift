@@ -1,0 +1,64 @@
+import RestiveMapping
+
+/// The entities in a value that a transform has made, at any depth.
+struct MadeEntities {
+  /// An entity comes after those nested in it.
+  private(set) var entities: [(entity: any Storable, isNested: Bool)] = []
+
+  init(in value: any Encodable) throws { try collect(in: value, depth: 0) }
+
+  private mutating func collect(in value: any Encodable, depth: Int) throws {
+    guard depth < MappingError.depthLimit else { return }
+    var found: [any Storable] = []
+    let links = EmbeddedLinkWriter { link in
+      if let entity = link as? any Storable { found.append(entity) }
+      return .null
+    }
+    // A value that cannot be encoded cannot be stored either, which is reported if that is tried.
+    _ = withExtendedLifetime(links) { try? StoredJSON(links: links).value(of: value) }
+    for entity in found {
+      try collect(in: EntityContents(entity: entity), depth: depth + 1)
+      entities.append((entity, depth > 0))
+    }
+  }
+}
+
+extension MadeEntities {
+  /// The part of a payload that a transform was given. It tells which properties of a made entity are news.
+  struct Sources {
+    private let root: JSONValue
+    /// For each number and text, the first object that has it as a member, or as its `id`.
+    private var holders: [String: JSONValue] = [:]
+
+    init(_ root: JSONValue) {
+      self.root = root
+      var pending = [root]
+      while let value = pending.popLast() {
+        for (key, member) in value.members ?? [] {
+          guard let text = member.scalarText?.lowercased(), !member.isNull else { continue }
+          if key == "id" || holders[text] == nil { holders[text] = value }
+        }
+        pending += value.members?.map(\.value) ?? value.array ?? []
+      }
+    }
+
+    /// The properties that have a value, and the empty ones whose key the entity's object has. It is `nil` for an
+    /// entity that was made of its id alone.
+    func mentions<Model: Storable>(of model: Model, isNested: Bool) throws -> PropertySet? {
+      let links = EmbeddedLinkWriter { _ in true }
+      let json = StoredJSON(links: links)
+      let (id, own) = try withExtendedLifetime(links) {
+        (try json.value(of: model.id), try json.value(of: EntityContents(entity: model)))
+      }
+      let source = id.scalarText.flatMap { holders[$0.lowercased()] } ?? (isNested ? nil : root)
+      guard let given = source?.members?.map({ Self.folded($0.key) }) else { return nil }
+      let filled = (own.members ?? []).filter { ![.null, "", 0, false, []].contains($0.value) }.map(\.key)
+      let named = (json.keysWritten[StoredJSON.lastingName(of: EntityContents.self)] ?? []).filter {
+        given.contains(Self.folded($0))
+      }
+      return PropertySet(named.union(filled).filter { !Model.isLocal($0) || given.contains(Self.folded($0)) })
+    }
+
+    private static func folded(_ key: String) -> String { key.lowercased().filter { $0 != "_" && $0 != "-" } }
+  }
+}
