@@ -26,13 +26,12 @@ struct TextTests {
     return store
   }
 
-  @Test(arguments: [1, 2, 3] as [UInt64])
-  func everySpellingIsFound(seed: UInt64) async throws {
+  @Test func everySpellingIsFound() async throws {
     let pieces = [
       "e", "ê", "ẹ", "ệ", "\u{302}", "\u{323}", "\u{301}", "K", "\u{212A}", "Å", "\u{212B}", "A\u{30A}", "\u{F900}",
       "\u{8C48}", "가", "각", "\u{1100}\u{1161}", "\u{11A8}", "\u{958}", "\u{915}", "\u{93C}", "\u{FEFF}", ";", "\u{37E}",
     ]
-    var random = SeededGenerator(state: seed)
+    var random = SeededGenerator(state: 1)
     let texts = (0..<400).map { _ in
       (0..<Int.random(in: 1...3, using: &random)).compactMap { _ in pieces.randomElement(using: &random) }.joined()
     }

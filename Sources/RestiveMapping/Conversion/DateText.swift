@@ -9,7 +9,11 @@ enum DateText {
   /// Text with no zone of its own is in `zone`.
   static func parse(_ text: String, in zone: TimeZone = .gmt) -> Date? {
     var text = text.trimmingCharacters(in: .whitespacesAndNewlines)
-    if text.utf8.allSatisfy(\.isDigit), looksLikeCalendarDigits(text) { return compact(text)?.date(in: zone) }
+    let whole = String(decoding: text.utf8.prefix(while: \.isDigit), as: UTF8.self)
+    if whole == text || text.utf8.dropFirst(whole.utf8.count).first == UInt8(ascii: "."), looksLikeCalendarDigits(whole)
+    {
+      return whole == text ? compact(text)?.date(in: zone) : nil
+    }
     if let seconds = text.withUTF8({ NumberText($0)?.double }) { return Date(checkedEpochSeconds: seconds) }
     guard text.hasPrefix("/Date("), text.hasSuffix(")/") else {
       return (ISO8601.reading(of: text) ?? HTTPDate.reading(of: text) ?? WrittenDate.reading(of: text))?.date(in: zone)
@@ -25,8 +29,11 @@ enum DateText {
   ///
   /// Pointer invariant: `digits` is not kept.
   static func parse(number digits: UnsafeBufferPointer<UInt8>) -> Date? {
-    if digits.count == 8 || digits.count == 12, digits.allSatisfy(\.isDigit),
-      compact(String(decoding: digits, as: UTF8.self)) != nil
+    // A day from a column of floating-point numbers ends in ".0".
+    let isWhole = digits.count > 2 && digits[digits.count - 2] == UInt8(ascii: ".") && digits.last == UInt8(ascii: "0")
+    let whole = digits.prefix(isWhole ? digits.count - 2 : digits.count)
+    if whole.count == 8 || whole.count == 12, whole.allSatisfy(\.isDigit),
+      compact(String(decoding: whole, as: UTF8.self)) != nil
     {
       return nil
     }

@@ -6,16 +6,22 @@ import Foundation
 /// seeks, whatever the size of the table and however many spellings there could be.
 struct IndexedSpellings {
   private typealias Scalars = ArraySlice<Unicode.Scalar>
+  private typealias Composites = [Unicode.Scalar: [(scalar: Unicode.Scalar, parts: Scalars)]]
+
+  /// The other spellings that ASCII has, as "K" has in the kelvin sign. They spare it the making of `composites`.
+  private static let twins: Composites = [
+    "K": [("\u{212A}", ["K"])], ";": [("\u{37E}", [";"])], "`": [("\u{1FEF}", ["`"])],
+  ]
 
   /// Each scalar that has a canonical decomposition, under the first scalar of that.
-  private static let composites: [Unicode.Scalar: [(scalar: Unicode.Scalar, parts: Scalars)]] = {
+  private static let composites: Composites = {
     // All lie in the first two planes, or among the compatibility ideographs.
     let candidates = [0xC0..<0x20000, 0x2F800..<0x30000 as Range<UInt32>].joined().compactMap(Unicode.Scalar.init)
       .filter {
         $0.properties.age != nil && $0.properties.generalCategory != .privateUse && !$0.properties.isUnifiedIdeograph
       }
     let list = String(String.UnicodeScalarView(candidates.flatMap { [$0, "\n"] }))
-    var composites: [Unicode.Scalar: [(scalar: Unicode.Scalar, parts: Scalars)]] = [:]
+    var composites: Composites = [:]
     for (scalar, parts) in zip(candidates, decomposed(list).split(separator: "\n", omittingEmptySubsequences: false)) {
       guard let first = parts.first, first != scalar else { continue }
       composites[first, default: []].append((scalar, Scalars(Array(parts))))
@@ -36,7 +42,7 @@ struct IndexedSpellings {
     probe = "SELECT 1 FROM \(table.name.quoted) WHERE \(Self.range(of: table.column(slot))) LIMIT 1"
   }
 
-  /// Whether a text has just one spelling. Three characters of ASCII have a twin elsewhere, as "K" has in the kelvin.
+  /// Whether a text has just one spelling.
   static func isSole(_ text: String) -> Bool {
     text.utf8.allSatisfy { $0 < 0x80 && $0 != UInt8(ascii: "K") && $0 != UInt8(ascii: ";") && $0 != UInt8(ascii: "`") }
   }
@@ -52,12 +58,13 @@ struct IndexedSpellings {
 
   private func find(_ text: String, isPrefix: Bool) throws -> [String] {
     guard !Self.isSole(text) else { return [text] }
+    let composites = text.utf8.allSatisfy { $0 < 0x80 } ? Self.twins : Self.composites
     var found: [String] = []
     var open: [(spelled: String, rest: Scalars)] = [("", Self.decomposed(text))]
     while var (spelled, rest) = open.popLast() {
       // A longer text may have more marks on the prefix's last letter, in any order.
       while !(isPrefix ? rest.allSatisfy { Self.rank($0) > 0 } : rest.isEmpty) {
-        let steps = Self.steps(into: rest, isPrefix: isPrefix)
+        let steps = Self.steps(into: rest, among: composites, isPrefix: isPrefix)
         guard steps.count == 1 else {
           for step in steps {
             let longer = spelled + String(step.scalar)
@@ -74,7 +81,9 @@ struct IndexedSpellings {
   }
 
   /// The scalars that a spelling of `rest` can begin with, each with what it leaves to spell.
-  private static func steps(into rest: Scalars, isPrefix: Bool) -> [(scalar: Unicode.Scalar, rest: Scalars)] {
+  private static func steps(into rest: Scalars, among composites: Composites, isPrefix: Bool) -> [(
+    scalar: Unicode.Scalar, rest: Scalars
+  )] {
     let marks = Set(rest.prefix { rank($0) > 0 })
     var steps: [(scalar: Unicode.Scalar, rest: Scalars)] = []
     for first in marks.isEmpty ? Set(rest.prefix(1)) : marks {
