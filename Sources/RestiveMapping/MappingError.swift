@@ -48,6 +48,8 @@ public struct MappingError: Error, CustomStringConvertible, LocalizedError {
   public let underlying: (any Error)?
 
   private let reason: String
+  /// Whether it only says that the payload has too little of an object that a reference leads to.
+  package var isAboutReferent: Bool = false
   /// The request that the payload belongs to, as "GET url", and its response.
   package var exchange: (summary: String, response: (any Sendable)?)?
 
@@ -79,4 +81,9 @@ public struct MappingError: Error, CustomStringConvertible, LocalizedError {
     error.path = path.isEmpty || path.hasPrefix("[") ? step + path : "\(step).\(path)"
     return error
   }
+}
+
+extension [MappingError] {
+  /// Those skips that leave a gap. A referenced object that is not stored leaves none: asking again would give no more.
+  package var ofRecords: [MappingError] { filter { !$0.isAboutReferent } }
 }

@@ -48,7 +48,7 @@ extension APIConventions {
           throw PagingError(
             .invalidLink, "\(page.response.request): \"\(keyPath)\" is not a link. Set the conventions' paging.")
         }
-        return try page.request(following: url)
+        return try page.get(url)
       }
       return nil
     }

@@ -58,6 +58,9 @@ public struct APIEnvelope: Sendable {
   /// The key paths of the lists that links lead into.
   var linkedLists: [String] { sideLoads.map(\.keyPath) + (holdsResources ? ["included"] : []) }
 
+  /// The key paths of the lists whose objects each tell their type.
+  var mixedLists: [String] { sideLoads.filter { $0.type == nil }.map(\.keyPath) + (holdsResources ? ["included"] : []) }
+
   var hasLinks: Bool { holdsResources || !sideLoads.isEmpty }
 
   private func adding(_ sideLoad: SideLoad) -> APIEnvelope {

@@ -62,9 +62,12 @@ public struct CollectionScope: APIComponent {
   }
 
   /// `arguments` are those of the path, or `nil` if that does not match.
-  fileprivate func match<Model>(_ listing: ListingRequest, arguments: [String: String]?) throws -> MatchedScope<Model>?
+  fileprivate func match<Model>(_ listing: ListingRequest, arguments: [String: String]?, by defaults: WireDefaults)
+    throws -> MatchedScope<Model>?
   {
-    guard try listing.body == body?.json(), listing.method == (body == nil ? .get : .post) else { return nil }
+    guard try listing.body == body?.spelled(by: defaults).json(), listing.method == (body == nil ? .get : .post) else {
+      return nil
+    }
     var (values, unmatched) = (arguments ?? [:], listing.url.queryItems)
     for item in pattern.queryItems {
       guard
@@ -112,7 +115,9 @@ extension APISnapshot {
     let candidates =
       related.reversed().map { ($0, nil) } + patterns(base: base).scopes.matches(listing.url).map { ($0, Optional($1)) }
     for (scope, arguments) in candidates {
-      if let matched: MatchedScope<Model> = try scope.match(listing, arguments: arguments) { return matched }
+      if let matched: MatchedScope<Model> = try scope.match(listing, arguments: arguments, by: defaults) {
+        return matched
+      }
     }
     return nil
   }

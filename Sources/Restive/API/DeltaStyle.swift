@@ -12,7 +12,7 @@ public struct DeltaStyle: Sendable, Hashable {
   /// `nil` for a link, which is the whole request.
   let parameter: String?
 
-  /// Sends the server's time when the last sync began, in ISO 8601.
+  /// Sends the server's time when the last sync began, in ISO 8601 unless ``APIConventions/dates`` is set.
   public static func time(parameter: String) -> Self { Self(source: .time, parameter: parameter) }
 
   /// Sends a token from the body of the last page that had one, such as Google's `nextSyncToken`.
@@ -29,6 +29,9 @@ public struct DeltaStyle: Sendable, Hashable {
   }
 
   /// Sends the greatest value that any record had under a key, as the server spelled it: a number, a date or text.
+  ///
+  /// A time shows that its record changed during the walk, and the mark allows for that. A counter does not, so have
+  /// the server list by it in ascending order, or a change on a page that has gone by can be missed.
   public static func greatest(_ key: String, parameter: String) -> Self {
     Self(source: .greatest(key: key), parameter: parameter)
   }

@@ -6,7 +6,8 @@ public struct MappedResponse<Value: Sendable>: Sendable {
   public var response: RESTResponse
   /// What each descriptor read.
   public var result: MappingResult = MappingResult()
-  /// The list elements that tolerant mapping dropped or, for a DELETE, why its answer could not be read.
+  /// The list elements that tolerant mapping dropped, the referenced objects that had too little to be stored or, for
+  /// a DELETE, why its answer could not be read.
   public var skipped: [MappingError] = []
 
   func with<Other>(_ value: Other) -> MappedResponse<Other> {

@@ -45,9 +45,20 @@ public struct PageContext: Sendable {
     return try value(at: [path, index, keyPath].filter { !$0.isEmpty }.joined(separator: "."))
   }
 
+  /// Whether a flag says that this page is the last. One that is missing says nothing.
+  func saysNoMore(at keyPath: String) throws -> Bool { try valueBesideRecords(at: keyPath)?.isSomething == false }
+
+  /// In a bare list a key path collects the properties of the records. If none has it, it is absent.
+  private func valueBesideRecords(at keyPath: String) throws -> JSONValue? {
+    let value = try value(at: keyPath)
+    return try value?.array?.allSatisfy(\.isNull) == true && document?.outline(at: "") == .list ? nil : value
+  }
+
   /// The text of a cursor or link, or `nil` if there is none.
   func pointer(at keyPath: String) throws -> String? {
-    guard let value = try value(at: keyPath)?.withoutAttributes, ![.null, "", false].contains(value) else { return nil }
+    guard let value = try valueBesideRecords(at: keyPath)?.withoutAttributes, ![.null, "", false].contains(value) else {
+      return nil
+    }
     guard let text = value.scalarText else {
       throw PagingError(
         .invalidLink, "\(response.request): \"\(keyPath)\" is not text or a number. Check the key path.")

@@ -5,6 +5,15 @@ extension Pagination {
     pointing(by: parameter) { $0.header(name).map { JSONValue($0) } }
   }
 
+  /// Sends a cursor from the body back until a flag says that no more follows, for a server whose last page has a
+  /// cursor too.
+  public static func cursor(at keyPath: String, parameter: String, hasMoreAt hasMore: String) -> Self {
+    pointing(by: parameter) { page in
+      guard try !page.saysNoMore(at: hasMore), try page.pointer(at: keyPath) != nil else { return nil }
+      return try page.value(at: keyPath)
+    }
+  }
+
   /// Sends a cursor from a header back in a header of the request, until it is absent or empty.
   public static func cursor(header name: String, requestHeader: String) -> Self {
     custom { page in
@@ -25,8 +34,7 @@ extension Pagination {
   /// - Returns: The style.
   public static func lastID(parameter: String, key: String = "id", hasMoreAt hasMore: String? = nil) -> Self {
     pointing(by: parameter) { page in
-      // A flag that is missing says nothing, so the walk goes on.
-      guard page.recordCount > 0, try hasMore.flatMap(page.value(at:))?.isSomething != false else { return nil }
+      guard page.recordCount > 0, try hasMore.map(page.saysNoMore(at:)) != true else { return nil }
       guard let id = try page.valueOfLastRecord(at: key)?.withoutAttributes, id.scalarText != nil, !id.isNull else {
         throw PagingError(.invalidLink, "\(page.response.request): The last record has no \"\(key)\". Check the key.")
       }

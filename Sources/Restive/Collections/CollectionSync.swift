@@ -25,11 +25,11 @@ struct CollectionSync<Model: Storable> {
     }
     self.list = list
     self.call = call
-    self.request = request
+    self.request = try call.api.spelled(request)
     self.style = style
     _ = try call.pipeline.requireStore(for: "A sync")
     context = call.context(for: request.options)
-    url = try context.client.location(of: request)
+    url = try context.client.location(of: self.request)
   }
 
   private var options: SyncOptions { context.options.sync }
@@ -64,7 +64,9 @@ struct CollectionSync<Model: Storable> {
   private func changes(since mark: String, by delta: DeltaStyle) async throws -> Listing<Model>? {
     var (request, style) = (request, style)
     if let parameter = delta.parameter {
-      try request.set(parameter, to: JSONValue(mark), inBody: style.sendsInBody)
+      let time = delta.source == .time && call.api.conventions.dates != nil ? ISO8601.parse(mark) : nil
+      let value = try time.map { try JSONValue(encoding: $0, defaults: call.api.defaults) } ?? JSONValue(mark)
+      try request.set(parameter, to: value, inBody: style.sendsInBody)
     } else {
       request = request.following(try AbsoluteURL(url.restoringItsSecrets(in: mark), relativeTo: nil), from: url)
       // The link is a whole request already, which a numbered style would only spoil.

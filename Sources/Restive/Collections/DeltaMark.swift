@@ -51,11 +51,17 @@ struct DeltaMark: Sendable {
     case .header: return first?.scalarText
     case .greatest:
       // A record that changed during the walk may hide an earlier change on a page that had already gone by.
-      let date = greatest?.string.flatMap(ISO8601.parse)
-      let isFromTheWalk = date.flatMap { date in startTime.map { date > $0 } } ?? false
+      let isFromTheWalk = greatest.flatMap { value in startTime.map { Self.isTime(value, after: $0) } } ?? false
       let values = [isFromTheWalk ? first : greatest, former.map { JSONValue($0) }]
       return try Self.greatest(of: values.compactMap(\.self))?.scalarText
     }
+  }
+
+  /// A number counts as a time if it is one of the day after `start`, in seconds since 1970 or a part of those.
+  private static func isTime(_ value: JSONValue, after start: Date) -> Bool {
+    guard let text = value.scalarText else { return false }
+    guard let number = Double(text) else { return ISO8601.parse(text).map { $0 > start } ?? false }
+    return [1, 1e3, 1e6, 1e9].contains { (0..<86_400).contains(number / $0 - start.timeIntervalSince1970) }
   }
 
   private static func greatest(of values: [JSONValue]) throws -> JSONValue? {

@@ -7,7 +7,7 @@ struct EventChange<Model: Storable>: Sendable {
   func merge(with steps: [any CommitStep]) async throws -> [MappingError] {
     let answer = try await call.read(arrival, onto: [Model]?.none)
     if answer.entities == nil, answer.skipped.isEmpty { try requireEmptyList() }
-    return try await call.commit(answer, steps, returnsValue: false).skipped
+    return try await call.commit(answer, steps, returnsValue: false).skipped.ofRecords
   }
 
   /// Deletes the objects, of which the event needs to give only the ids. Nothing is ever skipped.

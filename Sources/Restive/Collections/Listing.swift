@@ -23,7 +23,10 @@ struct Listing<Model: Storable>: Sendable {
   private var gap: String?
   /// The sign that the first page was not the collection's.
   private var backwardSign: String?
+  private var firstSigns: PagingSigns?
   private var lastSigns: PagingSigns?
+  /// Whether the last page was only an error status that says so.
+  private var endsPastTheEnd: Bool = false
   private var tombstones: Int = 0
 
   /// What one page adds.
@@ -37,6 +40,7 @@ struct Listing<Model: Storable>: Sendable {
     var signs: PagingSigns?
     var mark: DeltaMark?
     var wasOvertaken: Bool = false
+    var isPastTheEnd: Bool = false
   }
 
   /// Fetches each page as soon as the one before has been read, while that one commits. They commit in order.
@@ -88,7 +92,10 @@ struct Listing<Model: Storable>: Sendable {
       return .incomplete(because: "The server has \(total) records, and the listing had \(distinct).")
     }
     if let backwardSign { return .incomplete(because: "\"\(backwardSign)\" says that the listing began midway.") }
-    guard let sign = lastSigns?.more(after: summary.received, pages: pageCount) else { return nil }
+    let signs = (lastSigns ?? .none).counting(from: firstSigns)
+    guard let sign = signs.more(after: summary.received, pages: pageCount - (endsPastTheEnd ? 1 : 0)) else {
+      return nil
+    }
     return .incomplete(
       because:
         "\"\(sign)\" says that more follows, which the paging style did not fetch. Name the server's style or, if "
@@ -113,7 +120,9 @@ struct Listing<Model: Storable>: Sendable {
     age = max(age, page.arrival.response.age)
     gap = gap ?? page.gap
     backwardSign = backwardSign ?? page.backwardSign
+    firstSigns = firstSigns ?? page.signs
     lastSigns = page.signs
+    endsPastTheEnd = page.isPastTheEnd
     if let offered = page.mark { try mark?.add(offered) }
   }
 
@@ -132,13 +141,13 @@ struct Listing<Model: Storable>: Sendable {
         deletions = try ListedDeletions(in: answer)
       }
       let isOnlyPage = position.number == 1 && facts.next == nil && answer.context.options.sync.deltaStyle == nil
-      let sweeps = isOnlyPage ? try answer.orphanSweeps(of: answer.plan.otherLists) : []
+      let sweeps = isOnlyPage ? try answer.orphanSweeps(of: answer.plan.otherLists) { facts } : []
       await beforeCommit(facts)
       let steps: [(any CommitStep)?] = [answer.entities == nil ? nil : tally, deletions, keeper?.step(for: facts)]
       return steps.compactMap(\.self) + sweeps
     }
     guard var page else { throw CancellationError() }
-    page.summary.skipped = stored.page.skipped.count
+    page.summary.skipped = stored.page.skipped.ofRecords.count
     page.summary.deleted = deletions?.count ?? 0
     guard let imported = tally.summary.withLock({ $0 }) else { return page }
     page.summary.inserted = imported.inserted(Model.self)
@@ -157,7 +166,8 @@ struct Listing<Model: Storable>: Sendable {
   private static func describe(_ answer: Answer<[Model]>, _ facts: PageFacts, at position: PagePosition) throws -> Page
   {
     var page = Page(arrival: answer.arrival, summary: SyncSummary(received: facts.recordCount, total: facts.total))
-    guard !position.isPastTheEnd(answer.response) else { return page }
+    page.isPastTheEnd = position.isPastTheEnd(answer.response)
+    guard !page.isPastTheEnd else { return page }
     let (list, status) = (answer.plan.ownList, answer.response.status)
     if list.count == nil || (status != 200 && status != 206) {
       page.gap = "Page \(position.number) (status \(status)) has no list where the type is read from."

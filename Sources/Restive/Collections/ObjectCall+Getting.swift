@@ -4,8 +4,8 @@ struct KeptAnswer<Value: Sendable> {
   let validatorKey: String?
   /// The steps for a 304, or `nil` if that 304 will not do.
   let afterConfirmation: (RESTResponse) -> [any CommitStep]?
-  /// The steps for an answer with a body, and whether no further page is known to follow it.
-  let afterReading: (Answer<Value>) throws -> (steps: [any CommitStep], isWhole: Bool)
+  /// The steps for an answer with a body, and what it says as a page, if it is one.
+  let afterReading: (Answer<Value>) throws -> (steps: [any CommitStep], facts: PageFacts?)
 }
 
 extension ObjectCall {
@@ -39,7 +39,15 @@ extension ObjectCall {
     let answer = try await read(arrival, onto: target)
     let keeping = try arrival.namingItsErrors { try kept?.afterReading(answer) }
     let lists = (shape?.isList == true ? [answer.plan.ownList] : []) + answer.plan.otherLists
-    var steps = keeping?.isWhole == false ? [] : try answer.orphanSweeps(of: lists)
+    var steps =
+      keeping?.facts?.isWholeCollection == false
+      ? []
+      : try answer.orphanSweeps(of: lists) {
+        // A call that names no style still gets only a page from an API that pages.
+        let sent = request.open.request
+        return keeping?.facts
+          ?? (try? api.conventions.paging.facts(of: answer, at: PagePosition(request: sent, path: sent.path)))
+      }
     if let step = revalidation?.step(for: answer) { steps.append(step) }
     return try await commit(answer, steps + (keeping?.steps ?? []))
   }

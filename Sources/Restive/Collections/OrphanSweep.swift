@@ -18,7 +18,7 @@ final class OrphanSweep<Model: Storable>: CommitStep {
 
   func run(in commit: Commit) throws {
     // A record that was dropped without a name may be any of the rows.
-    let hasGap = commit.imported?.hasUnidentifiedSkips ?? (commit.outcome?.skipped.isEmpty == false)
+    let hasGap = commit.imported?.hasUnidentifiedSkips ?? (commit.outcome?.skipped.ofRecords.isEmpty == false)
     guard !hasGap else { return }
     let seen = seen ?? commit.imported?.seen(Model.self) ?? KeySet()
     let counts = try commit.transaction.imports.deleteOrphans(in: query, seen: seen, since: commit.stamp, age: age)
@@ -28,19 +28,24 @@ final class OrphanSweep<Model: Storable>: CommitStep {
 
 extension Answer {
   /// The deletion of orphans, for each of these lists that is the whole of a scoped collection.
-  func orphanSweeps(of lists: [AnswerList]) throws -> [any CommitStep] {
+  ///
+  /// `facts` gives what the paging style makes of the answer, or `nil` if it cannot read it.
+  func orphanSweeps(of lists: [AnswerList], facts: () -> PageFacts?) throws -> [any CommitStep] {
     guard context.store != nil, context.options.deletesOrphans, response.status == 200 else { return [] }
     return try lists.compactMap { list in
       guard list.count != nil, let type = list.type as? any Storable.Type else { return nil }
-      return try orphanSweep(of: list, type)
+      return try orphanSweep(of: list, type, facts)
     }
   }
 
-  private func orphanSweep<Model: Storable>(of list: AnswerList, _ type: Model.Type) throws -> (any CommitStep)? {
+  private func orphanSweep<Model: Storable>(of list: AnswerList, _ type: Model.Type, _ facts: () -> PageFacts?) throws
+    -> (any CommitStep)?
+  {
     let request = ListingRequest(
       url: response.request.location, method: response.request.method, routing: context.options.routing)
     guard let scope = try context.api.scope(of: type, for: request, base: context.client.base) else { return nil }
     if !scope.isWhole {
+      guard let facts = facts(), facts.next == nil, facts.total ?? 0 <= list.count ?? 0 else { return nil }
       let signs = plan.pagingSigns(around: list)
       guard signs.more(after: list.count ?? 0) == nil, signs.backward == nil else { return nil }
     }

@@ -39,11 +39,18 @@ struct PageFacts: Sendable {
   var pageCount: Int?
   var fullSize: Int?
   var next: PagePosition?
+
+  /// Whether this page, being the first, is all there is.
+  var isWholeCollection: Bool { next == nil && recordCount >= total ?? 0 }
 }
 
 extension Pagination {
   /// The position of a page that can be reached without those before it.
-  func position(of number: Int, from request: RESTRequest, fullSize: Int? = nil) throws -> PagePosition {
+  func position(of number: Int, from request: RESTRequest, by api: APISnapshot, fullSize: Int? = nil) throws
+    -> PagePosition
+  {
+    // A style rewrites the body and a stored list keeps the query, and both lose the types that conventions go by.
+    let request = try api.spelled(request)
     let size = fullSize ?? pageSize
     let (offset, overflows) = (number - 1).multipliedReportingOverflow(by: size ?? 0)
     guard number == 1 || (jump != nil && (size != nil || !countsRecords) && !overflows) else {

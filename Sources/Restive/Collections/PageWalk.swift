@@ -9,7 +9,7 @@ struct PageWalk: Sendable {
   init(from request: RESTRequest, using style: Pagination, in call: ObjectCall) throws {
     self.call = call
     self.style = style
-    upcoming = try style.position(of: 1, from: request)
+    upcoming = try style.position(of: 1, from: request, by: call.api)
   }
 
   /// Takes the upcoming position, unless the walk has been there.

@@ -53,8 +53,8 @@ public actor Paginator<Model: Mappable> {
     guard (1...Int(Int32.max)).contains(number) else {
       throw PagingError(.noSuchPage, "There is no page \(number). Pages count from 1.")
     }
-    let position = try positions[number] ?? style.position(of: number, from: request, fullSize: fullSize)
     let call = ObjectCall(pipeline, continuing: epoch)
+    let position = try positions[number] ?? style.position(of: number, from: request, by: call.api, fullSize: fullSize)
     var loopGuard = LoopGuard()
     if style.follow != nil, number == currentNumber + 1 {
       for (earlier, position) in positions where earlier <= number {

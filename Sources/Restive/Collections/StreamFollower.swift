@@ -72,7 +72,7 @@ struct StreamFollower<Model: Storable>: Sendable {
   }
 
   /// What the position is stored under. Calls that take different events, or for another account, each have their own.
-  private func streamName() throws -> String {
+  private func streamName(of request: RESTRequest) throws -> String {
     let url = try context.client.location(of: request).withSortedQuery.storageKey
     let choice: JSONValue = [
       context.client.settings.account.map { JSONValue($0) } ?? .null, deletionName.map { JSONValue($0) } ?? .null,
@@ -83,7 +83,8 @@ struct StreamFollower<Model: Storable>: Sendable {
 
   /// Returns the last answer, once the stream is over.
   private func follow() async throws -> RESTResponse? {
-    let stream = try streamName()
+    let request = try call.api.spelled(request)
+    let stream = try streamName(of: request)
     if !options.resumes { try await call.writeStore { try StreamPosition.store(nil, for: stream, in: $0) } }
     var position = try await call.readStore { try StreamPosition.stored(for: stream, in: $0) }
     let gate = CallGate(of: call, generation: nil, lastWord: nil)
@@ -139,7 +140,7 @@ struct StreamFollower<Model: Storable>: Sendable {
     let event = parsed.event
     let skipped: [MappingError]
     do {
-      if let defect = parsed.defect { throw defect.about(arrival.response) }
+      if let defect = parsed.defect ?? parsed.missingPosition { throw defect.about(arrival.response) }
       let change = EventChange<Model>(arrival: arrival, call: call)
       skipped = try await event.name == deletionName ? change.delete(with: steps) : change.merge(with: steps)
     } catch let error where Self.isAboutTheEvent(error) {

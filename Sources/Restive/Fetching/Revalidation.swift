@@ -93,7 +93,8 @@ private struct ValidatorKeeping: CommitStep {
 
   func run(in commit: Commit) throws {
     let validators = commit.transaction.validators
-    guard let (etag, lastModified) = response.validator, let outcome = commit.outcome, outcome.skipped.isEmpty,
+    guard let (etag, lastModified) = response.validator, let outcome = commit.outcome,
+      outcome.skipped.ofRecords.isEmpty,
       outcome.result.entries.count == 1, commit.imported?.wasOvertaken != true,
       commit.imported?.keys(type).count ?? 0 == (outcome.value as? any ListValue)?.count ?? 1
     else { return try validators.forget(key, of: type) }

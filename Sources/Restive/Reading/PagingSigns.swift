@@ -22,12 +22,12 @@ struct PagingSigns: Sendable {
   private let subjects: Set<String>
 
   /// - Parameters:
-  ///   - envelope: The body without its records.
+  ///   - envelopes: The body without its records, in each form that it has had.
   ///   - headers: Those of the response.
   ///   - subjects: Names for what is listed.
-  init(envelope: JSONValue, headers: HTTPHeaders, subjects: [String]) {
+  init(envelopes: [JSONValue], headers: HTTPHeaders, subjects: [String]) {
     self.subjects = Set(subjects.flatMap(PagingWords.split).map(PagingWords.singular))
-    read(envelope)
+    for envelope in envelopes { read(envelope) }
     let links = LinkHeader(headers)
     if links["next"] != nil { onward = "Link" }
     if links["prev"] ?? links["previous"] != nil { backward = "Link" }
@@ -61,8 +61,30 @@ struct PagingSigns: Sendable {
     return signs
   }
 
-  private mutating func read(_ value: JSONValue) {
-    for member in value.members ?? [] { read(member.value, named: member.key) }
+  /// These signs, with the counts of the first page where this one has none. Some servers count only once.
+  func counting(from first: PagingSigns?) -> PagingSigns {
+    var signs = self
+    signs.total = total ?? first?.total
+    signs.pageCount = pageCount ?? first?.pageCount
+    return signs
+  }
+
+  /// No signs at all.
+  static var none: PagingSigns { PagingSigns(envelopes: [], headers: [:], subjects: []) }
+
+  /// `parent` is the key that has `value`.
+  private mutating func read(_ value: JSONValue, in parent: String = "") {
+    for (key, member) in value.members ?? [] {
+      // As in `paging.token`, where neither name says it alone.
+      let isCursor =
+        ["token", "state"].contains(key.lowercased())
+        && PagingMeaning(of: "\(parent) \(key)", subjects: subjects) == .cursor
+      read(member, named: isCursor ? "\(parent).\(key)" : key)
+    }
+    // An object that is alone in a list, or beside the records, is no record itself unless it has an id.
+    if let elements = value.array?.filter({ !$0.isNull }), elements.count == 1, elements[0]["id"] == nil {
+      read(elements[0], in: parent)
+    }
     // A list of links, each with its relation.
     for link in value.array ?? [] {
       guard let relation = (link["rel"] ?? link["relation"])?.string else { continue }
@@ -73,8 +95,8 @@ struct PagingSigns: Sendable {
   private mutating func read(_ member: JSONValue, named name: String) {
     let value = member.withoutAttributes
     let isContainer = value.members != nil || value.array != nil
-    let number = value.scalarText.flatMap { Int($0) }
-    switch PagingMeaning(of: name, subjects: subjects) {
+    let number = value.scalarText.flatMap(Self.count)
+    switch PagingMeaning(of: name, subjects: subjects, flag: value.flag) {
     case .next where value.isSomething, .hasMore where value.isSomething: onward = onward ?? name
     case .next, .hasMore: saysEnd = saysEnd || !isContainer
     case .previous: if value.isSomething { backward = backward ?? name }
@@ -89,8 +111,14 @@ struct PagingSigns: Sendable {
     case .pageCount where !isContainer: note(number, name, in: &pageCount)
     case .pageSize where !isContainer: note(number, name, in: &pageSize)
     case .pageNumber where !isContainer: if number ?? 0 > 1 { backward = backward ?? name }
-    default: read(member)
+    default: read(member, in: name)
     }
+  }
+
+  /// A whole number, also as `50.0`, `1,200` or `1000+`.
+  private static func count(_ text: String) -> Int? {
+    if text.hasSuffix("+") { return count(String(text.prefix { $0 != "+" })).map { min($0, .max - 1) + 1 } }
+    return Int(text) ?? Double(text.filter { $0 != "," }).flatMap { Int(exactly: $0) }
   }
 
   /// Headers that come with most answers, and that need no judging.

@@ -14,34 +14,46 @@ enum PagingMeaning {
   case pageNumber
   case pageSize
 
-  /// `subjects` are words for what is listed, such as "tickets", which make `ticket_count` a total.
-  init?(of name: String, subjects: Set<String>) {
-    let all = Set(PagingWords.split(name))
+  /// `subjects` are words for what is listed, such as "tickets", which make `ticket_count` a total. `flag` is the value,
+  /// if that is a boolean, which a date, a URL or a figure of the same name is not.
+  init?(of name: String, subjects: Set<String>, flag: Bool? = nil) {
+    let inOrder = PagingWords.split(name)
+    let all = Set(inOrder)
     let words = all.subtracting(PagingWords.fillers).filter { !subjects.contains(PagingWords.singular($0)) }
     func has(_ wanted: String...) -> Bool { !all.isDisjoint(with: wanted) }
     /// Whether the name has one of these words, and nothing that could make it speak of something else.
     func isJust(_ wanted: String...) -> Bool { !words.isEmpty && words.isSubset(of: wanted) }
 
-    guard all.isDisjoint(with: PagingWords.otherMatters) else { return nil }
+    let matters = all.intersection(PagingWords.otherMatters)
+    let leadsToPage = has("next") && has("page", "start") && !has("sync", "delta", "poll", "expires")
+    // As in `total_time_entries`, where the list is of time entries.
+    let countsSubject = isJust("total", "count") && (has("count") || all.count > matters.count + 1)
+    guard matters.isEmpty || leadsToPage || countsSubject else { return nil }
+    let isNumberOf = words.isEmpty && has("num", "nb", "number") && inOrder.last?.hasSuffix("s") == true
+
     if has("prev", "previous") {
       self = .previous
     } else if has("next") {
       self = has("has", "is") ? .hasMore : .next
-    } else if has("truncated", "incomplete") || isJust("more", "partial", "remaining") {
+    } else if has("truncated", "incomplete") || isJust("more", "partial", "remaining")
+      || (has("more", "remaining") && isJust("more", "remaining", "pages", "count", "after"))
+      || (flag == true && all.contains { $0 == "more" || $0.hasPrefix("continu") })
+    {
       self = .hasMore
     } else if has("continuation", "continue", "resumption") || isJust("offset") {
       self = isJust("offset") ? .cursor : .next
-    } else if has("cursor", "bookmark", "scroll", "evaluated") || isJust("after", "marker")
+    } else if has("cursor", "bookmark", "scroll", "evaluated") || isJust("marker")
+      || (has("after") && isJust("after", "marker", "search", "start", "starting")) || (has("token") && isJust("skip"))
       || (words.isEmpty && has("page", "paging", "pagination") && has("token", "state"))
     {
       self = .cursor
     } else if isJust("pages", "total", "count") && has("pages") || (has("page") && isJust("total", "count", "max")) {
       self = .pageCount
-    } else if has("page") && !has("is") && isJust("last") {
+    } else if has("page") && flag == nil && !has("is") && isJust("last") {
       self = .pageCount
     } else if isJust("last", "final", "done", "complete", "finished", "end") {
       self = .isLast
-    } else if has("total") || isJust("count", "found") {
+    } else if has("total") || isJust("count", "found") || isNumberOf {
       self = .total
     } else if isJust("limit") || (has("page") && isJust("per", "size", "limit")) {
       self = .pageSize
@@ -60,7 +72,7 @@ enum PagingWords {
     "page", "paging", "pagination", "paginated", "item", "items", "record", "records", "result", "results", "row",
     "rows",
     "entries", "elements", "hits", "objects", "data", "list", "table", "filtered", "matching", "token", "state", "key",
-    "id", "url", "uri", "link", "href",
+    "id", "url", "uri", "link", "href", "overall", "full", "collection", "stream",
   ]
 
   /// Words that make a name speak of something else: time, money, quotas, or the next sync.
@@ -72,7 +84,7 @@ enum PagingWords {
   /// The words that are also recognised when they are run together, as in `hasmore` and `X-WP-TotalPages`.
   private static let vocabulary: [String] = fillers.union([
     "next", "prev", "previous", "more", "cursor", "continuation", "total", "count", "pages", "last", "per", "size",
-    "truncated", "marker", "offset", "limit", "end", "sync", "delta", "current",
+    "truncated", "marker", "offset", "limit", "end", "sync", "delta", "current", "batch", "skip",
   ]).sorted { $0.count > $1.count }
 
   /// In lower case.

@@ -4,13 +4,7 @@ extension ReadingContext {
   /// The body, parsed and passed through the hooks; `nil` if there is none.
   func document(of response: RESTResponse) throws -> JSONDocument? {
     if let standIn { return standIn }
-    guard response.request.method != .head, response.status != 304 else { return nil }
-    let start = Self.start(of: response.body)
-    guard !start.isEmpty || options.parsesEmptyBody else { return nil }
-    // Servers send these two as they are, whatever type they name.
-    let isBare = start == "{}" || start == "[]"
-    let document = try client.settings.formats.document(
-      from: response.body, as: isBare ? .json : response.mediaType ?? .json)
+    guard let document = try parse(response) else { return nil }
     let edits = hooks.compactMap(\.willMap)
     guard !edits.isEmpty else { return document }
     return try JSONDocument(
@@ -20,6 +14,20 @@ extension ReadingContext {
         }
         return edited
       })
+  }
+
+  /// The body as it came, if a hook may have made it into another.
+  func uneditedDocument(of response: RESTResponse) -> JSONDocument? {
+    hooks.contains { $0.willMap != nil } ? try? parse(response) : nil
+  }
+
+  private func parse(_ response: RESTResponse) throws -> JSONDocument? {
+    guard response.request.method != .head, response.status != 304 else { return nil }
+    let start = Self.start(of: response.body)
+    guard !start.isEmpty || options.parsesEmptyBody else { return nil }
+    // Servers send these two as they are, whatever type they name.
+    let isBare = start == "{}" || start == "[]"
+    return try client.settings.formats.document(from: response.body, as: isBare ? .json : response.mediaType ?? .json)
   }
 
   /// The error with what the error descriptors make of its body. A body that fits none is left as bytes.

@@ -32,15 +32,23 @@ extension ReadingPlan {
   /// The signs of paging around a list. The mark of a sync is none, whatever it is called.
   func pagingSigns(around list: AnswerList) -> PagingSigns {
     let delta = context.options.sync.deltaStyle
-    let records = valuePaths + applicable.map(place(of:)) + context.api.conventions.envelope.linkedLists
-    let skipped = records + [delta?.keyPath].compactMap(\.self)
+    // Only lists hold records. A single object that is read too may be the very one that tells of the pages.
+    let otherPaths = ([ownList] + otherLists).filter { $0.count != nil }.flatMap(\.keyPaths).filter { path in
+      !path.isEmpty && !list.keyPaths.contains { $0.hasPrefix(path + ".") }
+        && (!isXML || (try? document?.outline(at: path)) == .list)
+    }
+    let aside = context.api.conventions.envelope.linkedLists + [delta?.keyPath].compactMap(\.self)
+    // A hook that unwraps the records drops what was said around them.
+    let unedited = context.uneditedDocument(of: response)?.envelope(around: aside).withoutRecords(list.count ?? 0)
     var headers = response.headers
     if let name = delta?.headerName { headers[name] = nil }
     let lastSegment = response.request.location.path.split(separator: "/").last.map(String.init) ?? ""
     return PagingSigns(
-      envelope: document?.envelope(around: skipped) ?? .null, headers: headers,
-      subjects: list.keyPaths + ["\(list.type)", lastSegment])
+      envelopes: [document?.envelope(around: list.keyPaths + otherPaths + aside), unedited].compactMap(\.self),
+      headers: headers, subjects: list.keyPaths + ["\(list.type)", lastSegment])
   }
+
+  private var isXML: Bool { response.mediaType?.essence.hasSuffix("xml") == true }
 
   private func list(of type: Any.Type, at keyPaths: [String], isKeyed: Bool) -> AnswerList {
     let counts = keyPaths.map { count(at: $0, isKeyed: isKeyed) }
@@ -52,7 +60,6 @@ extension ReadingPlan {
   private func count(at keyPath: String, isKeyed: Bool) -> Int? {
     guard let document, let outline = try? document.outline(at: keyPath) else { return nil }
     // XML has no lists, only repeated elements. One of them, or an empty wrapper, looks like anything else.
-    let isXML = response.mediaType?.essence.hasSuffix("xml") == true
     switch outline {
     case .list: return document.count(at: keyPath)
     case .single where isKeyed, .emptyObject where isKeyed: return document.memberCount(at: keyPath)
@@ -61,6 +68,19 @@ extension ReadingPlan {
     case .null, .absent: return takesAbsentListAsEmpty ? 0 : nil
     case .single, .emptyObject: return nil
     }
+  }
+}
+
+extension JSONValue {
+  /// A body of which it is not known where its `count` records are, without whatever could be them.
+  fileprivate func withoutRecords(_ count: Int) -> JSONValue {
+    if let array { return array.count == count ? .null : JSONValue(array.map { $0.withoutRecords(count) }) }
+    guard let members else { return self }
+    let rest = members.map { (key: $0.key, value: $0.value.withoutRecords(count)) }
+    // Records that are keyed by id, unless the records have turned up further in.
+    let isKeyed =
+      members.count == count && zip(members, rest).allSatisfy { $0.value.members != nil && $0.value == $1.value }
+    return isKeyed ? .null : JSONValue(members: rest)
   }
 }
 

@@ -38,9 +38,13 @@ final class ReadingPlan<Value: Sendable>: Sendable {
       || context.options.descriptors.contains { $0.serves(Value.self) }
     let matching = context.descriptors(for: response, errors: false)
     // A descriptor of another type that names no path may be meant for other responses. It joins in only at a key
-    // path that no third type claims, and so never reads one type's objects as another's.
+    // path that no third type claims, and so never reads one type's objects as another's. In a mixed list, each
+    // type takes only its own.
+    let conventions = context.api.conventions
     descriptors = matching.filter { descriptor in
       descriptor.serves(Value.self) || descriptor.path != nil
+        || (descriptor.keyPath.map(conventions.envelope.mixedLists.contains) == true
+          && conventions.typeName(of: descriptor.type) != nil)
         || ((descriptor.keyPath != nil || Value.self == Void.self)
           && !matching.contains { $0.type != descriptor.type && $0.keyPath == descriptor.keyPath })
     }

@@ -89,8 +89,15 @@ final class ResourceKeeper<Model: Storable>: PageKeeper {
     (progress.first, progress.pages) = (first, pages ?? progress.pages)
 
     if case .updating = purpose {
-      progress.record = try progress.record.flatMap { try resources.append(keys, to: $0, pages: $0.pages) }
+      // Another delta may have changed the total meanwhile, which leaves it the same list.
+      let current = try resources.record(named: place.name, of: Model.self)
+      progress.record = try current.flatMap {
+        $0.id == progress.record?.id ? try resources.append(keys, to: $0, pages: $0.pages) : nil
+      }
       if isLast, let record = progress.record {
+        if let pages = StoredPages(of: record), pages.last.total != nil {
+          _ = try resources.append([], to: record, pages: pages.withTotal(resources.count(of: record)).text)
+        }
         try resources.renew(record, fetchedAt: fetchedAt, asOf: status.notices)
       }
       return false

@@ -143,8 +143,7 @@ struct ResourceLoader<Value: Mappable, Model: Storable>: Sendable {
         afterConfirmation: { response in keeper.step(confirmedBy: response).map { [$0, reading] } },
         afterReading: { answer in
           let facts = try place.style?.facts(of: answer, at: place.firstPage)
-          let isWhole = facts.map { $0.next == nil && $0.recordCount >= $0.total ?? 0 } ?? true
-          return ([keeper.step(for: facts, keepsValidator: true), reading], isWhole)
+          return ([keeper.step(for: facts, keepsValidator: true), reading], facts)
         })
       answered = try await call.track(place.firstPage.request) {
         try await call.get($0, onto: Value?.none, keeping: keeping)

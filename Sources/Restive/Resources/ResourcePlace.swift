@@ -16,9 +16,11 @@ struct ResourcePlace: Sendable {
     }
     guard var request = try resource.request(call.builder(following: ReferenceReader(transaction))) else { return nil }
     request.query = resource.parameters
+    request = try call.api.spelled(request)
     self.request = request
     style = Value.self is any ListValue.Type ? resource.paging ?? call.api.conventions.paging : nil
-    firstPage = try style?.position(of: 1, from: request) ?? PagePosition(request: request, path: request.path)
+    firstPage =
+      try style?.position(of: 1, from: request, by: call.api) ?? PagePosition(request: request, path: request.path)
     url = try call.ticket.snapshot.location(of: firstPage.request)
 
     let headers = request.headers.map { "\($0.name.lowercased()): \($0.value)" }.sorted()

@@ -30,6 +30,13 @@ struct StoredPages: Codable, Sendable {
     return pages
   }
 
+  /// These pages, for a list whose changes have left it with so many members.
+  func withTotal(_ total: Int) -> StoredPages {
+    var pages = self
+    pages.last.total = last.total.map { _ in total }
+    return pages
+  }
+
   func adding(_ page: PageFacts, of place: ResourcePlace, _ client: ClientSnapshot) throws -> StoredPages {
     var pages = self
     pages.count += 1

@@ -7,7 +7,7 @@ extension ObjectManager {
   {
     try pipeline.requireOpen()
     let context = ObjectCall(pipeline).context(for: RequestOptions())
-    let url = try context.client.location(of: RESTRequest(.get, path, query: parameters))
+    let url = try context.client.location(of: context.api.spelled(RESTRequest(.get, path, query: parameters)))
     let listing = ListingRequest(url: url, paging: Pagination.sizeParameters)
     guard let query = try context.api.scope(of: type, for: listing, base: context.client.base)?.query else {
       throw RouteError(

@@ -40,7 +40,17 @@ struct JSONLineParser: EventParser {
       }
       if let name = try text(at: layout.name) { parsed.event.name = name }
       if let keyPath = layout.data { parsed.event.data = try (document.value(at: keyPath) ?? .null).description }
-      if let id = try text(at: layout.resumption?.id) { (lastID, parsed.event.id, parsed.hasOwnID) = (id, id, true) }
+      if let id = try text(at: layout.resumption?.id) {
+        (lastID, parsed.event.id, parsed.hasOwnID) = (id, id, true)
+      } else if let keyPath = layout.resumption?.id {
+        parsed.missingPosition = MappingError(
+          .missingKey,
+          "The line has no position, so the stream could not resume after it. Check the id of the StreamStyle.",
+          path: keyPath)
+        let hasData =
+          layout.data == nil ? layout.name == nil && !document.isEmptyContainer : parsed.event.data != "null"
+        parsed.mayBeSignal = !hasData
+      }
     } catch {
       parsed.defect = error as? MappingError ?? MappingError(.malformed, "\(error)", underlying: error)
     }

@@ -41,7 +41,7 @@ public struct StreamStyle: Sendable {
   /// One JSON value on each line, from a server that can go on after a given line.
   ///
   /// - Parameters:
-  ///   - id: The key path of the position in each line.
+  ///   - id: The key path of the position in each line. A line that has data and no position throws ``MappingError``.
   ///   - parameter: The query parameter that takes the latest position back to the server.
   ///   - name: The key path of the event's name in each line.
   ///   - data: The key path of the event's data; the whole line unless given.

@@ -26,4 +26,8 @@ package struct ParsedEvent: Sendable {
   package var isOnlyAnID: Bool = false
   /// Why a line could not be taken apart. Its event then has the whole line as its data.
   package var defect: MappingError?
+  /// Set for a line that lacks the position which its style names. That is in order only if the line is not used.
+  package var missingPosition: MappingError?
+  /// Whether a line without a position may be a signal such as a heartbeat: it has no data, or may go by its name.
+  var mayBeSignal: Bool = false
 }

@@ -28,6 +28,7 @@ public struct StreamedEvents: AsyncSequence, Sendable {
           let parsed = batch.events[position]
           position += 1
           if let defect = parsed.defect { throw defect }
+          if let error = parsed.missingPosition, !parsed.mayBeSignal { throw error }
           if !parsed.isOnlyAnID { return try read(parsed.event) }
         }
       } catch {

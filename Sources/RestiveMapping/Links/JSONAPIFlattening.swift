@@ -16,20 +16,40 @@ package struct JSONAPIFlattening {
   package let document: JSONDocument
   package let index: LinkIndex
 
-  /// `nil` unless the document has primary data.
+  /// `nil` unless the document has primary data, or is nothing but a resource or a list of them, as events often are.
   package init?(_ original: JSONDocument) throws {
-    guard original.tape[0].kind == .object, original.tape.value(for: WireKey("data"), in: 0) != nil else { return nil }
+    guard original.tape[0].kind == .object, original.tape.value(for: WireKey("data"), in: 0) != nil else {
+      guard case let value = try original.value(), Self.isResource(value.array?.first ?? value) else { return nil }
+      let flat = try Self.flatten(resources: value, at: "")
+      document = try JSONDocument(flat.value)
+      index = Self.index(of: document.tape, ["": flat.outlines])
+      return
+    }
     var outlines: [String: [Outline]] = [:]
     let members: [JSONValue.Member] = try (original.value().members ?? []).map { key, value in
       guard key == "data" || key == "included", !value.isNull, outlines[key] == nil else { return (key, value) }
-      let resources = try (value.array ?? [value]).enumerated().map { position, resource in
-        try Self.flatten(resource, at: value.array == nil ? key : "\(key)[\(position)]")
-      }
-      outlines[key] = resources.map(\.outline)
-      return (key, value.array == nil ? resources[0].value : JSONValue(resources.map(\.value)))
+      let flat = try Self.flatten(resources: value, at: key)
+      outlines[key] = flat.outlines
+      return (key, flat.value)
     }
     document = try JSONDocument(JSONValue(members: members))
     index = Self.index(of: document.tape, outlines)
+  }
+
+  private static func isResource(_ value: JSONValue) -> Bool {
+    let keys: Set<String> = ["type", "id", "attributes", "relationships", "links", "meta"]
+    return value["type"]?.string != nil && value["id"] != nil
+      && (value.members ?? []).allSatisfy { keys.contains($0.key) }
+  }
+
+  /// One resource, or a list of them.
+  private static func flatten(resources value: JSONValue, at path: String) throws -> (
+    value: JSONValue, outlines: [Outline]
+  ) {
+    let resources = try (value.array ?? [value]).enumerated().map { position, resource in
+      try flatten(resource, at: value.array == nil ? path : "\(path)[\(position)]")
+    }
+    return (value.array == nil ? resources[0].value : JSONValue(resources.map(\.value)), resources.map(\.outline))
   }
 
   private static func flatten(_ resource: JSONValue, at path: String) throws -> (value: JSONValue, outline: Outline) {
@@ -51,6 +71,9 @@ package struct JSONAPIFlattening {
     for (key, relationship) in try fields("relationships") {
       // A relationship with only links or meta says nothing about what it holds.
       guard let linkage = relationship["data"] else { continue }
+      // One page of a relationship would seem to say that the other members have left.
+      let neighbours = ["next", "prev"].compactMap { relationship["links"]?[$0] }
+      if linkage.array != nil, neighbours.contains(where: { !$0.isNull && $0 != "" }) { continue }
       let targets = try (linkage.array ?? (linkage.isNull ? [] : [linkage])).map { identifier in
         guard let type = identifier["type"]?.string, let id = identifier["id"]?.scalarText, !id.isEmpty else {
           throw malformed("linkage to have a \"type\" and an \"id\"", ".relationships.\(key)")
@@ -71,8 +94,8 @@ package struct JSONAPIFlattening {
   private static func index(of tape: JSONTape, _ outlines: [String: [Outline]]) -> LinkIndex {
     func elements(of node: Int) -> [Int] { tape[node].kind == .array ? tape.children(of: node) : [node] }
     var index = LinkIndex()
-    for key in ["data", "included"] {
-      guard let list = tape.value(for: WireKey(key), in: 0) else { continue }
+    for key in ["", "data", "included"] where outlines[key] != nil {
+      guard let list = key.isEmpty ? 0 : tape.value(for: WireKey(key), in: 0) else { continue }
       for (object, outline) in zip(elements(of: list), outlines[key] ?? []) {
         let members = tape.children(of: object)
         index.types[object] = outline.type

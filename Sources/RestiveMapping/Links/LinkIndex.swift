@@ -36,7 +36,8 @@ package struct LinkIndex: Sendable {
     let (pass, tape, keys) = (MappingPass(document), document.tape, (type: WireKey(typeKey), id: WireKey(idKey)))
     guard tape[0].kind == .object, let list = try SourcePath(keyPath).resolve(from: 0, pass) else { return }
     linkKeys.append(keys)
-    for object in pass.elements(of: list) where tape[object].kind != .null {
+    // An object that comes bare may have a property of this name, with ids.
+    for object in pass.elements(of: list) where tape[object].kind != .null && !tape.canBeID(object) {
       guard let name = type ?? tape.label(keys.type, in: object), let id = tape.label(keys.id, in: object) else {
         let wanted = type == nil ? "\"\(typeKey)\" and \"\(idKey)\"" : "\"\(idKey)\""
         throw pass.error(

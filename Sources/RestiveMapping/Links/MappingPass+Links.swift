@@ -44,9 +44,10 @@ extension MappingPass {
     while let (object, reader) = followed.referenced.popLast() {
       do {
         try reader.readAside(object, self)
-      } catch let error as MappingError where foreignFailure == nil {
+      } catch var error as MappingError where foreignFailure == nil {
         if error.code == .leftOut { continue }
         guard error.code == .missingKey || (options.isTolerant && error.code != .invalidMapping) else { throw error }
+        error.isAboutReferent = error.code == .missingKey
         skipped.append(error)
         report(.skippedElement, path: path(of: object), error: error)
       }

@@ -108,6 +108,13 @@ package struct StoredResources: TransactionFace {
     transaction.written.insertAll(in: Self.topic(record.name))
   }
 
+  /// The number of a list's members that still have a row.
+  package func count(of record: ResourceRecord) throws -> Int {
+    let sql =
+      "SELECT count(*) FROM restive_members JOIN \(record.owner.quoted) AS t ON t.restive_key = restive_members.key"
+    return Int(try connection.integer(sql + " WHERE restive_members.resource = ?", [.integer(record.id)]))
+  }
+
   /// Puts one row in the place of another in every list, when the two turn out to be the same object.
   func redirect(_ old: Int64, to new: Int64, in table: Table) throws {
     guard try resourceTables.exist else { return }

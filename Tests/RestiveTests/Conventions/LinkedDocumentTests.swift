@@ -246,12 +246,6 @@ import Testing
   }
 
   @Test func aSparseReferentUpdatesItsRowAndMakesUpNone() async throws {
-    struct Loan: Storable {
-      var id: Int
-      var book: Reference<Book>
-
-      static let table: StoreTable<Loan> = StoreTable("loans")
-    }
     let library = try Library(.jsonAPI)
     try await library.store.save([Book(id: 1, title: "One")])
     let loans = [1, 2].map { resource("loans", $0, [:], ["book": link("books", $0)]) }
@@ -259,6 +253,93 @@ import Testing
     let read = try await library.read([Loan].self, ["data": JSONValue(loans), "included": JSONValue(books)])
     #expect(read.map(\.book.id) == [1, 2])
     #expect(try await library.store.fetch(Book.all) == [Book(id: 1, title: "One", note: "lent")])
+  }
+
+  struct Loan: Storable {
+    var id: Int
+    var book: Reference<Book>
+
+    static let table: StoreTable<Loan> = StoreTable("loans")
+  }
+
+  /// A loan whose book is included with too little to be stored.
+  var sparseLoan: JSONValue {
+    [
+      "data": [resource("loans", 1, [:], ["book": link("books", 1)])],
+      "included": [resource("books", 1, ["note": "lent"])], "meta": ["mark": "a"],
+    ]
+  }
+
+  @Test func aSparseReferentHoldsBackNoMarkValidatorOrEvent() async throws {
+    let library = try Library(.jsonAPI)
+    let (server, manager) = (library.server, library.manager)
+    server.on(.get, "/loans", reply: .json(sparseLoan.description, headers: ["ETag": "\"1\""]))
+    let options = RequestOptions { $0.sync.delta = .token(at: "meta.mark", parameter: "since") }
+    for _ in 1...2 { #expect(try await manager.sync(Loan.self, from: "loans", options: options).skipped == 0) }
+    #expect(server.requests.last?.query["since"] == "a")
+
+    for _ in 1...2 {
+      #expect(try await manager.send(RESTRequest(.get, "loans"), returning: [Loan].self).skipped.count == 1)
+    }
+    #expect(server.requests.last?.headers["If-None-Match"] == "\"1\"")
+
+    server.on(.get, "/events", reply: .events("data: \(sparseLoan)\n\n"), .noMore)
+    try await manager.follow(
+      Loan.self, from: "events", using: .serverSent.eager, following: FollowOptions { $0.onUnreadable = { throw $1 } })
+  }
+
+  @Test func aSparseReferentDoesNotStandInForAMissingRecord() async throws {
+    let library = try Library(.jsonAPI) { CollectionScope("loans") { _ in Loan.all } }
+    try await library.store.save(Loan(id: 9, book: Reference(id: 1)))
+    let last = sparseLoan.merging(["meta": ["pagination": ["count": 2]]])
+    let first = last.merging(["links": ["next": "?page=2"]])
+    library.server.on(.get, "/loans") { .json(($0.query.isEmpty ? first : last).description) }
+    #expect(try await library.manager.sync(Loan.self, from: "loans").reasonForKeepingOrphans == .incomplete)
+    #expect(try await library.store.count(Loan.all) == 2)
+  }
+
+  @Test func aResourceMayComeWithoutItsDocument() async throws {
+    let library = try Library(.jsonAPI)
+    try await library.store.save([1, 2, 3, 4].map { Book(id: $0, title: "Old") })
+    #expect(try await library.read(Book.self, resource("books", 1, ["title": "Read"])).title == "Read")
+
+    let events = [
+      "data: \(resource("books", 2, ["title": "One"]))", "data: [\(resource("books", 3, ["title": "List"]))]",
+      "event: delete\ndata: \(link("books", 4))", "event: delete\ndata: \(link("authors", 1))",
+    ]
+    library.server.on(.get, "/events", reply: .events(events.map { $0 + "\n\n" }.joined()), .noMore)
+    let error = await #expect(throws: MappingError.self) {
+      try await library.manager.follow(Book.self, from: "events", deletingOn: "delete", using: .serverSent.eager)
+    }
+    #expect(error?.code == .typeMismatch)
+    #expect(try await library.store.fetch(Book.all).map(\.title) == ["Read", "One", "List"])
+  }
+
+  @Test(arguments: [(JSONValue("/more"), ["1", "2"]), (.null, ["1"])])
+  func onePageOfARelationshipTakesNoMemberAway(next: JSONValue, tags: [String]) async throws {
+    let library = try Library(.jsonAPI)
+    try await library.store.save(Book(id: 1, title: "One", tags: [new, Tag(id: "2", name: "Tag 2")]))
+    let book = resource("books", 1, ["title": "One"], ["tags": [link("tags", 1)]])
+      .merging(["relationships": ["tags": ["links": ["next": next]]]])
+    #expect(try await library.read(Book.self, ["data": book]).tags.map(\.id) == tags)
+  }
+
+  @Test func severalDescriptorsShareAMixedList() async throws {
+    let library = try Library(.jsonAPI) {
+      ResponseDescriptor(Author.self, keyPath: "included")
+      ResponseDescriptor(Tag.self, keyPath: "included")
+    }
+    let included: JSONValue = [resource("tags", 1, ["name": "Tag 1"]), resource("authors", 1, ["name": "Ann"])]
+    _ = try await library.read([Book].self, ["data": [], "included": included])
+    #expect(try await library.store.fetch(Author.all) == [ann])
+    #expect(try await library.store.fetch(Tag.all) == [new])
+  }
+
+  @Test func aBareObjectMayHaveIDsUnderTheNameOfASideLoadedList() async throws {
+    let library = try Library(
+      APIConventions { $0.envelope = APIEnvelope(lists: "items").sideLoading(Tag.self, at: "tags") })
+    try await library.store.save(new)
+    #expect(try await library.read(Book.self, ["id": 1, "title": "One", "tags": ["1"]]).tags == [new])
   }
 
   @Test func sideLoadedObjectsAreFoundInAMixedListOrTheirOwn() async throws {

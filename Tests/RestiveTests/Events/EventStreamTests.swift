@@ -187,6 +187,17 @@ import Testing
     #expect(server.requests.map(\.target) == ["/once", "/feed", "/feed?after=1", "/feed?after=2"])
   }
 
+  @Test func aLineWithDataAndNoPositionThrowsButAHeartbeatDoesNot() async throws {
+    server.on(.get, "/typo", reply: .lines("{\"seq\":1}\n"), .noMore)
+    let lines = client.lines(of: Change.self, from: "typo", using: .lines(id: "sequence", parameter: "after").eager)
+    let error = await #expect(throws: MappingError.self) { try await lines.collected }
+    #expect(error?.path == "sequence")
+
+    server.on(.get, "/feed", reply: .lines("{\"op\":\"ping\"}\n{\"seq\":1}\n"), .noMore)
+    let events = client.events("feed", using: .lines(id: "seq", parameter: "after", name: "op").eager)
+    #expect(try await events.collected.map(\.id) == [nil, "1"])
+  }
+
   @Test(arguments: ["{\"seq\":\n", "{\"other\":2}\n", "{\"seq\":2"])
   func aLineThatDoesNotFitThrows(line: String) async throws {
     server.on(.get, "/feed", reply: .lines("{\"seq\":1}\n" + line))

@@ -198,6 +198,22 @@ import Testing
     #expect(fixture.sent == ["GET /feed", "GET /feed?after=2", "GET /feed?after=2"])
   }
 
+  @Test func aLineThatIsStoredNeedsItsPosition() async throws {
+    let fixture = try Fixture()
+    let text = #"{"op":"ping","ticket":{}}"# + "\n" + #"{"seq":1,"op":"upsert","ticket":{"id":2,"title":"new"}}"# + "\n"
+    func follow(id: String) async throws {
+      fixture.server.on(.get, "/feed", reply: .lines(text), .noMore)
+      try await fixture.manager.follow(
+        Ticket.self, from: "feed", using: .lines(id: id, parameter: "after", name: "op", data: "ticket").eager,
+        following: FollowOptions { $0.names = ["upsert"] })
+    }
+    let error = await #expect(throws: MappingError.self) { try await follow(id: "sequence") }
+    #expect(error?.path == "sequence")
+    #expect(try await fixture.ids == [])
+    try await follow(id: "seq")
+    #expect(try await fixture.ids == [2])
+  }
+
   @Test(arguments: [RequestOptions { $0.storage = .skip }, RequestOptions { $0.mapping.isTolerant = true }])
   func anOptionThatCannotBeHonouredThrows(options: RequestOptions) async throws {
     let fixture = try Fixture()

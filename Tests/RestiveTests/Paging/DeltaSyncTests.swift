@@ -48,6 +48,43 @@ import Testing
     #expect(asked == [expected, expected].map(\.removingPercentEncoding))
   }
 
+  @Test(arguments: [1, 1000, 1_000_000]) func aTimeInNumbersFromDuringTheWalkIsNoMark(unit: Int) async throws {
+    // 09:30:15 on that day.
+    let (now, headers): (Int, HTTPHeaders) = (1_715_938_215, ["Date": "Fri, 17 May 2024 09:30:15 GMT"])
+    fixture.server.on(
+      .get, "/tickets",
+      reply: .json(#"{"items":[{"id":1,"title":"a","at":\#((now - 9000) * unit)}],"next":"?p=2"}"#, headers: headers),
+      .json(#"{"items":[{"id":2,"title":"b","at":\#((now + 1) * unit)}]}"#, headers: headers), .json(#"{"items":[]}"#))
+    for _ in 1...2 { try await sync(.greatest("at", parameter: "since")) }
+    #expect(fixture.server.requests.last?.query["since"] == "\((now - 9000) * unit)")
+  }
+
+  @Test func aCursorThatIsAlsoTheMarkEndsAtItsFlag() async throws {
+    fixture.server.on(
+      .get, "/tickets", reply: .json(#"{"items":\#(ticketList([1])),"cursor":"a","has_more":true}"#),
+      .json(#"{"items":[],"cursor":"b","has_more":false}"#), .json(#"{"items":[],"cursor":"c","has_more":false}"#))
+    for _ in 1...2 {
+      try await fixture.manager.sync(
+        Ticket.self, from: "tickets", using: .cursor(at: "cursor", parameter: "c", hasMoreAt: "has_more"),
+        options: RequestOptions { $0.sync.delta = .token(at: "cursor", parameter: "c") })
+    }
+    #expect(fixture.server.requests.map { $0.query["c"] } == [nil, "a", "b"])
+  }
+
+  @Test func aDeltaKeepsTheTotalOfAStoredListRight() async throws {
+    fixture.server.on(
+      .get, "/tickets", reply: .json(#"{"items":\#(ticketList(1...3)),"t":"a"}"#, headers: ["X-Total-Count": "3"]),
+      .json(#"{"items":\#(ticketList([4])),"gone":[1,2],"t":"b"}"#, headers: ["X-Total-Count": "1"]))
+    let list = RESTResource<[Ticket]>("tickets")
+    let options = RequestOptions {
+      $0.sync.delta = .token(at: "t", parameter: "t")
+      $0.sync.deletedIDsKeyPath = "gone"
+    }
+    for _ in 1...2 { try await fixture.manager.sync(list, options: options) }
+    #expect(try await fixture.manager.stored(list)?.map(\.id) == [3, 4])
+    #expect(try await fixture.manager.info(for: list)?.total == 2)
+  }
+
   @Test func anExpiredMarkStartsAgainWithAWholeListingThatDeletes() async throws {
     fixture.server.on(
       .get, "/tickets", reply: .json(#"{"items":\#(ticketList([1, 2])),"token":"old"}"#), .json("{}", status: 410),

@@ -36,7 +36,11 @@ import Testing
     #""bookmark":"a""#, #""page_token":"a""#, #""Marker":"a""#, #""offset":"itr""#, #""totalElements":2"#,
     #""total_photos":"2""#, #""totalSize":2"#, #""@odata.count":2"#, #""ticket_count":2"#, #""nbHits":2,"nbPages":2"#,
     #""hits":{"total":{"value":2}}"#, #""total_pages":2"#, #""pageCount":2"#, #""last_page":2"#, #""numFound":2"#,
-    #""per_page":1"#, #""has_more":false,"total":2"#,
+    #""per_page":1"#, #""has_more":false,"total":2"#, #""hasMorePages":true"#, #""lastPage":false"#,
+    #""num_results":2"#, #""numberOfTickets":2"#, #""remaining_count":5"#, #""more_items_in_collection":true"#,
+    #""end_of_stream":false"#, #""metadata":[{"total":2}]"#, #""next_page_start_time":"2020-01-01""#,
+    #""skipToken":"a""#, #""search_after":[5]"#, #""NEXTBATCH":"a""#, #""full_count":2"#, #""paging":{"token":"a"}"#,
+    #""total":2.0"#, #""total":"1,200""#, #""total":"1+""#, #""continuable":true"#,
   ])
   func aBodyThatSaysThereIsMoreDeletesNothing(members: String) async throws {
     #expect(try await deletes(listing(members)) == [false, false])
@@ -58,6 +62,8 @@ import Testing
     #""context":"/x","documentation_url":"https://example.com","homepage":"/x","links":{"self":"/x","first":"/x"}"#,
     #""nextSyncToken":"a","@odata.deltaLink":"/x","next_poll":30,"total_time":12,"total_amount":500"#,
     #""limit":20,"page":1,"last_modified":"2020-01-01","rate_limit":{"reset":5},"token":"a","more_info":"/x""#,
+    #""ticket_number":77,"number":5,"total":2.5,"hasMorePages":false,"lastPage":true,"remaining_count":0"#,
+    #""owners":[{"id":4,"total":9}],"session":{"token":"a"},"next_sync_start":"a""#,
   ])
   func otherNumbersAndURLsAreNoSign(members: String) async throws {
     let headers: HTTPHeaders = [
@@ -69,6 +75,98 @@ import Testing
 
   @Test func whatIsInsideARecordIsNoSign() async throws {
     #expect(try await deletes(.json(#"{"items":[{"id":1,"title":"t","next":"x","total":9}]}"#)) == [true, true])
+  }
+
+  struct Counts: Codable, Mappable {
+    var total: Int?
+  }
+
+  @Test(arguments: ["meta", ""]) func anObjectThatADescriptorReadsStillHasItsSigns(keyPath: String) async throws {
+    let descriptor = ResponseDescriptor(Counts.self, path: "tickets", keyPath: keyPath)
+    #expect(try await deletes(listing(#""meta":{"total":2}"#)) { descriptor } == [false, false])
+    #expect(try await deletes(listing(#""meta":{"total":1}"#)) { descriptor } == [true, true])
+  }
+
+  @Test(arguments: [1, 2], [false, true]) func signsCountWhateverTheCallAsksFor(total: Int, asksForNothing: Bool)
+    async throws
+  {
+    let fixture = try Fixture { ResponseDescriptor(Ticket.self, keyPath: "items") }
+    try await fixture.save([9])
+    fixture.server.on(.get, "/tickets", reply: listing(#""total":\#(total)"#))
+    if asksForNothing {
+      _ = try await fixture.manager.send(RESTRequest(.get, "tickets"))
+    } else {
+      _ = try await fixture.manager.load(Counts.self, from: "tickets")
+    }
+    #expect(try await fixture.ids == (total == 1 ? [1] : [1, 9]))
+  }
+
+  @Test(arguments: [1, 2]) func aHookThatUnwrapsTheRecordsHidesNoSign(total: Int) async throws {
+    let body = #"{"result":{"1":{"id":1,"title":"t","total":50}},"total":\#(total)}"#
+    let results = try await deletes(.json(body)) {
+      ResponseHook.willMap { body, _ in ["items": JSONValue(body["result"]?.members?.map(\.value) ?? [])] }
+    }
+    #expect(results == [total == 1, total == 1])
+  }
+
+  @Test(arguments: [
+    (Pagination.cursor(at: "to", parameter: "to"), false), (.cursor(at: "none", parameter: "to"), true),
+    (.pageNumber(), false), (.pageNumber().counts(PageCounts(total: "one")), true),
+    (.linkHeader.counts(PageCounts(total: "two")), false),
+  ])
+  func aPlainLoadGoesByThePagingOfTheConventions(style: Pagination, isWhole: Bool) async throws {
+    let (reply, conventions) = (listing(#""to":"a","one":1,"two":2"#), APIConventions { $0.paging = style })
+    #expect(try await deletes(reply) { conventions }.first == isWhole)
+    let declared = try await deletes(reply) {
+      conventions
+      CollectionScope("tickets") { _ in Ticket.all }.whole()
+    }
+    #expect(declared.first == true)
+  }
+
+  @Test(arguments: [[], [1]]) func aBareListHasNoCursor(ids: [Int]) async throws {
+    let fixture = try Fixture { APIConventions { $0.paging = .cursor(at: "to", parameter: "to") } }
+    fixture.server.on(.get, "/tickets", reply: .json(ticketList(ids)))
+    try await fixture.save([9])
+    try await fixture.manager.load([Ticket].self, from: "tickets")
+    #expect(try await fixture.ids == ids)
+    try await fixture.save([9])
+    #expect(try await fixture.manager.sync(Ticket.self, from: "tickets").deleted == 1)
+  }
+
+  @Test func aBareListHasNoFlagThatEndsTheWalk() async throws {
+    let fixture = try Fixture()
+    fixture.server.on(.get, "/tickets", reply: .json(ticketList([1])), .json(ticketList([2])), .json("[]"))
+    try await fixture.manager.sync(Ticket.self, from: "tickets", using: .lastID(parameter: "after", hasMoreAt: "more"))
+    #expect(try await fixture.ids == [1, 2])
+  }
+
+  @Test(arguments: [200, 404], [#""total":2"#, #""total_pages":3"#, #""total":1"#])
+  func aCountOnTheFirstPageHoldsForTheWalk(status: Int, member: String) async throws {
+    let fixture = try Fixture { ResponseDescriptor(Ticket.self, keyPath: "items") }
+    try await fixture.save([9])
+    let first = listing(member)
+    fixture.server.on(.get, "/tickets") { $0.query["page"] == "1" ? first : .json(#"{"items":[]}"#, status: status) }
+    try await fixture.manager.sync(Ticket.self, from: "tickets", using: .pageNumber(size: 5))
+    #expect(try await fixture.ids == (member == #""total":1"# ? [1] : [1, 9]))
+  }
+
+  @Test func signsMayBeBesideTheRecordsInAList() async throws {
+    let fixture = try Fixture { ResponseDescriptor(Ticket.self, keyPath: "1") }
+    try await fixture.save([9])
+    fixture.server.on(.get, "/tickets", reply: .json(#"[{"pages":2},\#(ticketList([1]))]"#))
+    #expect(try await fixture.manager.sync(Ticket.self, from: "tickets").reasonForKeepingOrphans == .incomplete)
+  }
+
+  @Test func aTotalMayNameWhatIsListedEvenIfThatIsTime() async throws {
+    let fixture = try Fixture {
+      ResponseDescriptor(Ticket.self, keyPath: "items")
+      CollectionScope("time_entries") { _ in Ticket.all }
+    }
+    try await fixture.save([9])
+    fixture.server.on(.get, "/time_entries", reply: listing(#""total_time_entries":2"#), listing(#""total_time":2"#))
+    #expect(try await fixture.manager.sync(Ticket.self, from: "time_entries").deleted == 0)
+    #expect(try await fixture.manager.sync(Ticket.self, from: "time_entries").deleted == 1)
   }
 
   @Test func aScopeCanDeclareItsAnswerWhole() async throws {
