@@ -23,7 +23,7 @@ let package: Package = Package(
     .executableTarget(name: "RestiveDemo", dependencies: ["Restive", "RestiveTesting"]),
 
     .systemLibrary(name: "CRestiveSQLite", providers: [.apt(["libsqlite3-dev"])]),
-    // Linked by their versioned names, which every Swift toolchain brings, so that no -dev package is needed.
+    // Linked by their versioned names, which every system that runs Swift has, so that no -dev package is needed.
     .target(
       name: "CRestiveCurl",
       linkerSettings: [":libcurl.so.4", ":libz.so.1"].map { .linkedLibrary($0, .when(platforms: [.linux])) }),

@@ -5,8 +5,10 @@ int inflate(restive_z_stream *, int flush);
 int inflateReset(restive_z_stream *);
 int inflateEnd(restive_z_stream *);
 
-// The largest window, plus 32 to accept both the gzip and the zlib wrapper.
-int restive_inflate_init(restive_z_stream *s) { return inflateInit2_(s, 15 + 32, "1", (int)sizeof *s); }
+// The largest window: negative for no wrapper, or plus 32 to accept both the gzip and the zlib wrapper.
+int restive_inflate_init(restive_z_stream *s, int is_bare) {
+  return inflateInit2_(s, is_bare ? -15 : 15 + 32, "1", (int)sizeof *s);
+}
 int restive_inflate(restive_z_stream *s, int flush) { return inflate(s, flush); }
 int restive_inflate_reset(restive_z_stream *s) { return inflateReset(s); }
 int restive_inflate_end(restive_z_stream *s) { return inflateEnd(s); }

@@ -74,7 +74,7 @@ import Testing
       $0.trust = .anchors(pemFile: URL(filePath: setting("NGINX_CERTIFICATE") ?? ""))
     }
 
-    @Test func concurrentRequestsShareOneHTTP2Connection() async throws {
+    @Test(.enabled(if: hasLibcurl(7, 80))) func concurrentRequestsShareOneHTTP2Connection() async throws {
       let answers = try await client.batch(Array(repeating: RESTRequest(.get, "connection"), count: 200)).values
       #expect(try answers[0].text().hasPrefix("HTTP/2.0 "))
       #expect(Set(answers.map(\.body)).count == 1)

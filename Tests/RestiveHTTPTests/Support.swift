@@ -4,6 +4,10 @@ import RestiveMapping
 import RestiveTesting
 import Testing
 
+#if os(Linux)
+  import CRestiveCurl
+#endif
+
 /// The built-in transports, for tests that must hold on each.
 enum TransportKind: CaseIterable, Sendable {
   #if os(Linux)
@@ -137,6 +141,15 @@ func run(_ arguments: String..., in folder: Folder) async throws -> Data {
   }
   try #require(status == 0, "\(arguments)")
   return try Data(contentsOf: output)
+}
+
+/// Whether the default transport is libcurl, of at least this version.
+func hasLibcurl(_ major: UInt32, _ minor: UInt32) -> Bool {
+  #if os(Linux)
+    curl_version_info(CURLVERSION_FIRST).pointee.version_num >= major << 16 | minor << 8
+  #else
+    false
+  #endif
 }
 
 func isInstalled(_ program: String) -> Bool {

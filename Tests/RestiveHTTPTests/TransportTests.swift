@@ -141,6 +141,8 @@ import Testing
         proxy.on(.get, PathPattern("\(server.url)a"), reply: .text("from the proxy"))
         server.on(.get, "a", reply: .text("direct"))
         setenv("http_proxy", proxy.url.absoluteString, 1)
+        for name in ["no_proxy", "NO_PROXY"] { unsetenv(name) }
+        #expect(try await server.client().get("a").text() == "direct")
         setenv("no_proxy", "", 1)
         #expect(try await server.client().get("a").text() == "from the proxy")
         setenv("no_proxy", "127.0.0.1", 1)

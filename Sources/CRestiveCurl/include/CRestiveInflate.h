@@ -21,7 +21,7 @@ static const int RESTIVE_Z_BUF_ERROR = -5;
 static const int RESTIVE_Z_NO_FLUSH = 0;
 
 // Named apart from zlib's own declarations, so that an app can import both.
-int restive_inflate_init(restive_z_stream *);
+int restive_inflate_init(restive_z_stream *, int is_bare);
 int restive_inflate(restive_z_stream *, int flush);
 int restive_inflate_reset(restive_z_stream *);
 int restive_inflate_end(restive_z_stream *);

@@ -2,6 +2,7 @@ extension RequestOptions {
   /// The options that are plain values, apart from the headers.
   struct Outline: Hashable, Sendable {
     fileprivate let timeout: Duration?
+    fileprivate let deadline: Duration?
     fileprivate let retry: RetryPolicy?
     fileprivate let priority: RequestPriority
     fileprivate let tags: Set<String>
@@ -14,7 +15,7 @@ extension RequestOptions {
   var outline: Outline {
     let objects = objects
     return Outline(
-      timeout: timeout, retry: retry, priority: priority, tags: tags, acceptedStatuses: acceptedStatuses,
+      timeout: timeout, deadline: deadline, retry: retry, priority: priority, tags: tags, acceptedStatuses: acceptedStatuses,
       background: background, metadata: objects.mapping.metadata,
       switches: [
         isSafeToRepeat, objects.mapping.isTolerant, objects.revalidates, objects.deletesOrphans,
@@ -33,6 +34,7 @@ extension RequestOptions {
     var merged = self
     for field in other.headers { merged.headers[field.name] = other.headers[field.name] }
     merged.timeout = other.timeout ?? timeout
+    merged.deadline = other.deadline ?? deadline
     merged.retry = other.retry ?? retry
     merged.isSafeToRepeat = other.isSafeToRepeat ?? isSafeToRepeat
     if other.priority != .normal { merged.priority = other.priority }

@@ -43,9 +43,10 @@ package final class ClientSnapshot: Sendable {
   package func prepare(_ request: RESTRequest) throws(RouteError) -> PreparedRequest {
     let location = try location(of: request)
     let isHome = home(of: request.options, at: location) == location.origin
-    var prepared = PreparedRequest(
-      request.method, location: location,
-      headers: (isHome ? defaultHeaders : defaultHeaders.forAnotherOrigin).merging(request.headers))
+    var headers = isHome ? defaultHeaders : defaultHeaders.forAnotherOrigin
+    if isAnonymous(request.options) { headers = headers.withoutSecrets }
+    var prepared = PreparedRequest(request.method, location: location, headers: headers.merging(request.headers))
+    try settings.rateLimit?.validate(for: prepared)
     if let body = request.body {
       do {
         let encoded = try body.prepared(with: settings)
@@ -63,6 +64,10 @@ package final class ClientSnapshot: Sendable {
     }
     try prepared.validate()
     return prepared
+  }
+
+  func isAnonymous(_ options: RequestOptions) -> Bool {
+    (options.authentication ?? settings.authentication)?.isAnonymous == true
   }
 
   /// The origin that secret default headers and the client certificate belong to. Without a base URL, it is the one

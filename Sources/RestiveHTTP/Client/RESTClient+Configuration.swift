@@ -19,10 +19,21 @@ extension RESTClient {
     public var formats: FormatRegistry = .standard
     /// How many requests may be on the network at once. This is the limit of the client's queue.
     public var maxConcurrentRequests: Int = 8
+    /// How fast requests may start, for each origin. Retries and redirects count too.
+    public var rateLimit: RateLimit?
     /// How long each attempt may take, from the last byte sent to the last byte of the answer.
     ///
     /// Time in the queue does not count. For a download or a stream, it is the longest silence.
     public var timeout: Duration = .seconds(60)
+    /// How long making a connection may take, if less than ``timeout``.
+    ///
+    /// A host's next address is tried after half of it. URLSession has no such setting, and races a host's addresses.
+    public var connectTimeout: Duration?
+    /// How long a request may take in all, by ``clock``: in the queue, in every attempt, and between them.
+    ///
+    /// It ends with the last byte of the answer or, for a stream, with its headers. Each item of a batch and each
+    /// page has its own. Past it, the call throws ``TransportError`` with the code `deadlineExceeded`.
+    public var deadline: Duration?
     /// The largest body that is read into memory, counted after decompression. Downloads and streams are exempt.
     public var maxResponseBytes: Int = 256 << 20
     /// How many redirects are followed. With 0, a redirect is an answer like any other.
@@ -50,7 +61,7 @@ extension RESTClient {
     public var sharesIdenticalRequests: Bool = false
     /// The source of background events, for ``RequestOptions/background``.
     public var lifecycle: AppLifecycle?
-    /// The clock for the pauses between attempts.
+    /// The clock for the pauses between attempts, for pacing and for deadlines.
     public var clock: any Clock<Duration> = ContinuousClock()
     /// Called for each event of each call, on the call's own task. It must return quickly.
     public var onEvent: (@Sendable (RequestEvent) -> Void)?
@@ -67,7 +78,10 @@ extension RESTClient.Configuration: Codable {
     var encoding: BodyEncoding?
     var formStyle: URLFormStyle?
     var maxConcurrentRequests: Int?
+    var rateLimit: RateLimit?
     var timeout: Duration?
+    var connectTimeout: Duration?
+    var deadline: Duration?
     var maxResponseBytes: Int?
     var maxRedirects: Int?
     var retry: RetryPolicy?
@@ -86,6 +100,7 @@ extension RESTClient.Configuration: Codable {
     formStyle = archive.formStyle ?? formStyle
     maxConcurrentRequests = archive.maxConcurrentRequests ?? maxConcurrentRequests
     timeout = archive.timeout ?? timeout
+    (rateLimit, connectTimeout, deadline) = (archive.rateLimit, archive.connectTimeout, archive.deadline)
     maxResponseBytes = archive.maxResponseBytes ?? maxResponseBytes
     maxRedirects = archive.maxRedirects ?? maxRedirects
     retry = archive.retry ?? retry
@@ -99,7 +114,8 @@ extension RESTClient.Configuration: Codable {
   public func encode(to encoder: any Encoder) throws {
     try Archive(
       baseURL: baseURL.flatMap(Self.withoutSecrets), headers: headers.withoutSecrets, encoding: encoding,
-      formStyle: formStyle, maxConcurrentRequests: maxConcurrentRequests, timeout: timeout,
+      formStyle: formStyle, maxConcurrentRequests: maxConcurrentRequests, rateLimit: rateLimit, timeout: timeout,
+      connectTimeout: connectTimeout, deadline: deadline,
       maxResponseBytes: maxResponseBytes, maxRedirects: maxRedirects, retry: retry, trust: trust,
       proxy: proxy.flatMap(Self.withoutSecrets), keepsCookies: cookies != nil,
       sharesIdenticalRequests: sharesIdenticalRequests

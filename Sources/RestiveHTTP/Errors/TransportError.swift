@@ -19,6 +19,8 @@ public struct TransportError: LocalizedError, CustomStringConvertible {
     public static let connectionLost: Code = Code("connectionLost", "Try again if the request is safe to repeat.")
     /// The server took longer than the timeout.
     public static let timedOut: Code = Code("timedOut", "Try again, or raise the timeout.")
+    /// The call took longer than its ``RequestOptions/deadline``.
+    public static let deadlineExceeded: Code = Code("deadlineExceeded", "Try again, or allow more time.")
     /// The TLS handshake failed, or the server is not trusted.
     public static let secureConnectionFailed: Code = Code(
       "secureConnectionFailed", "Check the server's certificate and the client's trust policy.")
@@ -32,6 +34,8 @@ public struct TransportError: LocalizedError, CustomStringConvertible {
     public static let redirectRefused: Code = Code("redirectRefused", "Set maxRedirects to 0 to handle it yourself.")
     /// The closure that renews or provides credentials failed.
     public static let authenticationFailed: Code = Code("authenticationFailed", "Sign in again.")
+    /// New credentials could not be had for a reason that may pass, such as a lost connection. Nobody refused them.
+    public static let renewalInterrupted: Code = Code("renewalInterrupted", "Try again later.")
     /// A file could not be read or written during the transfer.
     public static let fileAccess: Code = Code("fileAccess", "Check the file's folder and the free space.")
     /// Any other failure; see the underlying error.
@@ -61,16 +65,27 @@ public struct TransportError: LocalizedError, CustomStringConvertible {
     _ code: Code, request: PreparedRequest, reason: String, mayHaveReachedServer: Bool = true,
     underlying: (any Error)? = nil
   ) {
+    self.init(
+      code, request: request, reason: reason, remedy: code.remedy, mayHaveReachedServer: mayHaveReachedServer,
+      underlying: underlying)
+  }
+
+  init(
+    _ code: Code, request: PreparedRequest, reason: String, remedy: String, mayHaveReachedServer: Bool,
+    underlying: (any Error)? = nil
+  ) {
     self.code = code
     self.request = request
     self.mayHaveReachedServer = mayHaveReachedServer
     self.underlying = underlying
-    description = "\(request): \(reason). \(code.remedy)"
+    description = "\(request): \(reason). \(remedy)"
   }
 
   /// The same text as ``description``.
   public var errorDescription: String? { description }
 
   /// Whether the same request might succeed a little later.
-  package var isTransient: Bool { code == .cannotConnect || code == .connectionLost || code == .timedOut }
+  package var isTransient: Bool {
+    [.cannotConnect, .connectionLost, .timedOut, .deadlineExceeded, .renewalInterrupted].contains(code)
+  }
 }

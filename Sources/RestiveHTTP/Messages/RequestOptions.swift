@@ -6,6 +6,8 @@ public struct RequestOptions: Sendable {
   public var headers: HTTPHeaders = [:]
   /// How long the server may take; see ``RESTClient/Configuration-swift.struct/timeout``.
   public var timeout: Duration?
+  /// How long the request may take in all; see ``RESTClient/Configuration-swift.struct/deadline``.
+  public var deadline: Duration?
   /// When to try again.
   public var retry: RetryPolicy?
   /// Whether sending the request twice does no harm. Unless set, this holds for idempotent methods only.
@@ -16,7 +18,7 @@ public struct RequestOptions: Sendable {
   public var tags: Set<String> = []
   /// The statuses that do not throw ``ResponseError``. Unless set, these are 200 to 299.
   public var acceptedStatuses: Set<Int>?
-  /// Credentials for this request's own origin, in place of the client's.
+  /// Credentials for this request's own origin, in place of the client's, or ``Authentication/anonymous``.
   public var authentication: Authentication?
   /// What happens when the app enters the background.
   public var background: BackgroundPolicy = .ignore
@@ -54,7 +56,7 @@ public struct RequestOptions: Sendable {
     var options = self
     options.headers = headers.forAnotherOrigin
     options.isForeign = true
-    options.authentication = nil
+    if authentication?.isAnonymous != true { options.authentication = nil }
     return options
   }
 }
@@ -74,6 +76,9 @@ public struct RequestPriority: Sendable, Hashable, Comparable, Codable, RawRepre
   /// For work that the user waits for.
   public static let high: RequestPriority = RequestPriority(rawValue: 100)
 
+  /// For a request that has waited its turn before, and the further ahead the more trips it has made.
+  static func ahead(after trips: Int) -> RequestPriority { RequestPriority(rawValue: .max - 100 + min(trips, 100)) }
+
   /// Compares by rank.
   public static func < (left: RequestPriority, right: RequestPriority) -> Bool { left.rawValue < right.rawValue }
 }
@@ -82,13 +87,19 @@ public struct RequestPriority: Sendable, Hashable, Comparable, Codable, RawRepre
 public struct TransferProgress: Sendable, Hashable {
   /// The bytes so far. A retry or redirect starts again from zero.
   public var completedBytes: Int64
-  /// The bytes in all, if known.
+  /// The bytes in all, if known. For a chunked or compressed body, only the last report knows them.
   public var totalBytes: Int64?
 
   /// Creates a report, as a custom transport does.
   public init(completedBytes: Int64, totalBytes: Int64?) {
     self.completedBytes = completedBytes
     self.totalBytes = totalBytes
+  }
+
+  /// The report that ends a whole body, unless that of its last piece has already said so.
+  init?(endingAt length: Int64, expected: Int64?) {
+    guard length == 0 || length != expected else { return nil }
+    self.init(completedBytes: length, totalBytes: length)
   }
 
   /// The share that is done, from 0 to 1, if the total is known.

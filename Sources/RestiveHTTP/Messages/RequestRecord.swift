@@ -23,13 +23,15 @@ package struct RequestRecord: Sendable, Hashable, Codable {
   private let headers: HTTPHeaders
   private var body: Body?
   private let timeout: Duration?
+  private let deadline: Duration?
+  private let isAnonymous: Bool?
   private let isSafeToRepeat: Bool?
   private let priority: RequestPriority
   private let tags: Set<String>
   private let acceptedStatuses: Set<Int>?
 
   package init(_ request: RESTRequest) throws {
-    guard request.options.authentication == nil else {
+    guard request.options.authentication?.isAnonymous != false else {
       throw RouteError(
         code: .invalidRequest,
         description:
@@ -47,6 +49,7 @@ package struct RequestRecord: Sendable, Hashable, Codable {
     let options = request.options
     (timeout, isSafeToRepeat, priority) = (options.timeout, options.isSafeToRepeat, options.priority)
     (tags, acceptedStatuses) = (options.tags, options.acceptedStatuses)
+    (deadline, isAnonymous) = (options.deadline, options.authentication?.isAnonymous)
     switch request.body?.content {
     case nil: body = nil
     case .json(let value): body = .source(.data(try JSONEncoding.data(value)), mediaType: MediaType.json.essence)
@@ -95,6 +98,8 @@ package struct RequestRecord: Sendable, Hashable, Codable {
     request.options = RequestOptions(headers: headers, timeout: timeout, priority: priority, tags: tags)
     request.options.isSafeToRepeat = isSafeToRepeat
     request.options.acceptedStatuses = acceptedStatuses
+    request.options.deadline = deadline
+    if isAnonymous == true { request.options.authentication = .anonymous }
     if let query { request.query = Parameters(try JSONValue(parsing: query)) }
     switch body {
     case nil: break

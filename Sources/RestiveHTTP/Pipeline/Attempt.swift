@@ -16,7 +16,7 @@ struct Attempt: Sendable {
   let isListed: Bool
   /// The request has no part in a cookie jar that has been emptied since this.
   var cookieSession: Int?
-  var isRedirected: Bool = false
+  var priority: RequestPriority
 
   var isSafeToRepeat: Bool {
     guard let isMarkedSafe = open.request.options.isSafeToRepeat else { return request.method.isIdempotent }
@@ -24,10 +24,8 @@ struct Attempt: Sendable {
     return isMarkedSafe || (request.method == .get && open.request.method != .get)
   }
 
-  /// Kept within what clocks can add without overflow.
-  var timeout: Duration {
-    min(max(open.request.options.timeout ?? open.snapshot.settings.timeout, .zero), .seconds(1_000_000_000))
-  }
+  var timeout: Duration { (open.request.options.timeout ?? open.snapshot.settings.timeout).clamped }
+  var policy: RetryPolicy { open.request.options.retry ?? open.snapshot.settings.retry }
 
   func run() async throws -> Outcome {
     guard let lifecycle = open.snapshot.settings.lifecycle, open.request.options.background == .requeue else {
@@ -52,15 +50,23 @@ struct Attempt: Sendable {
 
   private func queued() async throws -> Outcome {
     let arrival = ticket.now
-    try await open.client.queue.enter(ticket, listing: !isListed, isUrgent: isRedirected)
+    let claim = Claim(
+      origin: request.location.origin, priority: priority,
+      isLong: open.sink?.isLong == true || request.body?.length ?? 0 > Claim.largestShortBody, snapshot: open.snapshot)
+    let place = try await open.client.queue.enter(ticket, with: claim, listing: !isListed)
     ticket.record(\.queue, since: arrival)
     ticket.enter(.running)
     let start = ticket.now
     let result = await Result(awaiting: transfer)
     ticket.record(\.network, since: start)
     ticket.enter(.waiting)
-    await open.client.queue.leave()
+    await open.client.queue.leave(place, after: reception(of: result))
     return try outcome(of: result)
+  }
+
+  private func reception(of result: Result<Outcome, any Error>) -> OriginPace.Reception {
+    guard case .success(.answered(let response, _)) = result else { return .none }
+    return policy.pauseOfOrigin(after: response).map { .pause($0) } ?? (response.status == 429 ? .none : .taken)
   }
 
   private func outcome(of result: Result<Outcome, any Error>) throws -> Outcome {
@@ -71,6 +77,7 @@ struct Attempt: Sendable {
 
   private func transfer() async throws -> Outcome {
     try ticket.checkCancellation()
+    try Task.checkCancellation()
     let credentials = try OutgoingCredentials(
       for: request, askedAt: ticket.request.location, options: open.request.options, open.snapshot, cookieSession)
     var wire = outgoing(with: credentials)
@@ -83,13 +90,7 @@ struct Attempt: Sendable {
       try await gate.willSend()
     }
     let departure = ticket.depart(as: wire)
-    let answer: TransportResponse
-    if let channel = open.client.channelTransport?.open(wire, options: transportOptions) {
-      ticket.onCancel(channel.cancel)
-      answer = try await channel.response()
-    } else {
-      answer = try await open.client.transport.send(wire, options: transportOptions)
-    }
+    let answer = try await send(wire)
     ticket.emit(.answered, request: wire, status: answer.status)
     noteHost(isUnreachable: false)
     try await keepCookies(of: answer)
@@ -101,6 +102,23 @@ struct Attempt: Sendable {
       response.body = try await collect(answer)
     }
     return .answered(response, credentials.authorization?.renew)
+  }
+
+  private func send(_ wire: PreparedRequest) async throws -> TransportResponse {
+    do {
+      let answer: TransportResponse
+      if let channel = open.client.channelTransport?.open(wire, options: transportOptions) {
+        ticket.onCancel(channel.cancel)
+        answer = try await channel.response()
+      } else {
+        answer = try await open.client.transport.send(wire, options: transportOptions)
+      }
+      if answer.status == 401 { ticket.noteTripWithoutEffect() }
+      return answer
+    } catch let error as TransportError where !error.mayHaveReachedServer {
+      ticket.noteTripWithoutEffect()
+      throw error
+    }
   }
 
   private func keepCookies(of answer: TransportResponse) async throws {
@@ -125,6 +143,7 @@ struct Attempt: Sendable {
   private var transportOptions: TransportOptions {
     var options = TransportOptions()
     options.timeout = timeout
+    options.connectTimeout = open.snapshot.settings.connectTimeout
     options.maxBufferedBytes = open.sink == nil ? open.snapshot.settings.maxResponseBytes : nil
     options.isSafeToRepeat = isSafeToRepeat
     options.trust = open.snapshot.settings.trust
@@ -152,6 +171,7 @@ struct Attempt: Sendable {
       }
       report?(TransferProgress(completedBytes: Int64(body.count), totalBytes: expected))
     }
+    if let report, let last = TransferProgress(endingAt: Int64(body.count), expected: expected) { report(last) }
     return body
   }
 

@@ -26,7 +26,9 @@ struct Exchange {
     let cookieSession = isSignedInAnew ? present : open.call.cookieSession
     var exchange = Exchange(
       original: request,
-      attempt: Attempt(request: request, open: open, ticket: ticket, isListed: isListed, cookieSession: cookieSession),
+      attempt: Attempt(
+        request: request, open: open, ticket: ticket, isListed: isListed, cookieSession: cookieSession,
+        priority: ticket.priority),
       redirects: RedirectChain(limit: settings.maxRedirects))
     var next = Next.sendAgain
     while true {
@@ -61,22 +63,25 @@ struct Exchange {
       mayHaveReachedServer = true
       if let request = try redirects.follow(response) {
         attempt.ticket.noteRedirect(status: response.status, to: request.method)
-        (attempt.request, attempt.isRedirected) = (request, true)
+        (attempt.request, attempt.priority) = (request, .ahead(after: .max))
         return .sendAgain
       }
       response.request = original
-      let isRetried = !response.isSuccess && policy.retries(response.status) && attempt.isSafeToRepeat
+      let isRetried = !response.isSuccess && attempt.policy.retries(response.status) && attempt.isSafeToRepeat
       return (isRetried ? retry(response: response, error: nil) : nil) ?? .finish(response)
     }
   }
 
-  private var policy: RetryPolicy { attempt.open.request.options.retry ?? attempt.open.snapshot.settings.retry }
-
   private mutating func retry(response: RESTResponse?, error: TransportError?) -> Next? {
     failures += 1
-    guard let delay = policy.delay(afterFailures: failures, response: response) else { return nil }
+    guard let delay = attempt.policy.delay(afterFailures: failures, response: response) else { return nil }
+    // A shared request serves callers with other deadlines.
+    if attempt.ticket === attempt.open.ticket, let left = attempt.open.deadline?.timeLeft, left <= delay { return nil }
     attempt.ticket.emit(.retrying, request: attempt.request, error: error)
-    return .pause(delay)
+    guard response.flatMap(attempt.policy.pauseOfOrigin) != nil else { return .pause(delay) }
+    // The queue keeps this pause. The first request after it has the best chance, so the most often refused leads.
+    attempt.priority = .ahead(after: failures)
+    return .sendAgain
   }
 
   private func pause(for delay: Duration) async throws -> Next {
@@ -95,11 +100,10 @@ struct Exchange {
       }
     } catch {
       try Task.checkCancellation()
-      // The error's text is left out, as it comes from code that handles secrets.
-      throw TransportError(
-        .authenticationFailed, request: refused.request,
-        reason: "The server answered 401, and getting new credentials failed with \(type(of: error))",
-        mayHaveReachedServer: mayHaveReachedServer, underlying: error)
+      try attempt.ticket.checkCancellation()
+      hasRenewed = false
+      let isHasty = attempt.timeout < min(attempt.open.snapshot.settings.timeout, .longest)
+      return try next(after: .failed(TransportError(renewalFailure: error, of: refused.request, isHasty: isHasty)))
     }
     // The renewal may have emptied the jar and signed in anew.
     attempt.cookieSession = attempt.open.snapshot.settings.cookies?.session

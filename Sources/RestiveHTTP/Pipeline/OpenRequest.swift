@@ -10,6 +10,7 @@ package final class OpenRequest: Sendable {
   let firstCredentials: OutgoingCredentials?
   /// The jar's own session at that moment, which may be later than the call's.
   let cookieSessionAtOpening: Int?
+  let deadline: Deadline?
   private let endBackgroundWatch: (@Sendable () async -> Void)?
 
   package convenience init(_ request: RESTRequest, of call: CallTicket, gate: (any RequestGate)? = nil) async throws {
@@ -23,6 +24,10 @@ package final class OpenRequest: Sendable {
     self.call = call
     self.gate = gate
     self.sink = sink
+    deadline = (request.options.deadline ?? call.snapshot.settings.deadline).map {
+      Deadline($0, on: call.snapshot.settings.clock)
+    }
+    RenewableCredential.noteRequest()
     cookieSessionAtOpening = call.snapshot.settings.cookies?.session
     let prepared = try call.snapshot.prepare(request)
     ticket = RequestTicket(id: call.client.queue.makeID(), request: prepared, options: request.options, call: call)
@@ -80,7 +85,7 @@ package final class OpenRequest: Sendable {
     for field in headers { prepared.headers[field.name] = field.value }
     // Whatever its outcome, it may have changed the server.
     defer { if !prepared.method.isSafe { client.writesEnded.withLock { $0 &+= 1 } } }
-    let response = try await intercepted(prepared)
+    let response = try await withinDeadline(prepared)
     ticket.enter(.processing)
     try ticket.checkCancellation()
     let isAccepted = request.options.acceptedStatuses?.contains(response.status) ?? response.isSuccess
@@ -91,6 +96,15 @@ package final class OpenRequest: Sendable {
       throw error
     }
     return response
+  }
+
+  private func withinDeadline(_ prepared: PreparedRequest) async throws -> RESTResponse {
+    guard let deadline else { return try await intercepted(prepared) }
+    if let response = try await deadline.race({ try await self.intercepted(prepared) }) { return response }
+    throw TransportError(
+      .deadlineExceeded, request: prepared,
+      reason: "There was no whole answer within the deadline of \(deadline.limit)",
+      mayHaveReachedServer: ticket.mayHaveReachedServer)
   }
 
   private func intercepted(_ prepared: PreparedRequest) async throws -> RESTResponse {
@@ -110,6 +124,7 @@ package final class OpenRequest: Sendable {
     // The shared request has a ticket of its own, so that cancelling one caller leaves it to the others.
     let shared = RequestTicket(id: ticket.id, request: prepared, options: request.options, call: call)
     ticket.enter(.running)
+    ticket.noteSharing()
     return try await client.sharedRequests.value(for: key) {
       defer { try? shared.beginCommit() }
       return try await Exchange.run(prepared, of: self, ticket: shared, isListed: true)
@@ -119,6 +134,8 @@ package final class OpenRequest: Sendable {
 
 /// Takes the body of a successful answer in place of memory.
 protocol BodySink: Sendable {
+  /// Whether the request keeps its place in the queue for a body of any size.
+  var isLong: Bool { get }
   /// Adds what the next attempt must ask for, such as the rest of a partial file.
   func prepare(_ request: PreparedRequest) async throws -> PreparedRequest
   /// Reads the body, and returns the answer that the caller gets.

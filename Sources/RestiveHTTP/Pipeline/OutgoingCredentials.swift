@@ -9,7 +9,8 @@ struct OutgoingCredentials: Sendable, Equatable {
     for request: PreparedRequest, askedAt original: AbsoluteURL, options: RequestOptions, _ snapshot: ClientSnapshot,
     _ cookieSession: Int?
   ) throws(RouteError) {
-    cookies = snapshot.settings.cookies?.header(for: request.location, in: cookieSession)
+    cookies =
+      snapshot.isAnonymous(options) ? nil : snapshot.settings.cookies?.header(for: request.location, in: cookieSession)
     guard let authentication = options.authentication ?? snapshot.settings.authentication,
       request.headers["Authorization"] == nil
     else {

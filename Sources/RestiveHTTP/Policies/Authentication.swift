@@ -7,6 +7,7 @@ import RestiveMapping
 /// clients configured with the same value share one renewal.
 public struct Authentication: Sendable, CustomReflectable {
   enum Source: Sendable {
+    case absent
     case fixed(String)
     case renewable(RenewableCredential)
     case challenged(ChallengeResponder)
@@ -15,6 +16,12 @@ public struct Authentication: Sendable, CustomReflectable {
 
   let source: Source
   private(set) var scope: Result<Origin, AbsoluteURL.Refusal>?
+
+  /// No credentials, as for a sign-in or a public file: `RequestOptions { $0.authentication = .anonymous }`.
+  ///
+  /// The request goes without the client's authentication, its cookies and its default headers that are credentials,
+  /// and a 401 starts no renewal. Headers in the request's own options are sent, and the answer's cookies are kept.
+  public static let anonymous: Authentication = Authentication(source: .absent)
 
   /// A user name and password, sent with each request (RFC 7617, in UTF-8). The name cannot hold a colon.
   public static func basic(user: String, password: String) -> Authentication {
@@ -28,8 +35,9 @@ public struct Authentication: Sendable, CustomReflectable {
   /// A token, sent with each request.
   ///
   /// After a 401, one call of `refresh` serves every waiting request, and each is repeated once with the new token.
-  /// `refresh` may use the same client. If it throws or outlasts the timeout, the waiting calls throw
-  /// ``TransportError`` with the code `authenticationFailed`.
+  /// `refresh` may use the same client, and goes on when a call times out or is cancelled. If it throws, the waiting
+  /// calls throw ``TransportError``: with the code `renewalInterrupted`, which a retry policy retries, for a failure
+  /// that may pass, and otherwise with `authenticationFailed`.
   ///
   /// With `refresh`, an empty token stands for none yet. Without it, requests throw ``RouteError``.
   public static func bearer(_ token: String, refresh: (@Sendable () async throws -> String)? = nil) -> Authentication {
@@ -63,10 +71,13 @@ public struct Authentication: Sendable, CustomReflectable {
   /// Nothing, so that a dump shows no secret.
   public var customMirror: Mirror { Mirror(self, children: [:]) }
 
+  var isAnonymous: Bool { if case .absent = source { true } else { false } }
+
   /// What to send to an origin, or `nil` if these credentials do not belong to it.
   func credential(for origin: Origin, home: Origin?) throws(AbsoluteURL.Refusal) -> Credential? {
     let owner = try scope?.get()
     switch source {
+    case .absent: return nil
     case .challenged(let responder): return owner == nil || owner == origin ? responder.credential(for: origin) : nil
     case _ where owner ?? home == nil:
       throw .init(code: .noBaseURL, reason: "The credentials have no origin. Set a base URL, or use scoped(to:).")

@@ -4,6 +4,7 @@ import RestiveMapping
 /// An `Authorization` value as one request used it, and the way to get a better one.
 struct Credential: Sendable {
   /// Waits for a renewal later than the value used, and returns whether there is a new value to try.
+  /// The timeout ends only this wait, with ``RenewableCredential/TimedOut``.
   typealias Renewal = @Sendable (AuthenticationChallenge, _ timeout: Duration) async throws -> Bool
 
   var value: String?
@@ -14,6 +15,8 @@ struct Credential: Sendable {
 final class RenewableCredential: Sendable {
   struct TimedOut: Error, CustomStringConvertible {
     let description: String = "It did not return within the timeout."
+    /// Whether the closure has made a request, so that it is a server that is slow.
+    let hasMadeRequest: Bool
   }
 
   private struct State: Sendable, Equatable {
@@ -21,15 +24,18 @@ final class RenewableCredential: Sendable {
     /// How many renewals have ended. A request that was sent before the latest takes its outcome.
     var round: Int = 0
     var isRenewing: Bool = false
+    var hasMadeRequest: Bool = false
     var outcome: Result<Bool, any Error> = .success(false)
 
     static func == (left: State, right: State) -> Bool {
-      (left.round, left.isRenewing) == (right.round, right.isRenewing)
+      (left.round, left.isRenewing, left.hasMadeRequest) == (right.round, right.isRenewing, right.hasMadeRequest)
     }
   }
 
   /// Set while a renewal runs, whose own requests must not wait for it.
-  @TaskLocal private static var renewing: [ObjectIdentifier] = []
+  @TaskLocal private static var renewing: [RenewableCredential] = []
+  /// How long a renewal may take, unless the call that starts it allows more. Ending one can spend a refresh token.
+  private static let longestRenewal: Duration = .seconds(120)
 
   private let state: Broadcast<State>
   private let fetch: @Sendable (AuthenticationChallenge) async throws -> String?
@@ -41,8 +47,13 @@ final class RenewableCredential: Sendable {
 
   var credential: Credential {
     let used = state.value
-    guard !Self.renewing.contains(ObjectIdentifier(self)) else { return Credential(value: used.value) }
+    guard !Self.renewing.contains(where: { $0 === self }) else { return Credential(value: used.value) }
     return Credential(value: used.value) { try await self.renew(after: used.round, challenge: $0, timeout: $1) }
+  }
+
+  /// Tells the renewals that the present task works for, if any, that it makes a request.
+  static func noteRequest() {
+    for renewal in renewing { renewal.state.update { $0.hasMadeRequest = $0.isRenewing } }
   }
 
   private func renew(after round: Int, challenge: AuthenticationChallenge, timeout: Duration) async throws -> Bool {
@@ -51,9 +62,19 @@ final class RenewableCredential: Sendable {
       isFirst = $0.round == round && !$0.isRenewing
       if isFirst { $0.isRenewing = true }
     }
-    if isFirst { startRenewal(after: round, challenge: challenge, timeout: timeout) }
-    for await state in state.stream() where state.round > round { return try state.outcome.get() }
-    throw CancellationError()
+    if isFirst { startRenewal(after: round, challenge: challenge, timeout: max(timeout, Self.longestRenewal)) }
+    return try await withThrowingTaskGroup(of: Bool.self) { [state] group in
+      group.addTask {
+        for await state in state.stream() where state.round > round { return try state.outcome.get() }
+        throw CancellationError()
+      }
+      group.addTask {
+        try await Task.sleep(for: timeout)
+        throw TimedOut(hasMadeRequest: state.value.hasMadeRequest)
+      }
+      defer { group.cancelAll() }
+      return try await group.next() ?? false
+    }
   }
 
   /// Runs in tasks of its own, so that cancelling the request that started it does not fail the others.
@@ -64,12 +85,12 @@ final class RenewableCredential: Sendable {
         $0 = State(value: (try? outcome.get()) ?? $0.value, round: round + 1, outcome: outcome.map { $0 != nil })
       }
     }
-    let renewal = Self.$renewing.withValue(Self.renewing + [ObjectIdentifier(self)]) {
+    let renewal = Self.$renewing.withValue(Self.renewing + [self]) {
       CallTicket.outsideBatch { Task { try await fetch(challenge) } }
     }
     let timer = Task {
       try await Task.sleep(for: timeout)
-      end(with: .failure(TimedOut()))
+      end(with: .failure(TimedOut(hasMadeRequest: state.value.hasMadeRequest)))
       renewal.cancel()
     }
     Task {

@@ -10,7 +10,7 @@ public struct RetryPolicy: Sendable, Hashable, Codable {
   public var maxAttempts: Int
   /// The pause after the first failure, which doubles with each further one.
   public var initialDelay: Duration
-  /// The longest pause. A server whose `Retry-After` asks for more is not retried.
+  /// The longest pause. A server whose `Retry-After` asks for more is not retried, and not waited for.
   public var maxDelay: Duration
   /// The share of each pause, from 0 to 1, that may be taken off at random, so that clients do not return in step.
   public var jitter: Double
@@ -53,6 +53,14 @@ public struct RetryPolicy: Sendable, Hashable, Codable {
     guard count < maxAttempts else { return nil }
     guard let asked = response?.retryAfter else { return backoff(afterFailures: count) }
     return asked <= maxDelay ? asked : nil
+  }
+
+  /// How long an answer tells the whole client to leave its server alone (RFC 6585, section 4, and RFC 9110, section
+  /// 10.2.3). Some APIs say so with a 403.
+  func pauseOfOrigin(after response: RESTResponse) -> Duration? {
+    guard response.status == 429 || response.status == 503 || response.status == 403, let asked = response.retryAfter
+    else { return nil }
+    return asked > .zero && asked <= maxDelay ? asked : nil
   }
 }
 

@@ -5,6 +5,9 @@ import Synchronization
 ///
 /// A request holds its place only while it is on the network: not between attempts, while credentials are renewed,
 /// or while its answer is mapped. It stays listed, and can be cancelled, until its result is committed.
+///
+/// Downloads and large uploads leave one place to other requests. Requests that wait for an origin's `Retry-After` or
+/// its ``RateLimit`` hold no place, and those for other origins pass them.
 public actor RequestQueue {
   /// Whether waiting requests are kept from starting.
   public private(set) var isSuspended: Bool
@@ -13,8 +16,9 @@ public actor RequestQueue {
   private let lastID: Atomic<Int> = Atomic(0)
   private let activities: Broadcast<QueueActivity> = Broadcast(QueueActivity(waiting: 0, running: 0, unfinished: 0))
   private var tickets: [Int: RequestTicket] = [:]
-  private var line: WaitingLine<CheckedContinuation<Void, any Error>> = WaitingLine()
-  private var running: Int = 0
+  private var admission: Admission<CheckedContinuation<Place, any Error>> = Admission()
+  /// What wakes the queue when an origin may go on.
+  private var alarms: [Origin: (time: Duration, task: Task<Void, Never>)] = [:]
   private let cancellations: Locked<Cancellation> = Locked(Cancellation())
   private let reachability: Reachability?
   private var onlineWatch: Task<Void, Never>?
@@ -94,31 +98,29 @@ public actor RequestQueue {
     publish()
   }
 
-  /// Waits for a place on the network. Unless this throws, ``leave()`` must follow.
-  ///
-  /// An urgent request, such as the next step of a redirect, has waited its turn before and goes to the front.
-  func enter(_ ticket: RequestTicket, listing: Bool, isUrgent: Bool) async throws {
+  /// Waits for a place on the network. Unless this throws, ``leave(_:after:)`` must follow.
+  func enter(_ ticket: RequestTicket, with claim: Claim, listing: Bool) async throws -> Place {
     if listing, tickets[ticket.id] == nil { try enroll(ticket) }
-    if line.isEmpty, hasRoom {
-      running += 1
-      return publish()
+    if let place = admission.admitAtOnce(claim, places: places) {
+      publish()
+      return place
     }
     // The task that withdraws cannot run before this call has suspended, and so finds it in the line.
     let id = makeID()
     let withdraw: @Sendable () -> Void = { Task { await self.withdraw(id) } }
     let handler = ticket.onCancel(withdraw)
     defer { ticket.removeHandler(handler) }
-    try await withTaskCancellationHandler(
+    return try await withTaskCancellationHandler(
       operation: {
         try await withCheckedThrowingContinuation {
-          line.append($0, id: id, priority: isUrgent ? RequestPriority(rawValue: .max) : ticket.priority)
+          admission.append($0, with: claim, id: id)
           advance()
         }
       }, onCancel: withdraw)
   }
 
-  func leave() {
-    running -= 1
+  func leave(_ place: Place, after reception: OriginPace.Reception) {
+    admission.release(place, after: reception)
     advance()
   }
 
@@ -129,19 +131,17 @@ public actor RequestQueue {
   }
 
   private var isOffline: Bool { reachability?.current.link == .offline }
-  private var hasRoom: Bool { !isSuspended && running < maxConcurrentRequests && !isOffline }
+  private var places: Int { isSuspended || isOffline ? 0 : maxConcurrentRequests }
 
   private func withdraw(_ id: Int) {
-    line.remove(id: id)?.resume(throwing: CancellationError())
+    admission.remove(id: id)?.resume(throwing: CancellationError())
     advance()
   }
 
   private func advance() {
-    while hasRoom, let next = line.popFirst() {
-      running += 1
-      next.resume()
-    }
-    if line.isEmpty {
+    while let (waiter, place) = admission.admitNext(places: places) { waiter.resume(returning: place) }
+    setAlarms(admission.settle(places: places))
+    if admission.waiting == 0 {
       onlineWatch.take()?.cancel()
     } else if onlineWatch == nil, let reachability {
       onlineWatch = Task {
@@ -151,7 +151,23 @@ public actor RequestQueue {
     publish()
   }
 
+  private func setAlarms(_ wanted: [Origin: OriginPace.Opening]) {
+    for (origin, alarm) in alarms where wanted[origin]?.time != alarm.time {
+      alarms.removeValue(forKey: origin)?.task.cancel()
+    }
+    for (origin, opening) in wanted where alarms[origin] == nil {
+      let task = Task {
+        guard (try? await opening.stopwatch.sleep(until: opening.time)) != nil, !Task.isCancelled else { return }
+        alarms[origin] = nil
+        advance()
+      }
+      alarms[origin] = (opening.time, task)
+    }
+  }
+
   private func publish() {
-    activities.update { $0 = QueueActivity(waiting: line.count, running: running, unfinished: tickets.count) }
+    activities.update {
+      $0 = QueueActivity(waiting: admission.waiting, running: admission.running, unfinished: tickets.count)
+    }
   }
 }

@@ -17,6 +17,8 @@ package final class RequestTicket: Sendable {
     var metrics: RequestMetrics = RequestMetrics()
     var status: Int?
     var redirects: [Redirect] = []
+    /// The trips on which a server may have acted.
+    var effectiveTrips: Int = 0
   }
 
   let id: Int
@@ -113,11 +115,20 @@ package final class RequestTicket: Sendable {
   func depart(as request: PreparedRequest) -> Moment {
     state.withLock {
       $0.metrics.attempts += 1
+      $0.effectiveTrips += 1
       $0.status = nil
     }
     emit(.sending, request: request)
     return .now
   }
+
+  var mayHaveReachedServer: Bool { state.withLock { $0.effectiveTrips > 0 } }
+
+  /// Notes that the last trip did not arrive, or that its credentials were refused.
+  func noteTripWithoutEffect() { state.withLock { $0.effectiveTrips -= 1 } }
+
+  /// Notes that another ticket makes this one's trips.
+  func noteSharing() { state.withLock { $0.effectiveTrips += 1 } }
 
   func noteRedirect(status: Int, to method: HTTPMethod) { state.withLock { $0.redirects.append((status, method)) } }
 

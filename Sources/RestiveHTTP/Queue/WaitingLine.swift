@@ -31,10 +31,12 @@ struct WaitingLine<Element> {
     return elements.removeValue(forKey: id)
   }
 
-  mutating func popFirst() -> Element? {
+  /// The id and the element that come next.
+  mutating func first() -> (id: Int, element: Element)? {
     while !lanes.isEmpty {
-      if let id = lanes[lanes.count - 1].ids.popFirst() {
-        if let element = remove(id: id) { return element }
+      if let id = lanes[lanes.count - 1].ids.first {
+        if let element = elements[id] { return (id, element) }
+        lanes[lanes.count - 1].ids.removeFirst()
       } else {
         lanes.removeLast()
       }

@@ -19,6 +19,8 @@ actor FileDownload: BodySink {
 
   nonisolated var unownedExecutor: UnownedSerialExecutor { executor.asUnownedSerialExecutor() }
 
+  nonisolated var isLong: Bool { true }
+
   private var canResume: Bool { request.method == .get && request.headers["Range"] == nil }
 
   func prepare(_ wire: PreparedRequest) throws -> PreparedRequest {
@@ -38,6 +40,7 @@ actor FileDownload: BodySink {
     let (start, total) = try begin(answer, to: sent)
     var length = start
     while let piece = try await answer.body.next() {
+      try Task.checkCancellation()
       try withPart { try $0.append(piece) }
       length += Int64(piece.count)
       onProgress?(TransferProgress(completedBytes: length, totalBytes: total))
@@ -45,6 +48,7 @@ actor FileDownload: BodySink {
     guard total == nil || total == length else {
       throw TransportError(.connectionLost, request: sent, reason: "The server sent only part of the file")
     }
+    if let last = TransferProgress(endingAt: length, expected: total) { onProgress?(last) }
     isWhole = true
     guard answer.status == 206, canResume else { return response }
     // Parts that make up the whole count as one complete answer (section 15.3.7.3).

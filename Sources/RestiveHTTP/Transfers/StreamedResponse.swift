@@ -55,6 +55,8 @@ extension CallTicket {
 private final class StreamSink: BodySink {
   let answer: Locked<TransportResponse?> = Locked(nil)
 
+  var isLong: Bool { false }
+
   func prepare(_ request: PreparedRequest) -> PreparedRequest { request }
 
   func receive(_ answer: TransportResponse, as response: RESTResponse) -> RESTResponse {
@@ -76,12 +78,19 @@ private final class StreamReading: Sendable {
     open.ticket.onCancel { Task { await self.end(error: CancellationError()) } }
   }
 
+  private var expected: Int64? { answer.expectedLength(for: open.request.method) }
+
   @Sendable func next() async throws -> Data? {
     do {
       try open.ticket.checkCancellation()
       try Task.checkCancellation()
       guard let piece = try await open.ticket.cancellable(answer.body.next) else {
         try open.ticket.beginCommit()
+        if !hasEnded.withLock({ $0 }),
+          let last = TransferProgress(endingAt: received.withLock { $0 }, expected: expected)
+        {
+          open.request.options.onDownloadProgress?(last)
+        }
         await end(error: nil)
         return nil
       }
@@ -90,7 +99,7 @@ private final class StreamReading: Sendable {
         return $0
       }
       open.request.options.onDownloadProgress?(
-        TransferProgress(completedBytes: length, totalBytes: answer.expectedLength(for: open.request.method)))
+        TransferProgress(completedBytes: length, totalBytes: expected))
       return piece
     } catch {
       if Task.isCancelled { open.ticket.cancel() }

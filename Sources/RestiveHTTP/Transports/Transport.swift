@@ -14,6 +14,8 @@ public protocol Transport: Sendable {
 public struct TransportOptions: Sendable {
   /// How long the server may take, counted from the last byte sent. For a stream, each byte received restarts it.
   public var timeout: Duration = .seconds(60)
+  /// How long making a connection may take, if less than ``timeout``.
+  public var connectTimeout: Duration?
   /// How much of the body may be held for the reader, or `nil` for a stream, which is read at the reader's pace.
   public var maxBufferedBytes: Int?
   /// Whether the request may be sent again when a reused connection turns out to be dead.

@@ -57,8 +57,11 @@ public struct StoreMigration {
   }
 
   /// Removes a column with its values and links. It does nothing if no row ever had the key.
+  ///
+  /// It needs SQLite 3.35 or later.
   public func removeColumn(_ column: String) throws {
     try alter(column, "DROP COLUMN \(column.quoted)") { table, owner in
+      try SQLiteLibrary.require(3, 35, for: "removing a column")
       try transaction.database.unrelate(table.relations.filter { $0.column.foldedName == column.foldedName })
       try transaction.connection.run("DELETE FROM restive_cells WHERE owner = ? AND name = ?", [owner, .text(column)])
     }

@@ -87,13 +87,14 @@ package struct StoredResources: TransactionFace {
     try transaction.requireWriter()
     let sql = """
       UPDATE restive_resources SET pages = ?, used_at = ?, unfilled = coalesce(?, unfilled)
-      WHERE id = ? AND pages IS ? RETURNING id
+      WHERE id = ? AND pages IS ?
       """
     let arguments = [
       SQLValue(pages), SQLValue(Date()), try UnfilledColumns(in: transaction).cell, .integer(record.id),
       SQLValue(record.pages),
     ]
-    guard try !connection.integers(sql, arguments).isEmpty else { return nil }
+    try connection.run(sql, arguments)
+    guard connection.lastChanges > 0 else { return nil }
     try add(keys, to: record)
     return try records("id = ?", [.integer(record.id)]).first
   }

@@ -32,6 +32,7 @@ final class SQLConnection {
 
   /// Opens the file at `path`: `":memory:"` stands for memory, and `""` for a temporary file.
   init(path: String, access: Access = .creating, busyTimeout: Duration) throws {
+    try SQLiteLibrary.require(3, 34, for: "Restive")
     var handle: OpaquePointer?
     let isURI = access.flags & SQLITE_OPEN_URI != 0
     let name = isURI ? "file:\(PercentCoding.encode(path))?immutable=1" : path
@@ -60,6 +61,10 @@ final class SQLConnection {
   var isInTransaction: Bool { sqlite3_get_autocommit(handle) == 0 }
   var isReadOnly: Bool { sqlite3_db_readonly(handle, "main") == 1 }
   var rowsWritten: Int { Int(sqlite3_total_changes(handle)) }
+  /// The row id that the last `INSERT` gave.
+  var lastInsertedID: Int64 { sqlite3_last_insert_rowid(handle) }
+  /// How many rows the last `INSERT`, `UPDATE` or `DELETE` changed itself.
+  var lastChanges: Int { Int(sqlite3_changes(handle)) }
 
   /// The prepared form of one statement, kept for its next use.
   func statement(_ sql: String) throws -> SQLStatement {

@@ -95,9 +95,10 @@ struct StagedRow {
 
   /// Starts a change. Call `save` afterwards, as after every method that alters the row.
   func add(_ kind: StagedChange.Kind, parent: Int64? = nil) throws -> StagedChange {
-    let id = try transaction.connection.integer(
-      "INSERT INTO restive_changes (owner, key, kind, parent) VALUES (?, ?, ?, ?) RETURNING id",
+    try transaction.connection.run(
+      "INSERT INTO restive_changes (owner, key, kind, parent) VALUES (?, ?, ?, ?)",
       [.text(table.name), .integer(row.key), .text(kind.rawValue), parent.map(SQLValue.integer) ?? .null])
+    let id = transaction.connection.lastInsertedID
     transaction.database.forgetSummary()
     return StagedChange(id: id, table: table.name, key: row.key, kind: kind, parent: parent)
   }

@@ -134,6 +134,20 @@ import Testing
     #expect(try await fixture.manager.outbox.writes.map(\.state) == [.waiting])
   }
 
+  @Test func aQueuedRequestStaysAnonymousAndKeepsItsDeadline() async throws {
+    let fixture = try await fixture()
+    let outbox = fixture.manager.outbox
+    fixture.manager.client.configuration.authentication = .bearer("secret")
+    try await outbox.enqueue(RESTRequest(.put, "flags/1", options: RequestOptions { $0.authentication = .anonymous }))
+    try await outbox.enqueue(RESTRequest(.post, "flags/2", options: RequestOptions { $0.deadline = .zero }))
+
+    let error = await #expect(throws: TransportError.self) { try await outbox.flush() }
+
+    #expect(error?.code == .deadlineExceeded)
+    #expect(fixture.server.requests.map { $0.headers["Authorization"] } == [nil])
+    #expect(try await outbox.writes.map(\.attempts) == [0])
+  }
+
   @Test func aWriteSaysWhatItIs() async throws {
     let fixture = try await fixture()
     let outbox = fixture.manager.outbox

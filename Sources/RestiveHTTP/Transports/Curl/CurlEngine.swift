@@ -9,33 +9,38 @@
   /// Sendable because other threads touch only the locked inbox and `curl_multi_wakeup`, which libcurl allows. All
   /// else belongs to the engine's thread, which keeps the engine alive until it ends.
   final class CurlEngine: @unchecked Sendable {
-    enum Command: Sendable {
+    private enum Command: Sendable {
       case start(TransferChannel)
       case demand(TransferChannel.Demand, TransferChannel)
-      case shutDown
     }
 
     private struct Inbox {
       var commands: [Command] = []
       var isAsleep: Bool = false
+      var isRetired: Bool = false
     }
 
-    /// Set up once, because before version 7.84 two threads must not do so at the same time.
-    private static let isLibraryReady: Bool = curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK
     private static let maxIdle: Int = 128
     private static let longestSleep: Duration = .seconds(60)
+    /// How long a connection may owe any answer before a caller's giving up counts against it.
+    private static let patience: Duration = .seconds(2)
 
     private let multi: OpaquePointer
     private let inbox: Locked<Inbox> = Locked(Inbox())
+    private let connections: CurlConnections = CurlConnections()
     private var transfers: [OpaquePointer: CurlTransfer] = [:]
     private var handles: [ObjectIdentifier: OpaquePointer] = [:]
     private var spareHandles: [OpaquePointer] = []
-    private var isShuttingDown: Bool = false
+    /// The transfers that must hear of a GOAWAY. Any transfer may be the one that reads it, so all are traced meanwhile.
+    private var listeners: Set<OpaquePointer> = []
 
-    init?() {
-      guard Self.isLibraryReady, let multi = curl_multi_init() else { return nil }
+    /// Fails if the process is out of descriptors. libcurl may then make a handle that nothing can wake.
+    init?(multiplexes: Bool, startingWith channel: TransferChannel) {
+      guard let multi = curl_multi_init() else { return nil }
       self.multi = multi
-      guard restive_multi_set_long(multi, CURLMOPT_MAXCONNECTS, Self.maxIdle) == 0 else { return nil }
+      guard curl_multi_wakeup(multi) == 0, restive_multi_set_long(multi, CURLMOPT_MAXCONNECTS, Self.maxIdle) == 0,
+        multiplexes || restive_multi_set_long(multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING) == 0, accept(channel)
+      else { return nil }
       DedicatedThread.start(name: "restive.curl") { self.run() }
     }
 
@@ -44,9 +49,26 @@
       curl_multi_cleanup(multi)
     }
 
-    func post(_ command: Command) {
+    /// Starts a transfer, unless the engine is retired.
+    func accept(_ channel: TransferChannel) -> Bool {
+      // The channel drops this closure when it ends, which breaks the cycle.
+      channel.setControl { demand in self.post { $0.commands.append(.demand(demand, channel)) } }
+      var isAccepted = false
+      post {
+        isAccepted = !$0.isRetired
+        if isAccepted { $0.commands.append(.start(channel)) }
+      }
+      return isAccepted
+    }
+
+    /// Takes no more transfers. Those under way go on, and the connections close after the last.
+    ///
+    /// This is the only way to keep new requests off a connection that does not also end the others on it.
+    func retire() { post { $0.isRetired = true } }
+
+    private func post(_ change: (inout Inbox) -> Void) {
       let wasAsleep = inbox.withLock {
-        $0.commands.append(command)
+        change(&$0)
         return exchange(&$0.isAsleep, with: false)
       }
       if wasAsleep { curl_multi_wakeup(multi) }
@@ -67,19 +89,22 @@
         }
         commands.forEach(obey)
         commands.removeAll(keepingCapacity: true)
+        if !CurlLibrary.leavesLookups {
+          for transfer in transfers.values where transfer.delivery.isLookingUp { transfer.postponeConnectTimeout() }
+        }
         if curl_multi_perform(multi, &count) != 0 { abandonTransfers() }
         while let message = curl_multi_info_read(multi, &count)?.pointee {
           guard message.msg == CURLMSG_DONE, let transfer = transfers[message.easy_handle] else { continue }
-          end(transfer, with: transfer.outcome(of: message.data.result))
+          complete(transfer, result: message.data.result)
         }
         let timeLeft = flushAndExpire()
-        if transfers.isEmpty, !isShuttingDown { linger() }
-        let isIdle = inbox.withLock {
+        if transfers.isEmpty { linger() }
+        let (isIdle, isRetired) = inbox.withLock {
           $0.isAsleep = $0.commands.isEmpty
-          return $0.isAsleep
+          return ($0.isAsleep, $0.isRetired)
         }
         guard isIdle else { continue }
-        if isShuttingDown, transfers.isEmpty { return }
+        if isRetired, transfers.isEmpty { return }
         curl_multi_poll(multi, nil, 0, Int32(timeLeft / .milliseconds(1)) + 1, nil)
       }
     }
@@ -92,30 +117,45 @@
 
     private func obey(_ command: Command) {
       switch command {
-      case .shutDown: isShuttingDown = true
-      case .start(let channel): start(channel)
+      case .start(let channel): start(channel, history: Delivery.History())
       case .demand(let demand, let channel):
         guard let handle = handles[ObjectIdentifier(channel)], let transfer = transfers[handle] else { return }
-        guard demand == .resume else { return end(transfer, with: .failure(CancellationError())) }
+        guard demand == .resume else {
+          // Callers that all give up before the timeout would otherwise never leave a dead HTTP/2 connection.
+          if transfer.isSecure, transfer.delivery.connection?.hasOwedAnswer(for: Self.patience) == true { retire() }
+          return stop(transfer, with: CancellationError())
+        }
         let result = curl_easy_pause(handle, CURLPAUSE_CONT)
         if result != CURLE_OK { end(transfer, with: transfer.outcome(of: result)) }
       }
     }
 
-    private func start(_ channel: TransferChannel) {
-      let unavailable = { channel.failure(.other, "libcurl could not start a transfer", sent: false) }
+    private func start(_ channel: TransferChannel, history: Delivery.History) {
+      let unavailable = { channel.failure(.other, "libcurl could not start a transfer", sent: history.mayHaveArrived) }
       guard let handle = spareHandles.popLast() ?? curl_easy_init() else {
         return channel.finish(.failure(unavailable()))
       }
-      let transfer = CurlTransfer(handle: handle, channel: channel)
+      let transfer = CurlTransfer(
+        handle: handle, channel: channel, delivery: Delivery(history: history, connections: connections))
       transfers[handle] = transfer
       handles[ObjectIdentifier(channel)] = handle
       do {
         try transfer.configure()
+        if transfer.isSecure, CurlLibrary.missesRefusals, CurlLibrary.tracesGoaway { listenForGoaway(with: transfer) }
         guard curl_multi_add_handle(multi, handle) == 0 else { throw unavailable() }
       } catch {
         end(transfer, with: .failure(error))
       }
+    }
+
+    private func listenForGoaway(with transfer: CurlTransfer) {
+      let mustHear = !transfer.channel.options.isSafeToRepeat || transfer.delivery.history.resends > 0
+      if !listeners.isEmpty {
+        transfer.startTracing()
+      } else if mustHear {
+        for running in transfers.values where running.isSecure { running.startTracing() }
+      }
+      if mustHear { listeners.insert(transfer.handle) }
     }
 
     /// After an error of the multi handle itself, such as a lack of memory, none of its transfers may go on.
@@ -129,20 +169,69 @@
     private func flushAndExpire() -> Duration {
       let now = ContinuousClock.now
       var soonest = Self.longestSleep
-      for transfer in transfers.values {
+      for transfer in transfers.values where !transfer.isAbandoned {
         transfer.flush()
-        let left = transfer.channel.timeLeft(at: now)
-        if left > .zero {
+        let (channel, left) = (transfer.channel, transfer.channel.timeLeft(at: now))
+        guard left <= .zero else {
           soonest = min(soonest, left)
-        } else {
-          end(transfer, with: .failure(transfer.channel.timeoutFailure(sent: transfer.hasBeenSent)))
+          continue
         }
+        // Whatever has silenced this connection, such as a change of network, has likely silenced the idle ones too.
+        let isSilent = transfer.delivery.connection?.hasBeenQuiet(for: channel.options.timeout / 2) ?? true
+        if transfer.hasBeenSent, isSilent { retire() }
+        stop(transfer, with: channel.timeoutFailure(sent: transfer.hasBeenSent))
       }
       return soonest
     }
 
+    /// Ends a transfer before libcurl has. One that cannot leave its lookup stays until that returns.
+    private func stop(_ transfer: CurlTransfer, with error: any Error) {
+      guard transfer.delivery.isLookingUp else { return end(transfer, with: .failure(error)) }
+      transfer.isAbandoned = true
+      transfer.channel.finish(.failure(error))
+    }
+
+    private func complete(_ transfer: CurlTransfer, result: Int32) {
+      let outcome = transfer.outcome(of: result)
+      if result == CURLE_OK || transfer.isAbandoned || transfer.hasHeardAnything { return end(transfer, with: outcome) }
+      if !transfer.hasBeenSent, DescriptorShortage.isPresent {
+        // That frees the idle connections, and forgets the lookups that failed for this reason.
+        retire()
+        return end(transfer, with: .failure(DescriptorShortage.failure(of: transfer.channel)))
+      }
+      guard transfer.isSecure, transfer.delivery.sendings > 0 else { return end(transfer, with: outcome) }
+      resendIfRefused(transfer, result: result, orEndWith: outcome)
+    }
+
+    private func resendIfRefused(_ transfer: CurlTransfer, result: Int32, orEndWith outcome: Result<Void, any Error>) {
+      let (channel, delivery) = (transfer.channel, transfer.delivery)
+      detach(transfer)
+      let isRefused = delivery.isRefused || RefusalProbe.wasRefused(transfer.handle)
+      curl_easy_cleanup(transfer.handle)
+      var history = delivery.history
+      let mayBeRefused = CurlLibrary.missesRefusals && result == CURLE_HTTP2
+      guard isRefused || (mayBeRefused && channel.options.isSafeToRepeat) else { return channel.finish(outcome) }
+      history.mayHaveArrived = history.mayHaveArrived || !isRefused || delivery.sendings > 1
+      history.rivals = max(history.rivals, transfers.count)
+      history.resends += 1
+      // A server may take only a few requests on each connection, so one among many can be refused many times.
+      guard history.resends > 5 + 2 * history.rivals else { return start(channel, history: history) }
+      let reason = "The server turned the request away \(history.resends) times"
+      channel.finish(.failure(channel.failure(.connectionLost, reason, sent: history.mayHaveArrived)))
+    }
+
     private func end(_ transfer: CurlTransfer, with outcome: Result<Void, any Error>) {
       transfer.channel.finish(outcome)
+      detach(transfer)
+      // A handle that was stopped or refused may keep state, such as a pause, through a reset.
+      if case .success = outcome, transfer.delivery.sendings <= 1, spareHandles.count < Self.maxIdle {
+        spareHandles.append(transfer.handle)
+      } else {
+        curl_easy_cleanup(transfer.handle)
+      }
+    }
+
+    private func detach(_ transfer: CurlTransfer) {
       // The handle points at the transfer and its buffers until it has been reset.
       withExtendedLifetime(transfer) {
         curl_multi_remove_handle(multi, transfer.handle)
@@ -150,12 +239,7 @@
       }
       transfers[transfer.handle] = nil
       handles[ObjectIdentifier(transfer.channel)] = nil
-      // A handle that was stopped may keep state, such as a pause, through a reset.
-      if case .success = outcome, spareHandles.count < Self.maxIdle {
-        spareHandles.append(transfer.handle)
-      } else {
-        curl_easy_cleanup(transfer.handle)
-      }
+      listeners.remove(transfer.handle)
     }
   }
 #endif

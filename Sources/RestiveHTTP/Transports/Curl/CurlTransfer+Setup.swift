@@ -11,18 +11,50 @@
       try set(CURLOPT_NOSIGNAL, 1)
       try set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1)
       try check(restive_set_pointer(handle, CURLOPT_ERRORBUFFER, errorText))
-      // Lets a cancelled transfer leave a slow name lookup behind. Versions before 7.87 lack it, and wait.
-      let quickExit = restive_set_long(handle, CURLOPT_QUICK_EXIT, 1)
-      if quickExit != CURLE_UNKNOWN_OPTION { try check(quickExit) }
-      if let proxy = options.proxy {
-        try set(CURLOPT_PROXY, proxy.absoluteString)
-        // Or else `no_proxy` in the environment would send requests past it.
-        try set(CURLOPT_NOPROXY, "")
-      }
+      try configureConnection(options)
+      try configureProxy(options.proxy, for: request.location.origin)
       if request.location.origin.isSecure { try configureTLS(options) }
       try configureCallbacks()
       try configureMethodAndBody(request)
       try configureHeaders(request)
+    }
+
+    private func configureConnection(_ options: TransportOptions) throws {
+      // Each address of a host gets half of the time that is left.
+      try set(CURLOPT_CONNECTTIMEOUT_MS, connectMilliseconds)
+      // Keeps a quiet connection known to the routers on its way, and ends one whose peer is gone.
+      try set(CURLOPT_TCP_KEEPALIVE, 1)
+      try set(CURLOPT_TCP_KEEPIDLE, 30)
+      try set(CURLOPT_TCP_KEEPINTVL, 10)
+      if CurlLibrary.leavesLookups { try set(CURLOPT_QUICK_EXIT, 1) }
+      guard !CurlLibrary.announcesSending else { return }
+      // These versions also blame one stream for the refusal of another.
+      try set(CURLOPT_HTTP_VERSION, CURL_HTTP_VERSION_1_1)
+      if !options.isSafeToRepeat {
+        try set(CURLOPT_FRESH_CONNECT, 1)
+        try set(CURLOPT_FORBID_REUSE, 1)
+      }
+    }
+
+    private var connectMilliseconds: Int {
+      let limit = min(channel.options.connectTimeout ?? channel.options.timeout, channel.options.timeout)
+      return Int(min(max((limit / .milliseconds(1)).rounded(.up), 1), 1e9))
+    }
+
+    /// Keeps libcurl's own timer from ending the transfer during its lookup, for a version that would then wait for it.
+    func postponeConnectTimeout() {
+      let elapsed = Int(start.duration(to: .now) / .milliseconds(1))
+      try? set(CURLOPT_CONNECTTIMEOUT_MS, elapsed + max(connectMilliseconds, 100))
+    }
+
+    private func configureProxy(_ proxy: URL?, for origin: Origin) throws {
+      if let proxy {
+        try set(CURLOPT_PROXY, proxy.absoluteString)
+        // Or else `no_proxy` in the environment would send requests past it.
+        try set(CURLOPT_NOPROXY, "")
+      } else if origin.isLoopback, getenv("no_proxy") == nil, getenv("NO_PROXY") == nil {
+        try set(CURLOPT_PROXY, "")
+      }
     }
 
     private func configureMethodAndBody(_ request: PreparedRequest) throws {
@@ -76,7 +108,7 @@
     /// The context is this object, unretained: the engine keeps it until the handle has been reset.
     private func configureCallbacks() throws {
       let context = Unmanaged.passUnretained(self).toOpaque()
-      for option in [CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA, CURLOPT_PREREQDATA] {
+      for option in [CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_READDATA, CURLOPT_SEEKDATA, CURLOPT_SOCKOPTDATA] {
         try check(restive_set_pointer(handle, option, context))
       }
       try check(
@@ -98,21 +130,51 @@
           return CURL_SEEKFUNC_OK
         })
       try check(
-        restive_set_prereq(handle, CURLOPT_PREREQFUNCTION) { context, _, _, _, _ in
-          transfer(at: context).willSend() ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT
+        restive_set_socket(handle, CURLOPT_SOCKOPTFUNCTION) { context, _, _ in
+          transfer(at: context).willConnect() ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR
         })
+      if !CurlLibrary.leavesLookups {
+        try check(restive_set_pointer(handle, CURLOPT_RESOLVER_START_DATA, context))
+        try check(
+          restive_set_lookup(handle, CURLOPT_RESOLVER_START_FUNCTION) { _, _, context in
+            transfer(at: context).delivery.isLookingUp = true
+            return 0
+          })
+      }
+      guard CurlLibrary.announcesSending else { return }
+      try check(restive_set_pointer(handle, CURLOPT_PREREQDATA, context))
+      try check(
+        restive_set_prereq(handle, CURLOPT_PREREQFUNCTION) { context, peer, _, peerPort, localPort in
+          let address = CurlConnections.Address(
+            peer: peer.map { String(cString: $0) } ?? "", peerPort: peerPort, localPort: localPort)
+          return transfer(at: context).willSend(to: address) ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT
+        })
+    }
+
+    /// Has libcurl's trace read from now on. That takes time, so it is done only where a refusal shows nowhere else.
+    func startTracing() {
+      // Without the callback, the trace would go to standard error, with the request's credentials.
+      guard restive_set_pointer(handle, CURLOPT_DEBUGDATA, Unmanaged.passUnretained(self).toOpaque()) == CURLE_OK else {
+        return
+      }
+      let result = restive_set_debug(handle, CURLOPT_DEBUGFUNCTION) { _, kind, bytes, count, context in
+        guard kind == CURLINFO_TEXT else { return 0 }
+        transfer(at: context).delivery.read(trace: UnsafeRawBufferPointer(start: bytes, count: count))
+        return 0
+      }
+      if result == CURLE_OK { try? set(CURLOPT_VERBOSE, 1) }
     }
 
     private func set(_ option: Int32, _ value: Int) throws { try check(restive_set_long(handle, option, value)) }
 
     private func set(_ option: Int32, _ value: String) throws {
-      try check(value.withCString { restive_set_pointer(handle, option, $0) })
+      try check(restive_set_text(handle, option, value))
     }
 
     private func check(_ result: Int32) throws {
       guard result != CURLE_OK else { return }
       let detail = String(cString: curl_easy_strerror(result))
-      throw channel.failure(.other, "libcurl, which must be 7.80 or later, refused a setting: \(detail)", sent: false)
+      throw channel.failure(.other, "libcurl refused a setting: \(detail)", sent: false)
     }
   }
 

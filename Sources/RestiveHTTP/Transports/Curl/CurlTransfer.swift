@@ -10,7 +10,10 @@
     let errorText: UnsafeMutablePointer<CChar> = .allocate(capacity: CURL_ERROR_SIZE)
     /// Owned here, and pointed at by the handle until the engine resets it.
     var headerList: OpaquePointer?
-    private(set) var hasBeenSent: Bool = false
+    let start: ContinuousClock.Instant = .now
+    var delivery: Delivery
+    /// Whether its caller has had an outcome, and only its name lookup has yet to return.
+    var isAbandoned: Bool = false
 
     private var status: Int = 0
     private var headers: HTTPHeaders = HTTPHeaders()
@@ -25,7 +28,8 @@
     /// Why a callback stopped the transfer.
     private var failure: (any Error)?
 
-    init(handle: OpaquePointer, channel: TransferChannel) {
+    init(handle: OpaquePointer, channel: TransferChannel, delivery: Delivery) {
+      self.delivery = delivery
       self.handle = handle
       self.channel = channel
       errorText.initialize(to: 0)
@@ -36,17 +40,38 @@
       curl_slist_free_all(headerList)
     }
 
+    var isSecure: Bool { channel.request.location.origin.isSecure }
+    var hasHeardAnything: Bool { headerBytes > 0 }
+
+    /// Good until the handle is reset.
+    var hasBeenSent: Bool {
+      guard !CurlLibrary.announcesSending else { return delivery.sendings > 0 || delivery.history.mayHaveArrived }
+      var size = 0
+      return restive_get_long(handle, CURLINFO_REQUEST_SIZE, &size) != CURLE_OK || size > 0
+    }
+
     func flush() {
       if exchange(&hasNews, with: false) { channel.flush() }
     }
 
     // MARK: Callbacks
 
+    func willConnect() -> Bool {
+      (delivery.isLookingUp, delivery.hasOpenedSocket) = (false, true)
+      return !isAbandoned
+    }
+
     /// When a reused connection closes without an answer, libcurl sends the request again, even a POST that the
     /// server has acted on. This is called before each sending, and so can stop the second.
-    func willSend() -> Bool {
-      guard exchange(&hasBeenSent, with: true), !channel.options.isSafeToRepeat else { return true }
-      return fail(.connectionLost, "The connection closed without an answer")
+    func willSend(to address: CurlConnections.Address) -> Bool {
+      guard !isAbandoned else { return false }
+      guard delivery.sendings == 0 || channel.options.isSafeToRepeat else {
+        return fail(.connectionLost, "The connection closed without an answer")
+      }
+      delivery.noteSending(to: address)
+      // Of a refusal on a new connection, the handle keeps no note.
+      if delivery.hasOpenedSocket, isSecure, !channel.options.isSafeToRepeat { startTracing() }
+      return true
     }
 
     func receive(headerLine line: UnsafeRawBufferPointer) -> Bool {
@@ -76,12 +101,14 @@
 
     private func completeHead() -> Bool {
       (isHeadComplete, hasNews) = (true, true)
+      delivery.connection?.noteNews()
       guard !headers.hasConflictingLengths else {
         return fail(.malformedResponse, "The answer states different values for Content-Length")
       }
       switch headers.compressions {
       case []: break
-      case ["gzip"], ["x-gzip"], ["deflate"]: inflater = Inflater()
+      case ["gzip"], ["x-gzip"]: inflater = Inflater(mayBeBare: false)
+      case ["deflate"]: inflater = Inflater(mayBeBare: true)
       case let names: unreadCompression = names.joined(separator: " and ")
       }
       if let data = channel.request.body?.smallData, channel.options.onUploadProgress != nil {
@@ -103,6 +130,7 @@
       }
       if channel.pauseIfFull() { return CURL_WRITEFUNC_PAUSE }
       hasNews = true
+      delivery.connection?.noteNews()
       guard let inflater else {
         channel.receive(bytes)
         return bytes.count
@@ -136,6 +164,11 @@
 
     // MARK: The result
 
+    /// How libcurl and OpenSSL word a handshake that ended with the connection, and not with either side's objection.
+    private static let signsOfHangup: [String] = [
+      "recv failure", "send failure", "in connection to", "unexpected eof", "error:00000000", "connection closed",
+    ]
+
     func outcome(of result: Int32) -> Result<Void, any Error> {
       if result == CURLE_OK, inflater?.isMidStream == true {
         _ = fail(.malformedResponse, "The compressed body stops before its end")
@@ -154,6 +187,8 @@
       switch result {
       case CURLE_COULDNT_RESOLVE_PROXY, CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_CONNECT, CURLE_PROXY:
         .cannotConnect
+      case CURLE_SSL_CONNECT_ERROR where Self.signsOfHangup.contains(where: detail.lowercased().contains):
+        .connectionLost
       case CURLE_SSL_CONNECT_ERROR, CURLE_SSL_CERTPROBLEM, CURLE_PEER_FAILED_VERIFICATION, CURLE_SSL_CACERT_BADFILE,
         CURLE_SSL_PINNEDPUBKEYNOTMATCH:
         .secureConnectionFailed

@@ -8,11 +8,13 @@
     /// Owned here.
     private let output: UnsafeMutableBufferPointer<UInt8> = .allocate(capacity: 64 << 10)
     private(set) var isMidStream: Bool = false
+    private let mayBeBare: Bool
+    private var hasBegun: Bool = false
 
-    init() {
+    /// Some servers send `deflate` without its zlib wrapper (RFC 9110, section 8.4.1.2).
+    init(mayBeBare: Bool) {
+      self.mayBeBare = mayBeBare
       stream.initialize(to: restive_z_stream())
-      // If this fails, so does each call of `inflate`.
-      restive_inflate_init(stream)
     }
 
     deinit {
@@ -23,7 +25,13 @@
 
     /// Returns whether the bytes were valid. The pieces are good only during the call of `receive`.
     func inflate(_ bytes: UnsafeRawBufferPointer, into receive: (UnsafeRawBufferPointer) -> Void) -> Bool {
-      guard !bytes.isEmpty else { return true }
+      guard let first = bytes.first else { return true }
+      if !exchange(&hasBegun, with: true) {
+        // As the start of a bare stream, gzip's first byte would be invalid, and zlib's a block with stray padding.
+        let isWrapped = first == 0x1F || first & 0x8F == 8
+        // If this fails, so does each call of `inflate`.
+        restive_inflate_init(stream, mayBeBare && !isWrapped ? 1 : 0)
+      }
       stream.pointee.next_in = bytes.assumingMemoryBound(to: UInt8.self).baseAddress
       stream.pointee.avail_in = UInt32(bytes.count)
       repeat {

@@ -8,6 +8,7 @@ import RestiveMapping
 /// One request as a URLSession task: its body file, its timer, and what its result means.
 final class SessionTransfer: Sendable {
   private struct State {
+    var session: URLSession?
     var task: URLSessionTask?
     var timer: DispatchWorkItem?
     var bodyFile: URL?
@@ -36,6 +37,7 @@ final class SessionTransfer: Sendable {
   }
 
   func makeTask(in session: URLSession) throws -> URLSessionTask {
+    state.withLock { $0.session = session }
     var request = URLRequest(url: channel.request.url)
     request.httpMethod = channel.request.method.rawValue
     // The transfer's own timer comes first.
@@ -116,8 +118,9 @@ final class SessionTransfer: Sendable {
   func complete(_ task: URLSessionTask, error: (any Error)?) {
     state.withLock { $0.task = nil }
     guard let error else { return end(with: .success(())) }
-    let code = Self.code(for: (error as? URLError)?.code)
+    var code = Self.code(for: (error as? URLError)?.code)
     let isUnsent = (code == .cannotConnect || code == .secureConnectionFailed) && task.countOfBytesSent == 0
+    if code == .secureConnectionFailed, Self.isHangup(error) { code = .connectionLost }
     // URLSession's error holds the whole URL, so only its code is passed on.
     let underlying = (error as? URLError).map { URLError($0.code) }
     let reason = "URLSession failed with code \((error as NSError).code) (\(code))"
@@ -143,13 +146,22 @@ final class SessionTransfer: Sendable {
 
   private func checkDeadline() {
     let left = channel.timeLeft(at: .now)
-    guard left > .zero else { return end(with: .failure(channel.timeoutFailure(sent: true))) }
+    guard left > .zero else {
+      // The connection may have gone silent. After this, requests are made on new ones.
+      state.withLock { $0.hasEnded ? nil : $0.session }?.flush {}
+      return end(with: .failure(channel.timeoutFailure(sent: true)))
+    }
     state.withLock {
       guard !$0.hasEnded else { return }
       let timer = DispatchWorkItem { [weak self] in self?.checkDeadline() }
       $0.timer = timer
       queue.asyncAfter(deadline: .now() + left / .seconds(1), execute: timer)
     }
+  }
+
+  /// Whether a handshake ended with `errSSLClosedGraceful`, `errSSLClosedAbort` or `errSSLClosedNoNotify`.
+  private static func isHangup(_ error: any Error) -> Bool {
+    [-9805, -9806, -9816].contains((error as NSError).userInfo["_kCFStreamErrorCodeKey"] as? Int ?? 0)
   }
 
   private static func code(for code: URLError.Code?) -> TransportError.Code {

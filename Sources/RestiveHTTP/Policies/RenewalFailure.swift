@@ -1,0 +1,36 @@
+import Foundation
+
+extension TransportError {
+  /// What a call throws when it got a 401 and then no new credentials. Only a refusal means signing in again.
+  ///
+  /// `isHasty` says that the call has a shorter timeout than its client.
+  init(renewalFailure error: any Error, of request: PreparedRequest, isHasty: Bool) {
+    guard let timeout = error as? RenewableCredential.TimedOut else {
+      // The error's text is left out, as it comes from code that handles secrets.
+      self.init(
+        Self.mayPass(error) ? .renewalInterrupted : .authenticationFailed, request: request,
+        reason: "The server answered 401, and getting new credentials failed with \(type(of: error))",
+        mayHaveReachedServer: false, underlying: error)
+      return
+    }
+    let isStuck = !isHasty && !timeout.hasMadeRequest
+    self.init(
+      isStuck ? .authenticationFailed : .timedOut, request: request,
+      reason: "The server answered 401, and new credentials did not come within the timeout",
+      remedy: isStuck ? "Check the closure that gets them, or raise the timeout." : "Try again, or raise the timeout.",
+      mayHaveReachedServer: false, underlying: error)
+  }
+
+  /// A token endpoint refuses a grant with 400 or 401 (RFC 6749, section 5.2). One that was not reached, or whose
+  /// answer was not, has refused nothing. Nor has one whose request the app cancelled.
+  private static func mayPass(_ error: any Error) -> Bool {
+    switch error {
+    case let error as TransportError: error.code != .authenticationFailed
+    case let error as ResponseError:
+      error.status >= 500 || [407, 408, 421, 425, 429].contains(error.status) || error.response.retryAfter != nil
+    case let error as URLError:
+      ![.userAuthenticationRequired, .userCancelledAuthentication, .badServerResponse].contains(error.code)
+    default: error is CancellationError
+    }
+  }
+}

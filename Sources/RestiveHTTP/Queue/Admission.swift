@@ -1,0 +1,141 @@
+/// What a request asks of the queue.
+struct Claim: Sendable {
+  /// A request that sends more than this is a long transfer.
+  static let largestShortBody: Int64 = 1 << 20
+
+  let origin: Origin
+  let priority: RequestPriority
+  let isLong: Bool
+  let snapshot: ClientSnapshot
+
+  fileprivate var rateLimit: RateLimit? { snapshot.settings.rateLimit }
+}
+
+/// A place on the network, which must be given back.
+struct Place: Sendable {
+  fileprivate let claim: Claim
+  fileprivate let isPaced: Bool
+}
+
+/// Decides which waiting request starts next: of those that nothing holds back, the first by priority and arrival.
+///
+/// One that is held back steps aside into a line for that reason, so that it is not looked at again until that ends.
+struct Admission<Waiter> {
+  private enum Line {
+    case common
+    case long
+    case paced(Origin)
+  }
+
+  private typealias Entry = (waiter: Waiter, claim: Claim)
+
+  private(set) var running: Int = 0
+  private(set) var waiting: Int = 0
+  private var runningLong: Int = 0
+  private var common: WaitingLine<Entry> = WaitingLine()
+  private var long: WaitingLine<Entry> = WaitingLine()
+  /// Holds no empty line.
+  private var paced: [Origin: WaitingLine<Entry>] = [:]
+  private var paces: [Origin: OriginPace] = [:]
+
+  /// Gives a place if nobody waits and nothing is in the way. `places` is how many there are in all.
+  mutating func admitAtOnce(_ claim: Claim, places: Int) -> Place? {
+    waiting == 0 && running < places && obstacle(to: claim, places: places) == nil ? admit(claim) : nil
+  }
+
+  mutating func append(_ waiter: Waiter, with claim: Claim, id: Int) {
+    waiting += 1
+    common.append((waiter, claim), id: id, priority: claim.priority)
+  }
+
+  mutating func remove(id: Int) -> Waiter? {
+    for line in [.common, .long] + paced.keys.map(Line.paced) {
+      guard let entry = change(line, { $0.remove(id: id) }) else { continue }
+      waiting -= 1
+      return entry.waiter
+    }
+    return nil
+  }
+
+  mutating func admitNext(places: Int) -> (Waiter, Place)? {
+    while waiting > 0, running < places, let (line, id, entry) = next(places: places) {
+      _ = change(line) { $0.remove(id: id) }
+      guard let obstacle = obstacle(to: entry.claim, places: places) else {
+        waiting -= 1
+        return (entry.waiter, admit(entry.claim))
+      }
+      change(obstacle) { $0.append(entry, id: id, priority: entry.claim.priority) }
+    }
+    return nil
+  }
+
+  mutating func release(_ place: Place, after reception: OriginPace.Reception) {
+    running -= 1
+    if place.claim.isLong { runningLong -= 1 }
+    if case .pause = reception { beginPacing(place.claim) }
+    if !paces.isEmpty { paces[place.claim.origin]?.finish(after: reception, wasCounted: place.isPaced) }
+  }
+
+  /// Forgets the paces that are over, and returns when each origin that holds requests back lets the next one go.
+  mutating func settle(places: Int) -> [Origin: OriginPace.Opening] {
+    var openings: [Origin: OriginPace.Opening] = [:]
+    for (origin, var pace) in paces {
+      if let first = paced[origin]?.first() {
+        // A line may have opened since it was last looked at, and then needs its alarm at once.
+        let atOnce = running < places ? OriginPace.Opening(stopwatch: pace.stopwatch, time: .zero) : nil
+        openings[origin] = pace.opening(under: first.element.claim.rateLimit) ?? atOnce
+      } else if common.isEmpty || !pace.isRecovering {
+        paces[origin] = pace.rest() ? nil : pace
+      }
+    }
+    return openings
+  }
+
+  private mutating func next(places: Int) -> (line: Line, id: Int, entry: Entry)? {
+    var best: (line: Line, id: Int, entry: Entry)?
+    func consider(_ first: (id: Int, element: Entry)?, of line: Line) {
+      guard let (id, entry) = first else { return }
+      if let best, (best.entry.claim.priority, id) > (entry.claim.priority, best.id) { return }
+      best = (line, id, entry)
+    }
+    consider(common.first(), of: .common)
+    if hasRoomForLong(places: places) { consider(long.first(), of: .long) }
+    for origin in Array(paced.keys) {
+      guard let first = paced[origin]?.first(), isOpen(to: first.element.claim) else { continue }
+      consider(first, of: .paced(origin))
+    }
+    return best
+  }
+
+  private func obstacle(to claim: Claim, places: Int) -> Line? {
+    guard isOpen(to: claim) else { return .paced(claim.origin) }
+    return claim.isLong && !hasRoomForLong(places: places) ? .long : nil
+  }
+
+  private func isOpen(to claim: Claim) -> Bool {
+    paces.isEmpty || paces[claim.origin]?.opening(under: claim.rateLimit) == nil
+  }
+
+  private func hasRoomForLong(places: Int) -> Bool { runningLong < max(places - 1, 1) }
+
+  private mutating func admit(_ claim: Claim) -> Place {
+    running += 1
+    if claim.isLong { runningLong += 1 }
+    if claim.rateLimit != nil { beginPacing(claim) }
+    return Place(claim: claim, isPaced: !paces.isEmpty && paces[claim.origin]?.start(under: claim.rateLimit) != nil)
+  }
+
+  private mutating func beginPacing(_ claim: Claim) {
+    if paces[claim.origin] == nil { paces[claim.origin] = OriginPace(on: claim.snapshot.settings.clock) }
+  }
+
+  private mutating func change<Value>(_ line: Line, _ body: (inout WaitingLine<Entry>) -> Value) -> Value {
+    switch line {
+    case .common: return body(&common)
+    case .long: return body(&long)
+    case .paced(let origin):
+      defer { if paced[origin]?.isEmpty == true { paced[origin] = nil } }
+      return body(&paced[origin, default: WaitingLine()])
+    }
+  }
+}
