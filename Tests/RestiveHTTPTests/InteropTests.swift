@@ -120,6 +120,18 @@ import Testing
         #expect(try await stream.reduce(into: Data()) { $0 += $1 } == data)
       }
     }
+
+    @Test func aSlowlyReadStreamNeverPilesUp() async throws {
+      let request = RESTRequest(.get, "files/zeros", options: .init(headers: ["Accept-Encoding": "identity"]))
+      var sizes: [Int] = []
+      for try await piece in try await client.stream(request) {
+        sizes.append(piece.count)
+        // Each of these reads whatever has arrived on its connection.
+        for _ in 0..<(sizes.count <= 20 ? 30 : 0) { try await client.get("connection") }
+      }
+      #expect(sizes.reduce(0, +) == 200_000_000)
+      #expect(try #require(sizes.max()) < 48 << 20)
+    }
   }
 
   @Suite(.enabled(if: setting("GITEA_URL") != nil, "GITEA_URL is not set")) struct Gitea {

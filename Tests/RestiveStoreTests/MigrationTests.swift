@@ -1,7 +1,10 @@
+import CRestiveSQLite
 import Foundation
 import RestiveMapping
 import RestiveStore
 import Testing
+
+private let canDropColumns: Bool = sqlite3_libversion_number() >= 3_035_000
 
 /// Each test opens a file in which an earlier launch stored a `Label`, with a later version of that type.
 struct MigrationTests {
@@ -109,7 +112,18 @@ struct MigrationTests {
     #expect(try await fresh.fetch(Later.all).map(\.title) == ["new"])
   }
 
-  @Test func aFailedStepLeavesTheTableAsItWas() async throws {
+  @Test(.disabled(if: canDropColumns)) func removingAColumnNamesTheVersionThatItNeeds() async throws {
+    struct Later: Storable {
+      static let table: StoreTable<Later> = StoreTable<Later>("labels").migration(to: 1) { try $0.removeColumn("name") }
+      var id: Int
+    }
+    let error = await expectFailure(.migrationFailed) { try await sandbox.open().migrate(Later.self) }
+    let cause = error?.underlying.map { "\($0)" } ?? ""
+    #expect(cause.contains("SQLite 3.34") && cause.contains("needs 3.35"))
+    #expect(try await sandbox.open().fetch(Label.all) == [.bug, .idea])
+  }
+
+  @Test(.enabled(if: canDropColumns)) func aFailedStepLeavesTheTableAsItWas() async throws {
     struct Later: Storable {
       static let table: StoreTable<Later> = StoreTable<Later>("labels")
         .migration(to: 1) { try $0.removeColumn("name") }
@@ -151,7 +165,7 @@ struct MigrationTests {
     #expect(try await sandbox.open().find(Cleaned.self, id: "bug")?.name == "bug")
   }
 
-  @Test func renamingAndRemovingKeepLinksRight() async throws {
+  @Test(.enabled(if: canDropColumns)) func renamingAndRemovingKeepLinksRight() async throws {
     struct Later: Storable {
       static let table: StoreTable<Later> = StoreTable<Later>("tickets")
         .migration(to: 1) {

@@ -15,7 +15,8 @@ extension RequestOptions {
   var outline: Outline {
     let objects = objects
     return Outline(
-      timeout: timeout, deadline: deadline, retry: retry, priority: priority, tags: tags, acceptedStatuses: acceptedStatuses,
+      timeout: timeout, deadline: deadline, retry: retry, priority: priority, tags: tags,
+      acceptedStatuses: acceptedStatuses,
       background: background, metadata: objects.mapping.metadata,
       switches: [
         isSafeToRepeat, objects.mapping.isTolerant, objects.revalidates, objects.deletesOrphans,

@@ -23,7 +23,8 @@ enum Verdict: Equatable {
       case 500...: self = .unknown(canRepeat: isSafeToRepeat, isSilent: false)
       default: self = .refused
       }
-    case let error as TransportError where !error.mayHaveReachedServer || [.authenticationFailed, .renewalInterrupted].contains(error.code):
+    case let error as TransportError
+    where !error.mayHaveReachedServer || [.authenticationFailed, .renewalInterrupted].contains(error.code):
       self = .notSent
     case is RouteError: self = .refused
     // It was taken, but the answer is of no use, and a repeat would bring the same.

@@ -27,7 +27,8 @@ extension RESTClient {
     public var timeout: Duration = .seconds(60)
     /// How long making a connection may take, if less than ``timeout``.
     ///
-    /// A host's next address is tried after half of it. URLSession has no such setting, and races a host's addresses.
+    /// A host's next address is tried after at most half of it. URLSession has no such setting, and races a host's
+    /// addresses.
     public var connectTimeout: Duration?
     /// How long a request may take in all, by ``clock``: in the queue, in every attempt, and between them.
     ///

@@ -23,7 +23,7 @@ struct StreamBackoff {
     var asked = serversDelay
     switch error {
     case nil: break
-    case let error as TransportError where error.isTransient || Self.isOutageOfRenewal(error): break
+    case let error as TransportError where error.isTransient: break
     case let error as ResponseError where policy.retries(error.status):
       asked = max(asked, error.response.retryAfter ?? .zero)
     default: return nil
@@ -31,10 +31,5 @@ struct StreamBackoff {
     attempts += 1
     guard attempts < policy.maxAttempts else { return nil }
     return min(max(asked, policy.backoff(afterFailures: attempts)), Self.longestPause)
-  }
-
-  /// Credentials that could not be renewed for want of a network may be renewed later.
-  private static func isOutageOfRenewal(_ error: TransportError) -> Bool {
-    error.code == .authenticationFailed && (error.underlying as? TransportError)?.isTransient == true
   }
 }

@@ -4,12 +4,15 @@
   /// The libcurl that the system has, and what its version can do.
   enum CurlLibrary {
     /// Why no request can be made, if so. Set up once, because before version 7.84 two threads must not do that at once.
-    static let refusal: String? = {
+    static let refusal: (reason: String, remedy: String)? = {
       guard isAtLeast(7, 76) else {
-        return "This system has libcurl \(version >> 16).\(version >> 8 & 255).\(version & 255), and Restive needs "
-          + "7.76 or later. Install a newer libcurl, or use a newer release of the distribution"
+        let name = "\(version >> 16).\(version >> 8 & 255).\(version & 255)"
+        return (
+          "This system has libcurl \(name), and Restive needs 7.76 or later",
+          "Install a newer libcurl, or use a newer release of the distribution."
+        )
       }
-      return curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? nil : "libcurl could not start"
+      return curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK ? nil : ("libcurl could not start", "Reinstall it.")
     }()
 
     /// Whether it calls back before each sending. Without that, only a new connection keeps it from repeating a POST.

@@ -24,8 +24,10 @@
     }
 
     func start(_ channel: TransferChannel) {
-      if let refusal = CurlLibrary.refusal {
-        return channel.finish(.failure(channel.failure(.other, refusal, sent: false)))
+      if let (reason, remedy) = CurlLibrary.refusal {
+        let error = TransportError(
+          .other, request: channel.request, reason: reason, remedy: remedy, mayHaveReachedServer: false)
+        return channel.finish(.failure(error))
       }
       let multiplexes = Self.canShareConnection(channel)
       let isAccepted = (multiplexes ? shared : exclusive).withLock { engine in
