@@ -6,7 +6,9 @@
   import Testing
 
   /// A proxy would look the names up itself.
-  private let hasProxy: Bool = ["http_proxy", "all_proxy", "ALL_PROXY"].contains { getenv($0) != nil }
+  private let hasProxy: Bool = ["http_proxy", "all_proxy", "ALL_PROXY"].contains {
+    ProcessInfo.processInfo.environment[$0] != nil
+  }
 
   @Suite(.timeLimit(.minutes(2)), .disabled(if: hasProxy, "A proxy is set")) struct NameLookupTests {
     let server: LoopbackServer
