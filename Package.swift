@@ -29,7 +29,8 @@ let package: Package = Package(
       linkerSettings: [":libcurl.so.4", ":libz.so.1"].map { .linkedLibrary($0, .when(platforms: [.linux])) }),
 
     .testTarget(name: "RestiveMappingTests", dependencies: ["RestiveMapping"]),
-    .testTarget(name: "RestiveHTTPTests", dependencies: ["RestiveHTTP", "RestiveTesting"]),
+    .target(name: "CLookupHook", path: "Tests/CLookupHook"),
+    .testTarget(name: "RestiveHTTPTests", dependencies: ["CLookupHook", "RestiveHTTP", "RestiveTesting"]),
     .testTarget(name: "RestiveStoreTests", dependencies: ["RestiveStore", "CRestiveSQLite"]),
     .testTarget(
       name: "RestiveTests", dependencies: ["Restive", "RestiveTesting", "CRestiveSQLite"], exclude: ["Released/Files"]),

@@ -13,7 +13,7 @@ extension InteropTests {
   }
 
   /// An nginx that sends GOAWAY every 10 requests, allows 4 streams, and takes 40 requests a second at `limited`.
-  @Suite(.serialized, .enabled(if: setting("STRICT_NGINX_URL") != nil, "STRICT_NGINX_URL is not set"))
+  @Suite(.enabled(if: setting("STRICT_NGINX_URL") != nil, "STRICT_NGINX_URL is not set"))
   struct StrictNginx {
     let name: String = UUID().uuidString
 

@@ -121,6 +121,12 @@ import Testing
       }
     }
 
+    @Test(arguments: [4, 500_000]) func anAnswerThatComesBeforeTheBodyIsSentCounts(size: Int) async throws {
+      let request = RESTRequest(.post, "connection", body: .data(Data(count: size)))
+      let answers = try await client.batch(Array(repeating: request, count: 50)).values
+      #expect(answers.allSatisfy { $0.body.starts(with: "HTTP/".utf8) })
+    }
+
     @Test func aSlowlyReadStreamNeverPilesUp() async throws {
       let request = RESTRequest(.get, "files/zeros", options: .init(headers: ["Accept-Encoding": "identity"]))
       var sizes: [Int] = []

@@ -1,4 +1,5 @@
 #if os(Linux)
+  import CLookupHook
   import Foundation
   import RestiveHTTP
   import RestiveMapping
@@ -79,6 +80,7 @@
     init(addresses: [String]) {
       self.addresses = addresses
       Self.all.withLock { $0[name] = self }
+      set_lookup_hook(lookUp)
     }
 
     func answer() { answers.signal() }
@@ -90,31 +92,21 @@
     }
   }
 
-  /// Takes the place of the system's `getaddrinfo` in the test program, and passes on all names but a `TestHost`'s.
+  /// Stands in for `getaddrinfo`, and passes on all names but a `TestHost`'s.
   ///
-  /// Unsafe invariant: the symbols have this signature, and glibc frees a list entry by entry, so lists can be joined.
-  @_cdecl("getaddrinfo")
-  public func lookUp(
+  /// Unsafe invariant: glibc frees a list entry by entry, so lists can be joined.
+  private func lookUp(
     _ name: UnsafePointer<CChar>?, _ service: UnsafePointer<CChar>?, _ hints: UnsafePointer<addrinfo>?,
-    _ result: UnsafeMutablePointer<UnsafeMutablePointer<addrinfo>?>
+    _ result: UnsafeMutablePointer<UnsafeMutablePointer<addrinfo>?>?
   ) -> Int32 {
-    typealias Lookup =
-      @convention(c) (
-        UnsafePointer<CChar>?, UnsafePointer<CChar>?, UnsafePointer<addrinfo>?,
-        UnsafeMutablePointer<UnsafeMutablePointer<addrinfo>?>
-      ) -> Int32
-    // A sanitizer's own stand-in comes first. The handle -1 is `RTLD_NEXT`.
-    let symbol =
-      dlsym(nil, "__interceptor_getaddrinfo") ?? dlsym(UnsafeMutableRawPointer(bitPattern: -1), "getaddrinfo")
-    let system = unsafeBitCast(symbol, to: Lookup.self)
-    guard let name, let host = TestHost.all.withLock({ $0[String(cString: name)] }) else {
-      return system(name, service, hints, result)
+    guard let name, let result, let host = TestHost.all.withLock({ $0[String(cString: name)] }) else {
+      return system_lookup(name, service, hints, result)
     }
     host.waitForAnswer()
     result.pointee = nil
     for address in host.addresses.reversed() {
       var entry: UnsafeMutablePointer<addrinfo>?
-      guard system(address, service, hints, &entry) == 0 else { continue }
+      guard system_lookup(address, service, hints, &entry) == 0 else { continue }
       entry?.pointee.ai_next = result.pointee
       result.pointee = entry
     }

@@ -84,8 +84,11 @@ import Testing
     let client = server.client { ($0.clock, $0.retry) = (clock, .standard) }
     let time = Task {
       while !Task.isCancelled {
-        await client.queue.wait { $0.running == 0 }
+        // Time passes only while every request is back in the queue.
+        await client.queue.wait { $0.waiting > 0 && $0.waiting == $0.unfinished && $0.running == 0 }
+        let count = server.requests.count
         await clock.advanceToNextSleeper()
+        await server.waitForRequests(count + 1)
       }
     }
     defer { time.cancel() }

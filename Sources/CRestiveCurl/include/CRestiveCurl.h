@@ -37,7 +37,6 @@ static const int CURLINFO_TEXT = 0;
 static const int CURLINFO_REQUEST_SIZE = 0x20000C;
 static const int CURL_SOCKOPT_OK = 0;
 static const int CURL_SOCKOPT_ERROR = 1;
-static const int CURL_SOCKOPT_ALREADY_CONNECTED = 2;
 static const int CURLMOPT_MAXCONNECTS = 6;
 static const int CURLPAUSE_CONT = 0;
 static const int CURL_PREREQFUNC_OK = 0;
@@ -78,8 +77,6 @@ static const int CURLOPT_SOCKOPTFUNCTION = 20148;
 static const int CURLOPT_SOCKOPTDATA = 10149;
 static const int CURLOPT_TIMEOUT_MS = 155;
 static const int CURLOPT_CONNECTTIMEOUT_MS = 156;
-static const int CURLOPT_OPENSOCKETFUNCTION = 20163;
-static const int CURLOPT_OPENSOCKETDATA = 10164;
 static const int CURLOPT_COPYPOSTFIELDS = 10165;
 static const int CURLOPT_SEEKFUNCTION = 20167;
 static const int CURLOPT_SEEKDATA = 10168;
@@ -90,6 +87,7 @@ static const int CURLOPT_TCP_KEEPINTVL = 215;
 static const int CURLOPT_PINNEDPUBLICKEY = 10230;
 static const int CURLOPT_PATH_AS_IS = 234;
 static const int CURLOPT_PIPEWAIT = 237;
+static const int CURLOPT_ABSTRACT_UNIX_SOCKET = 10264;
 static const int CURLOPT_SUPPRESS_CONNECT_HEADERS = 265;
 static const int CURLOPT_RESOLVER_START_FUNCTION = 20272;
 static const int CURLOPT_RESOLVER_START_DATA = 10273;
@@ -146,7 +144,6 @@ typedef int (*restive_seek_callback)(void *context, int64_t offset, int origin);
 typedef int (*restive_prereq_callback)(void *context, char *peer, char *local, int peer_port, int local_port);
 typedef int (*restive_debug_callback)(CURL *, int kind, char *bytes, size_t count, void *context);
 typedef int (*restive_socket_callback)(void *context, int socket, int purpose);
-typedef int (*restive_open_callback)(void *context, int purpose, void *address);
 typedef int (*restive_lookup_callback)(void *resolver, void *reserved, void *context);
 
 static inline int restive_set_long(CURL *h, int o, long v) { return curl_easy_setopt(h, o, v); }
@@ -157,7 +154,6 @@ static inline int restive_set_seek(CURL *h, int o, restive_seek_callback v) { re
 static inline int restive_set_prereq(CURL *h, int o, restive_prereq_callback v) { return curl_easy_setopt(h, o, v); }
 static inline int restive_set_debug(CURL *h, int o, restive_debug_callback v) { return curl_easy_setopt(h, o, v); }
 static inline int restive_set_socket(CURL *h, int o, restive_socket_callback v) { return curl_easy_setopt(h, o, v); }
-static inline int restive_set_open(CURL *h, int o, restive_open_callback v) { return curl_easy_setopt(h, o, v); }
 static inline int restive_set_lookup(CURL *h, int o, restive_lookup_callback v) { return curl_easy_setopt(h, o, v); }
 static inline int restive_set_text(CURL *h, int o, const char *v) { return curl_easy_setopt(h, o, v); }
 static inline int restive_get_long(CURL *h, int i, long *v) { return curl_easy_getinfo(h, i, v); }

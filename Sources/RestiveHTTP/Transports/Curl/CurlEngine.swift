@@ -6,7 +6,7 @@
 
   /// Runs one multi handle on a thread of its own, and takes commands from any other.
   ///
-  /// Sendable because other threads touch only the locked inbox and `curl_multi_wakeup`, which libcurl allows. All
+  /// Sendable because other threads touch only the locks and `curl_multi_wakeup`, which libcurl allows. All
   /// else belongs to the engine's thread, which keeps the engine alive until it ends.
   final class CurlEngine: @unchecked Sendable {
     private enum Command: Sendable {
@@ -27,6 +27,8 @@
 
     private let multi: OpaquePointer
     private let inbox: Locked<Inbox> = Locked(Inbox())
+    /// Held during each wake-up, so that none meets a multi handle that is gone.
+    private let isClosed: Locked<Bool> = Locked(false)
     private let connections: CurlConnections = CurlConnections()
     private var transfers: [OpaquePointer: CurlTransfer] = [:]
     private var handles: [ObjectIdentifier: OpaquePointer] = [:]
@@ -40,13 +42,11 @@
       self.multi = multi
       guard curl_multi_wakeup(multi) == 0, restive_multi_set_long(multi, CURLMOPT_MAXCONNECTS, Self.maxIdle) == 0,
         multiplexes || restive_multi_set_long(multi, CURLMOPT_PIPELINING, CURLPIPE_NOTHING) == 0, accept(channel)
-      else { return nil }
+      else {
+        close()
+        return nil
+      }
       DedicatedThread.start(name: "restive.curl") { self.run() }
-    }
-
-    deinit {
-      spareHandles.forEach(curl_easy_cleanup)
-      curl_multi_cleanup(multi)
     }
 
     /// Starts a transfer, unless the engine is retired.
@@ -71,7 +71,14 @@
         change(&$0)
         return exchange(&$0.isAsleep, with: false)
       }
-      if wasAsleep { curl_multi_wakeup(multi) }
+      if wasAsleep { isClosed.withLock { if !$0 { curl_multi_wakeup(multi) } } }
+    }
+
+    /// Closes the connections. Not left to `deinit`, because the transport keeps a retired engine until its next request.
+    private func close() {
+      isClosed.withLock { $0 = true }
+      spareHandles.forEach(curl_easy_cleanup)
+      curl_multi_cleanup(multi)
     }
 
     private func run() {
@@ -104,7 +111,7 @@
           return ($0.isAsleep, $0.isRetired)
         }
         guard isIdle else { continue }
-        if isRetired, transfers.isEmpty { return }
+        if isRetired, transfers.isEmpty { return close() }
         curl_multi_poll(multi, nil, 0, Int32(timeLeft / .milliseconds(1)) + 1, nil)
       }
     }

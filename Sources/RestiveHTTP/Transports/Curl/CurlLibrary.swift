@@ -23,6 +23,8 @@
     static let tracesGoaway: Bool = isAtLeast(7, 88)
     /// Whether it takes the refusal of a connection's last open stream for a framing error.
     static let missesRefusals: Bool = !isAtLeast(8, 1)
+    /// Whether it fails a stream whose whole answer came before the request's body was sent.
+    static let failsEarlyAnswers: Bool = !isAtLeast(8, 1)
     /// Whether a paused stream goes on filling memory while others read from its connection.
     static let overfillsPausedStreams: Bool = !isAtLeast(8, 1)
 

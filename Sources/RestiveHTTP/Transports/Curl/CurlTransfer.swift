@@ -25,6 +25,7 @@
     private var unreadCompression: String?
     private var reader: PreparedBody.Reader?
     private var sentBytes: Int64 = 0
+    private var receivedBytes: Int64 = 0
     /// Why a callback stopped the transfer.
     private var failure: (any Error)?
 
@@ -130,6 +131,7 @@
       }
       if channel.pauseIfFull() { return CURL_WRITEFUNC_PAUSE }
       hasNews = true
+      receivedBytes += Int64(bytes.count)
       delivery.connection?.noteNews()
       guard let inflater else {
         channel.receive(bytes)
@@ -169,7 +171,15 @@
       "recv failure", "send failure", "in connection to", "unexpected eof", "error:00000000", "connection closed",
     ]
 
+    /// Whether a stream's error means only that the server answered in full, and wants no more of the request (RFC 9113,
+    /// section 8.1). That is the one stream error for which libcurl leaves no message.
+    private var isAnsweredEarly: Bool {
+      CurlLibrary.failsEarlyAnswers && isHeadComplete && errorText[0] == 0
+        && receivedBytes >= headers["Content-Length"].flatMap { Int64($0) } ?? 0
+    }
+
     func outcome(of result: Int32) -> Result<Void, any Error> {
+      let result = result == CURLE_HTTP2_STREAM && isAnsweredEarly ? CURLE_OK : result
       if result == CURLE_OK, inflater?.isMidStream == true {
         _ = fail(.malformedResponse, "The compressed body stops before its end")
       }
