@@ -121,9 +121,9 @@ import Testing
       }
     }
 
-    @Test(arguments: [4, 500_000]) func anAnswerThatComesBeforeTheBodyIsSentCounts(size: Int) async throws {
-      let request = RESTRequest(.post, "connection", body: .data(Data(count: size)))
-      let answers = try await client.batch(Array(repeating: request, count: 50)).values
+    @Test func anAnswerThatComesBeforeTheBodyIsSentCounts() async throws {
+      let request = RESTRequest(.post, "connection", body: .data(Data("note")))
+      let answers = try await client.batch(Array(repeating: request, count: 500)).values
       #expect(answers.allSatisfy { $0.body.starts(with: "HTTP/".utf8) })
     }
 

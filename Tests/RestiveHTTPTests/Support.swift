@@ -125,13 +125,16 @@ struct SeededGenerator: RandomNumberGenerator {
   }
 }
 
+/// Arguments for `env` that keep a program from loading the other libraries that the tests may have been given.
+let withSystemLibraries: [String] = ["-u", "LD_LIBRARY_PATH"]
+
 /// Runs a program from the search path, which must succeed, and returns its output.
 @discardableResult
 func run(_ arguments: String..., in folder: Folder) async throws -> Data {
   let (process, output) = (Process(), try folder.write(Data(), to: "output-\(UUID())"))
   defer { try? FileManager.default.removeItem(at: output) }
   process.executableURL = URL(filePath: "/usr/bin/env")
-  process.arguments = arguments
+  process.arguments = withSystemLibraries + arguments
   process.currentDirectoryURL = folder.url
   process.standardOutput = try FileHandle(forWritingTo: output)
   process.standardError = FileHandle.nullDevice

@@ -36,9 +36,10 @@ import Testing
   @Test(arguments: TransportKind.allCases) func connectionsAreReused(kind: TransportKind) async throws {
     server.on(nil, "a", reply: .text("ok"))
     let client = server.client(kind)
+    let reusesForPosts = !kind.isLimited && (kind == .urlSession || hasLibcurl(7, 80))
     for _ in 0..<5 {
       try await client.get("a")
-      try await client.send(RESTRequest(kind.isLimited ? .delete : .post, "a", parameters: ["n": 1]))
+      try await client.send(RESTRequest(reusesForPosts ? .post : .delete, "a", parameters: ["n": 1]))
     }
     #expect(Set(server.requests.map(\.connection)) == [1])
   }

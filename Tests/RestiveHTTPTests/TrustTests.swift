@@ -35,7 +35,8 @@ private final class TLSServer {
     let output = Pipe()
     process.executableURL = URL(filePath: "/usr/bin/env")
     process.arguments =
-      "openssl s_server -accept 127.0.0.1:0 -www -cert server.pem -key server.key".split(separator: " ").map(
+      withSystemLibraries
+      + "openssl s_server -accept 127.0.0.1:0 -www -cert server.pem -key server.key".split(separator: " ").map(
         String.init)
       + (requiresClientCertificate ? ["-Verify", "1", "-verify_return_error", "-CAfile", "authority.pem"] : [])
     process.currentDirectoryURL = folder.url

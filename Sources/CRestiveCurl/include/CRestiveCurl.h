@@ -115,6 +115,8 @@ static const int CURLE_SSL_CACERT_BADFILE = 77;
 static const int CURLE_SSL_PINNEDPUBKEYNOTMATCH = 90;
 static const int CURLE_HTTP2_STREAM = 92;
 static const int CURLE_PROXY = 97;
+// CURLE_TOO_LARGE, which headers before version 8.6 lack.
+enum { RESTIVE_CURLE_TOO_LARGE = 100 };
 
 int curl_global_init(long flags);
 curl_version_info_data *curl_version_info(int age);

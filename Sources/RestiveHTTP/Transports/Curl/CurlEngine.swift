@@ -22,6 +22,8 @@
 
     private static let maxIdle: Int = 128
     private static let longestSleep: Duration = .seconds(60)
+    /// libcurl's timer for a host's next address can fire a moment too early, and is then not set again.
+    private static let longestSleepWhileConnecting: Duration = .milliseconds(100)
     /// How long a connection may owe any answer before a caller's giving up counts against it.
     private static let patience: Duration = .seconds(2)
 
@@ -179,8 +181,13 @@
       for transfer in transfers.values where !transfer.isAbandoned {
         transfer.flush()
         let (channel, left) = (transfer.channel, transfer.channel.timeLeft(at: now))
+        if transfer.delivery.isLookingUp, !transfer.hasBeenSent, transfer.start + transfer.connectTimeout <= now {
+          let reason = "The host's name was not resolved within \(transfer.connectTimeout)"
+          stop(transfer, with: channel.failure(.timedOut, reason, sent: false))
+          continue
+        }
         guard left <= .zero else {
-          soonest = min(soonest, left)
+          soonest = min(soonest, left, transfer.isConnecting ? Self.longestSleepWhileConnecting : left)
           continue
         }
         // Whatever has silenced this connection, such as a change of network, has likely silenced the idle ones too.
@@ -216,8 +223,9 @@
       let isRefused = delivery.isRefused || RefusalProbe.wasRefused(transfer.handle)
       curl_easy_cleanup(transfer.handle)
       var history = delivery.history
-      let mayBeRefused = CurlLibrary.missesRefusals && result == CURLE_HTTP2
-      guard isRefused || (mayBeRefused && channel.options.isSafeToRepeat) else { return channel.finish(outcome) }
+      guard isRefused || (channel.options.isSafeToRepeat && transfer.mayHideRefusal(result)) else {
+        return channel.finish(outcome)
+      }
       history.mayHaveArrived = history.mayHaveArrived || !isRefused || delivery.sendings > 1
       history.rivals = max(history.rivals, transfers.count)
       history.resends += 1

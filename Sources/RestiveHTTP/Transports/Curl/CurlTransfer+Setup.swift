@@ -36,12 +36,16 @@
       }
     }
 
-    private var connectMilliseconds: Int {
-      let limit = min(channel.options.connectTimeout ?? channel.options.timeout, channel.options.timeout)
-      return Int(min(max((limit / .milliseconds(1)).rounded(.up), 1), 1e9))
+    func setKeepsConnection(_ isKept: Bool) {
+      if CurlLibrary.announcesSending { try? set(CURLOPT_FORBID_REUSE, isKept ? 0 : 1) }
     }
 
+    var connectTimeout: Duration { min(channel.options.connectTimeout?.clamped ?? .longest, channel.options.timeout) }
+
+    private var connectMilliseconds: Int { Int(min(max((connectTimeout / .milliseconds(1)).rounded(.up), 1), 1e9)) }
+
     /// Keeps libcurl's own timer from ending the transfer during its lookup, for a version that would then wait for it.
+    /// The engine keeps that time instead.
     func postponeConnectTimeout() {
       let elapsed = Int(start.duration(to: .now) / .milliseconds(1))
       try? set(CURLOPT_CONNECTTIMEOUT_MS, elapsed + max(connectMilliseconds, 100))

@@ -51,6 +51,14 @@
       return restive_get_long(handle, CURLINFO_REQUEST_SIZE, &size) != CURLE_OK || size > 0
     }
 
+    var isConnecting: Bool { delivery.hasOpenedSocket && !hasBeenSent }
+
+    /// Whether the error is one that older versions also give for a stream that a GOAWAY turned away.
+    func mayHideRefusal(_ result: Int32) -> Bool {
+      guard CurlLibrary.missesRefusals else { return false }
+      return result == CURLE_HTTP2 || String(cString: errorText).contains("before end of the underlying stream")
+    }
+
     func flush() {
       if exchange(&hasNews, with: false) { channel.flush() }
     }
@@ -83,6 +91,8 @@
       }
       if isHeadComplete { return true }  // A trailer.
       if status == 0 {
+        // libcurl keeps a connection that ended amid the headers, and newer versions may use it again unchecked.
+        setKeepsConnection(false)
         let digits = line.drop { !$0.isWhitespace }.trimmed.prefix(3)
         status = Int(String(decoding: digits, as: UTF8.self)) ?? 0
         return status >= 100 || fail(.malformedResponse, "The answer has no valid status line")
@@ -102,6 +112,7 @@
 
     private func completeHead() -> Bool {
       (isHeadComplete, hasNews) = (true, true)
+      setKeepsConnection(true)
       delivery.connection?.noteNews()
       guard !headers.hasConflictingLengths else {
         return fail(.malformedResponse, "The answer states different values for Content-Length")
@@ -185,8 +196,10 @@
       }
       if let failure { return .failure(failure) }
       if result == CURLE_OK { return .success(()) }
-      // Before version 8.6, this is how libcurl reports one header line of more than 100 KiB.
-      if result == CURLE_OUT_OF_MEMORY, hasBeenSent, !isHeadComplete { return .failure(channel.oversizedHeadFailure()) }
+      // How libcurl reports one header line of more than 100 KiB, before and since version 8.6.
+      if result == CURLE_OUT_OF_MEMORY || result == RESTIVE_CURLE_TOO_LARGE, hasBeenSent, !isHeadComplete {
+        return .failure(channel.oversizedHeadFailure())
+      }
       var detail = String(cString: errorText[0] == 0 ? curl_easy_strerror(result) : UnsafePointer(errorText))
       // These messages quote the proxy's whole URL, with any password in it.
       if detail.hasPrefix("Unsupported proxy") { detail = "The proxy's URL is not valid, or libcurl lacks its scheme" }
