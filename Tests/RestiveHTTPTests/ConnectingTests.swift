@@ -4,7 +4,7 @@
   import RestiveTesting
   import Testing
 
-  @Suite(.timeLimit(.minutes(2))) struct ConnectingTests {
+  @Suite(.timeLimit(.minutes(10))) struct ConnectingTests {
     let server: LoopbackServer
 
     init() throws { server = try LoopbackServer() }

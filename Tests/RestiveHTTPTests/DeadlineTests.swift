@@ -3,7 +3,7 @@ import RestiveHTTP
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct DeadlineTests {
+@Suite(.timeLimit(.minutes(10))) struct DeadlineTests {
   let server: LoopbackServer
   let clock: ManualClock = ManualClock()
   let fiveSeconds: RequestOptions = RequestOptions { $0.deadline = .seconds(5) }

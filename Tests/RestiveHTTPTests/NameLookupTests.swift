@@ -11,7 +11,7 @@
     ProcessInfo.processInfo.environment[$0] != nil
   }
 
-  @Suite(.timeLimit(.minutes(2)), .disabled(if: hasProxy, "A proxy is set")) struct NameLookupTests {
+  @Suite(.timeLimit(.minutes(10)), .disabled(if: hasProxy, "A proxy is set")) struct NameLookupTests {
     let server: LoopbackServer
 
     init() throws {

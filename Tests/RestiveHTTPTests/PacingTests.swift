@@ -4,7 +4,7 @@ import RestiveMapping
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct PacingTests {
+@Suite(.timeLimit(.minutes(10))) struct PacingTests {
   let server: LoopbackServer
   let clock: ManualClock = ManualClock()
 

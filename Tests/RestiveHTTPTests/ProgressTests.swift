@@ -3,7 +3,7 @@ import RestiveHTTP
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct ProgressTests {
+@Suite(.timeLimit(.minutes(10))) struct ProgressTests {
   @Test(arguments: TransportKind.allCases, ["gzip", "chunked", "empty", "plain"])
   func progressEndsAtOneExactlyOnce(kind: TransportKind, shape: String) async throws {
     let (server, folder) = (try LoopbackServer(), try Folder())

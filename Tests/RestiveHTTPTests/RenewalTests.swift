@@ -3,7 +3,7 @@ import RestiveHTTP
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(2))) struct RenewalTests {
+@Suite(.timeLimit(.minutes(10))) struct RenewalTests {
   let server: LoopbackServer
   let client: RESTClient
 

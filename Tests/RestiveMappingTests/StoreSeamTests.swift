@@ -72,9 +72,14 @@ extension StoredJSON {
     var handle: EntityHandler<User> = { patch, base, pass in try patch.apply(to: base, in: pass) }
     var skipped: [Range<Int>] = []
     var replaced: [[Int]] = []
+    var forget: () -> Void = {}
 
     func handler<Model>(for type: Model.Type) -> EntityHandler<Model>? { handle as? EntityHandler<Model> }
     func didSkip(_ places: Range<Int>) { skipped.append(places) }
+    func undoAttempt() {
+      skipped = []
+      forget()
+    }
     func didReplace(_ former: [Any], with current: [Any]) {
       replaced = [former, current].map { $0.compactMap { ($0 as? User)?.id } }
     }
@@ -90,6 +95,7 @@ extension StoredJSON {
 
   @Test func eachOccurrenceGoesToTheHandlerWithItsIdentityAndContent() throws {
     var (ids, contents): ([Int?], Set<EntityContent>) = ([], [])
+    resolver.forget = { (ids, contents) = ([], []) }
     resolver.handle = { patch, _, pass in
       ids.append(try patch.identity("id", \.id, in: pass))
       contents.insert(patch.content)

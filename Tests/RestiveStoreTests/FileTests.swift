@@ -67,7 +67,7 @@ struct FileTests {
   @Test func aRowThatNoLongerDecodesIsNamedAndCanBeDeleted() async throws {
     let store = try sandbox.open()
     try await store.save([Label.bug, .idea])
-    try sandbox.sql("UPDATE labels SET name = 31337 WHERE id = 2")
+    try sandbox.sql("UPDATE labels SET name = CAST(31337 AS BLOB) WHERE id = 2")
 
     let error = await expectFailure(.undecodableRow) { try await store.fetch(Label.all) }
     #expect(error?.description.contains(#""labels" no longer fits Label at the column "name""#) == true)

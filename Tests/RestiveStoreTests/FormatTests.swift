@@ -64,7 +64,8 @@ struct FormatTests {
     try await store.write { _ = try $0.staging.discard(2) }
     let written = try await store.rowsWritten
     try await store.save(Tool())
-    #expect(try await store.rowsWritten == written)
+    let notedTypes = try sandbox.sql("SELECT name FROM restive_values WHERE name GLOB 'keys of *'")
+    #expect(try await store.rowsWritten == written + notedTypes.count)
 
     try await store.delete(Maker(id: 20, name: "Shop"))
     #expect(try await store.fetch(Tool.all).map { $0.sellers.count == 1 && $0.warranty.backer == nil } == [true])

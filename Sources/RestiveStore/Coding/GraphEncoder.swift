@@ -82,8 +82,7 @@ final class GraphEncoder {
   private let isPlaceholder: ((EntityType, Identity) throws -> Bool)?
   @exclusivity(unchecked) private var codings: TypeMap = TypeMap()
   @exclusivity(unchecked) private var depth: Int = 0
-  /// Whether objects are refused if they would not read back as they are. Those that are only compared need not be.
-  private let checksReadBack: Bool
+  private let origin: ObjectOrigin
   private lazy var plainValues: PlainValueEncoder = {
     if let kept = codings[PlainValueEncoder.self] as? PlainValueEncoder { return kept }
     let encoder = PlainValueEncoder()
@@ -94,12 +93,12 @@ final class GraphEncoder {
   @exclusivity(unchecked) private var novelties: Int = 0
 
   init(
-    _ graph: EntityGraph = EntityGraph(), catalog: Catalog, checksReadBack: Bool = true,
+    _ graph: EntityGraph = EntityGraph(), catalog: Catalog, origin: ObjectOrigin = .app,
     isPlaceholder: ((EntityType, Identity) throws -> Bool)? = nil
   ) {
     self.graph = graph
     self.catalog = catalog
-    self.checksReadBack = checksReadBack
+    self.origin = origin
     self.isPlaceholder = isPlaceholder
   }
 
@@ -151,7 +150,7 @@ final class GraphEncoder {
     let known = novelties
     var row = try StoredUserInfo.using(catalog.userInfo) {
       let row = try RowEncoder(graph: self, cursor: coding.cursor).encode(row: model)
-      if checksReadBack, coding.readBack.isDue(for: row, isNovel: novelties != known) {
+      if coding.readBack.isDue(for: row, from: origin, isNovel: novelties != known) {
         try coding.readBack.check(model, cursor: coding.cursor, in: self)
       }
       return row
@@ -175,7 +174,7 @@ final class GraphEncoder {
   /// The JSON text of a plain value, or `nil` if it holds links.
   func plainJSON(for value: any Encodable) throws -> String? {
     let encoder = plainValues
-    defer { if checksReadBack, encoder.takeNovelty() { novelties += 1 } }
+    defer { if origin == .payload, encoder.takeNovelty() { novelties += 1 } }
     return try encoder.json(for: value)
   }
 

@@ -1,10 +1,18 @@
 import Foundation
 import RestiveMapping
 
+/// Where the objects that are encoded come from, which decides how many of them are read back as a trial.
+enum ObjectOrigin {
+  /// The app made them, so they may hold values that the type's `init(from:)` refuses or changes. All are tried.
+  case app
+  /// They have been through `init(from:)`, so a loss is a fault of the type, which some of them will show. Trying all
+  /// would double the time of an import.
+  case payload
+  /// They are only compared or indexed, and none is tried.
+  case store
+}
+
 /// Refuses an object that its own `init(from:)` would not make again of what its `encode(to:)` writes.
-///
-/// That is a fault of the type, so it is enough to try some objects: the first ones, each that has a new sort of value
-/// in any property, and now and then one of the rest. Trying all would double the time of an import.
 final class ReadBack<Model: Storable> {
   private static var firstCount: Int { 16 }
   private static var interval: Int { 128 }
@@ -24,7 +32,9 @@ final class ReadBack<Model: Storable> {
     self.catalog = catalog
   }
 
-  func isDue(for row: EncodedRow, isNovel: Bool) -> Bool {
+  /// Of a payload's objects, those are the first ones, each with a new sort of value, and now and then one of the rest.
+  func isDue(for row: EncodedRow, from origin: ObjectOrigin, isNovel: Bool) -> Bool {
+    guard origin == .payload else { return origin == .app }
     count += 1
     var isDue = isNovel || isSuspect || count <= Self.firstCount || count % Self.interval == 0
     for slot in row.cells.slots {

@@ -45,7 +45,8 @@ final class EntityCollector: StorableResolver {
   init(catalog: Catalog, transaction: StoreTransaction? = nil) {
     self.catalog = catalog
     stored = transaction.map { ObjectReader($0, for: .merging) }
-    encoder = PayloadEncoder(transaction.map { GraphEncoder(in: $0) } ?? GraphEncoder(catalog: catalog))
+    encoder = PayloadEncoder(
+      transaction.map { GraphEncoder(in: $0, origin: .payload) } ?? GraphEncoder(catalog: catalog, origin: .payload))
     encodesAhead = transaction == nil
   }
 
@@ -149,7 +150,7 @@ final class EntityCollector: StorableResolver {
     guard collected.entities.count < handedOver else { return }
     // It has been encoded already, so all are encoded again at the end.
     encoder.wait()
-    (encoder, handedOver, encodesAhead) = (PayloadEncoder(GraphEncoder(catalog: catalog)), 0, false)
+    (encoder, handedOver, encodesAhead) = (PayloadEncoder(GraphEncoder(catalog: catalog, origin: .payload)), 0, false)
   }
 
   private func read<Model>(

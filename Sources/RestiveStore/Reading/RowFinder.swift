@@ -44,7 +44,7 @@ package struct RowFinder: TransactionFace {
 
   /// The row that an object means, hidden or not.
   func row<Model: Storable>(for object: Model) throws -> TableRow? {
-    let encoder = GraphEncoder(catalog: catalog, checksReadBack: false)
+    let encoder = GraphEncoder(catalog: catalog, origin: .store)
     let coding = try encoder.coding(for: Model.self)
     let (table, identity) = (try table(for: coding.type), try coding.table.identity(object))
     transaction.reads?.insertAll(in: table.name)

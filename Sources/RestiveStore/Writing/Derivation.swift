@@ -100,7 +100,7 @@ struct ComputedColumns: TransactionFace {
   ) throws {
     try transaction.checkCancellation()
     let (reader, encoder) = (
-      ObjectReader(transaction, for: .indexing), GraphEncoder(catalog: catalog, checksReadBack: false)
+      ObjectReader(transaction, for: .indexing), GraphEncoder(catalog: catalog, origin: .store)
     )
     let (table, coding) = (try table(for: model), try encoder.coding(for: model))
     for row in rows {

@@ -63,7 +63,7 @@ final class GraphWriter {
     self.nesting = nesting
     self.transaction = transaction
     self.isLocal = isLocal
-    encoder = GraphEncoder(graph, in: transaction, separatingBlanks: nesting != nil)
+    encoder = GraphEncoder(graph, in: transaction, origin: isLocal ? .app : .payload, separatingBlanks: nesting != nil)
     places = Array(repeating: .unknown, count: graph.nodes.count)
   }
 
@@ -279,10 +279,11 @@ final class GraphWriter {
 extension GraphEncoder {
   /// An encoder that knows which identities are the placeholders of drafts.
   convenience init(
-    _ graph: EntityGraph = EntityGraph(), in transaction: StoreTransaction, separatingBlanks: Bool = false
+    _ graph: EntityGraph = EntityGraph(), in transaction: StoreTransaction, origin: ObjectOrigin = .app,
+    separatingBlanks: Bool = false
   ) {
     var anyDrafts: Bool?
-    self.init(graph, catalog: transaction.catalog) { type, identity in
+    self.init(graph, catalog: transaction.catalog, origin: origin) { type, identity in
       if separatingBlanks, identity.isBlank, try transaction.table(for: type).row(identity: identity) == nil {
         return true
       }

@@ -53,7 +53,7 @@ struct LinkHolders: TransactionFace {
   private func isRequired<Model: Storable>(_ relation: Relation, in owner: Table, of model: Model.Type) throws -> Bool?
   {
     let rows = try owner.rows("WHERE \(relation.column.quoted) IS NOT NULL LIMIT 1", [])
-    let encoder = GraphEncoder(catalog: catalog, checksReadBack: false)
+    let encoder = GraphEncoder(catalog: catalog, origin: .store)
     do {
       guard let object = try ObjectReader(transaction, for: .merging).objects(rows, as: model).first else { return nil }
       switch try encoder.row(for: object, encoder.coding(for: model)).links.first(where: { $0.slot == relation.slot })?

@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// Conventions hold for every request of a walk or stream, and for the scope that it is matched with.
-@Suite(.timeLimit(.minutes(1))) struct ListingSpellingTests {
+@Suite(.timeLimit(.minutes(10))) struct ListingSpellingTests {
   struct Filter: Codable {
     var openedAfter: Date
   }

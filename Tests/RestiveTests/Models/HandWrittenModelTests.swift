@@ -91,6 +91,23 @@ import Testing
     #expect(try await store.count(Product.all) == 0)
   }
 
+  @Test func everySavedObjectIsTried() async throws {
+    struct Review: Storable {
+      static let table: StoreTable<Review> = StoreTable("reviews")
+      var id: Int
+      var stars: Int
+      init(id: Int, stars: Int) { (self.id, self.stars) = (id, stars) }
+      init(from decoder: any Decoder) throws {
+        id = try decoder.keys.decode(Int.self, forKey: "id")
+        stars = min(try decoder.keys.decode(Int.self, forKey: "stars"), 5)
+      }
+    }
+    let store = try ObjectStore.inMemory()
+    try await store.save((1...40).map { Review(id: $0, stars: 3) })
+    let error = await #expect(throws: StoreError.self) { try await store.save(Review(id: 41, stars: 6)) }
+    #expect(error?.code == .invalidModel && error?.description.contains(#""stars""#) == true)
+  }
+
   @Test func aSaveMayBeTrimmedOrGivenADefault() async throws {
     struct Tag: Storable, Equatable {
       static let table: StoreTable<Tag> = StoreTable("tags")

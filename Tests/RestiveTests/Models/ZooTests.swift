@@ -53,12 +53,15 @@ import Testing
 
   /// The value's own keys are the columns.
   private struct Row<Value: Specimen>: Storable, Equatable {
-    static var table: StoreTable<Self> { StoreTable("rows") }
+    static var table: StoreTable<Self> { StoreTable("rows").identified(by: Indexed("rowNumber", \.id)) }
     var id: Int { 1 }
     var value: Value
 
     init(value: Value) { self.value = value }
     init(from decoder: any Decoder) throws { value = try Value(from: decoder) }
-    func encode(to encoder: any Encoder) throws { try value.encode(to: encoder) }
+    func encode(to encoder: any Encoder) throws {
+      try value.encode(to: encoder)
+      try encoder.put(id, "rowNumber")
+    }
   }
 }
