@@ -308,6 +308,11 @@ private func check<Value: Codable & Equatable & Sendable>(
     }
   }
 
+  @Test func aWrongDateInAPatternOfDigitsIsNoCountOfSeconds() {
+    let mapping = Mapping<Box<Date>>.codable().dates(.formatted("yyyyMMddHH"))
+    #expect(throws: MappingError.self) { try mapping.decode(#"{"value":"2024063125"}"#) }
+  }
+
   @Test func aFieldsTransformOutranksTheMappings() throws {
     let mapping = Mapping<Box<Date>>.codable { Field(property: "value", using: .epochSeconds) }
       .dates(.epochMilliseconds)

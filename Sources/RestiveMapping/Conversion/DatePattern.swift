@@ -23,7 +23,9 @@ struct DatePattern: Sendable {
   }
 
   func date(from text: String) throws -> Date {
-    guard let date = inPattern(text) ?? DateText.parse(text, in: zone) else {
+    // As many digits as a pattern of digits has are a wrong date in it, and no count of seconds.
+    let isOwn = text.count == pattern.count && text.allSatisfy(\.isNumber) && pattern.allSatisfy("yMdHms".contains)
+    guard let date = inPattern(text) ?? (isOwn ? nil : DateText.parse(text, in: zone)) else {
       throw MappingError(
         .invalidValue,
         "Expected a date in the pattern \(pattern), at a time that exists in \(zone.identifier). Check both.")

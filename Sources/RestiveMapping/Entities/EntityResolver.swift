@@ -20,7 +20,7 @@ package protocol EntityResolver: AnyObject {
   /// A field with the replace policy was merged: former members that are not among the current ones were given up.
   func didReplace(_ former: [Any], with current: [Any])
 
-  /// A transform has made a value from an object or a list. It may hold entities that no handler has seen.
+  /// A transform has made a value. It may hold entities that no handler has seen.
   func didMake(_ value: any Encodable, at place: Int, in pass: MappingPass) throws
 
   /// A reading starts that may be undone. Such readings do not nest.
@@ -46,7 +46,7 @@ extension MappingPass {
   package func places(from place: Int) -> Range<Int> { place..<Int(tape[place].next) }
 
   func showResolver(_ made: any Encodable, at node: Int) throws {
-    guard !isReadingComputed else { return }
+    guard !isDetached else { return }
     do {
       try readers.resolver?.didMake(made, at: node, in: self)
     } catch {
@@ -223,7 +223,7 @@ final class EntityReader<Model>: ValueReader<Model> {
   private func resolve(_ node: Int, _ base: Model?, isTarget: Bool, linkID: Int? = nil, _ pass: MappingPass) throws
     -> Model
   {
-    guard !pass.isReadingComputed, let handler = handler.call(in: pass) else { return try inner.read(node, pass) }
+    guard !pass.isDetached, let handler = handler.call(in: pass) else { return try inner.read(node, pass) }
     var patch = EntityPatch(document: pass.document, recipe: recipe, place: node, isTarget: isTarget, linkID: linkID)
     // Inside another entity, an id stands for the object.
     if linkID == nil, pass.tape.canBeID(node), pass.entityDepth > 0, !inner.canRead(node, pass) {

@@ -3,13 +3,26 @@ import Foundation
 /// Lets one type read its stored dates as text, as it does on the wire.
 ///
 /// A stored date is a number, and nothing on disk tells it from another. So a number that is asked for as text is
-/// first treated as any number. If the type makes nothing of that, it is given the date's text, and the result stands
-/// if the type encodes a `Date` under that key.
+/// first treated as any number. If the type makes nothing of that, it is given the date's text, in one spelling after
+/// another, and the result stands if the type encodes a `Date` under that key.
 package final class StoredDates {
   private typealias Request = (key: String, date: Date)
 
+  /// ISO 8601 with as many decimals as it takes, with three, and as a day alone.
+  private enum Spelling: Int {
+    case shortest, milliseconds, day
+
+    func text(of date: Date) -> String? {
+      guard let text = date.wireValue?.string, self != .shortest, text.hasSuffix("Z") else {
+        return date.wireValue?.string
+      }
+      if self == .day { return text.hasSuffix("T00:00:00Z") ? String(text.prefix(10)) : text }
+      return text.prefix(19) + "." + (text.dropLast().dropFirst(20) + "000").prefix(3) + "Z"
+    }
+  }
+
   /// The keys that are known, or at present assumed, to hold dates.
-  private var keys: Set<String> = []
+  private var keys: [String: Spelling] = [:]
   /// The numbers that the readings under way have asked for as text.
   @exclusivity(unchecked) private var requests: [Request] = []
 
@@ -19,7 +32,7 @@ package final class StoredDates {
   package func text(of seconds: Double, for key: String) -> String? {
     let date = Date(timeIntervalSinceReferenceDate: seconds)
     requests.append((key, date))
-    return keys.contains(key) ? date.wireValue?.string : nil
+    return keys[key]?.text(of: date)
   }
 
   /// Runs the type's `init(from:)`, more than once if need be.
@@ -40,7 +53,7 @@ package final class StoredDates {
   private func review<Value>(_ first: Result<Value, any Error>, from start: Int, _ read: () throws -> Value) throws
     -> Value
   {
-    let usedText = requests[start...].contains { keys.contains($0.key) }
+    let usedText = requests[start...].contains { keys[$0.key] != nil }
     var result = first
     defer { requests.removeSubrange(start...) }
     while true {
@@ -49,21 +62,24 @@ package final class StoredDates {
       let snapshot = (try? result.get() as? any Encodable).flatMap { try? Snapshot(of: $0) }
       // A failure is most likely about the last key.
       let doubtful = snapshot.map { snapshot in asked.filter { isLost($0, in: snapshot) } } ?? asked.suffix(1)
-      guard let next = doubtful.first(where: { !keys.contains($0.key) }) else {
-        if let snapshot, asked.allSatisfy({ !keys.contains($0.key) || snapshot.find($0.key) is Date }) {
+      guard let next = doubtful.first(where: { keys[$0.key] != .day }) else {
+        if let snapshot, asked.allSatisfy({ keys[$0.key] == nil || snapshot.find($0.key) is Date }) {
           return try result.get()
         }
-        keys = []
-        return try usedText ? read() : first.get()
+        // What earlier values have taught does not hold for this one.
+        keys = [:]
+        return try usedText ? reading(read) : first.get()
       }
-      keys.insert(next.key)
+      keys[next.key] = keys[next.key].flatMap { Spelling(rawValue: $0.rawValue + 1) } ?? .shortest
       result = Result(catching: read)
     }
   }
 
+  /// Text need not have all of a date's precision.
   private func isLost(_ request: Request, in snapshot: Snapshot) -> Bool {
     guard let value = snapshot.find(request.key) else { return true }
-    return (value as? Date).map { $0 != request.date } ?? false
+    return (value as? Date).map { abs($0.timeIntervalSince(request.date)) > (keys[request.key] == nil ? 0 : 1) }
+      ?? false
   }
 }
 

@@ -31,9 +31,6 @@ package final class StoredJSON {
 
   package func value(of value: some Encodable) throws -> JSONValue { try writing.write(value) }
 
-  /// Goes up whenever a value has a key, or a type under a key, that the last did not.
-  package var novelties: Int { writing.novelties }
-
   /// Whether the value that was decoded last is of another kind than its type, as text is for a list.
   package var hasConverted: Bool { reading?.hasConverted == true }
 
@@ -89,7 +86,8 @@ package final class StoredJSON {
   /// Where the stored spelling differs from the wire's.
   struct Rules {
     weak var links: (any StoredLinkCoder)?
-    /// Whether a date is written as `{"$date": seconds}`, so that it differs from a number.
+    /// Whether a date is written as `{"$date": seconds}`, so that it differs from a number, and data and the numbers
+    /// that are not finite so that they differ from text.
     var tagsKinds: Bool = false
 
     func reader<Value>(for type: Value.Type) -> ValueReader<Value>? {
@@ -120,11 +118,16 @@ package final class StoredJSON {
 
     func writer<Value>(for type: Value.Type) -> ValueWriter<Value>? {
       if links?.claims(type) == true { return ValueWriter { value, _ in try links?.encode(value) ?? .null } }
+      if tagsKinds, type == Data.self {
+        return ValueWriter<Data> { data, _ in ["$data": JSONValue(data.base64EncodedString().stableDigest)] }
+          as? ValueWriter<Value>
+      }
       guard type == Date.self || type == Double.self || type == Float.self || type == Decimal.self else { return nil }
       return ValueWriter { value, _ in
         let number = (value as? Date)?.timeIntervalSinceReferenceDate ?? value as Any
         let written = (number as? any WireScalar)?.wireValue ?? JSONValue("\(number)".lowercased())
-        return tagsKinds && type == Date.self ? JSONValue(members: [(StoredJSON.dateTag, written)]) : written
+        guard tagsKinds, type == Date.self || written.string != nil else { return written }
+        return JSONValue(members: [(type == Date.self ? StoredJSON.dateTag : "$number", written)])
       }
     }
 

@@ -63,8 +63,7 @@ final class KeySlot {
   private func learn<Value>(_ type: Value.Type, _ style: Conventions, _ pass: WritingPass) throws -> Unretained<
     AnyObject
   > {
-    pass.novelties += 1
-    return try remember(
+    try remember(
       override?.recipe(for: type, key: name).map(pass.writer(of:)) ?? pass.writer(for: type, style), type)
   }
 

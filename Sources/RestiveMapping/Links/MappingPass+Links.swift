@@ -28,11 +28,11 @@ protocol AsideReader: AnyObject {
 }
 
 extension MappingPass {
-  var links: LinkIndex? { isReadingComputed ? nil : options.links }
+  var links: LinkIndex? { isDetached ? nil : options.links }
 
   /// Has the store see an object that the value holds only the id of.
   func setAside(_ object: Int, for reader: any AsideReader) {
-    guard !isReadingComputed, readers.resolver?.collectsEntities == true else { return }
+    guard !isDetached, readers.resolver?.collectsEntities == true else { return }
     let visit = FollowedLinks.Visit(object: object, reader: ObjectIdentifier(reader), isNested: true, isShallow: false)
     if followed.everReferenced.insert(visit).inserted { followed.referenced.append((object, reader)) }
   }

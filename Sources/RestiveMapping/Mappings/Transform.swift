@@ -90,6 +90,7 @@ private struct TransformShape<Wire, Value>: MappingShape {
   private final class Reader: ValueReader<Value> {
     private let decode: (Wire) throws -> Value
     private let wire: ValueReader<Wire>
+    private let isMadeScalar: Bool = Value.self is any WireScalar.Type || Value.self is any RawRepresentable.Type
 
     init(_ decode: @escaping (Wire) throws -> Value, _ wire: ValueReader<Wire>) {
       self.decode = decode
@@ -104,8 +105,7 @@ private struct TransformShape<Wire, Value>: MappingShape {
     override func read(_ node: Int, _ pass: MappingPass) throws -> Value {
       let value = try wire.read(node, pass)
       let made = try pass.calling(at: node) { try decode(value) }
-      // An entity that was made of a lone id or name has nothing to update its row with.
-      if pass.tape[node].isContainer, let made = made as? any Encodable { try pass.showResolver(made, at: node) }
+      if !isMadeScalar, let made = made as? any Encodable { try pass.showResolver(made, at: node) }
       return made
     }
   }

@@ -5,6 +5,7 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   private let table: KeyTable
   private let isStored: Bool
   private var takesNull: Bool?
+  private lazy var merger: CodableMerge<Value> = CodableMerge(table)
 
   init(_ table: KeyTable) {
     self.table = table
@@ -80,8 +81,7 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
     guard pass.tape[node].kind == .object, let base = base as? any Encodable else { return try read(node, pass) }
     return try pass.readingCodable {
       do {
-        let payload = PayloadDecoder(pass: pass, table: table, node: node)
-        let value = try Value(from: MergingDecoder(payload: payload, base: try Snapshot(of: base, in: pass)))
+        let value = try merger.merge(node, onto: base, pass) ?? read(node, pass)
         try table.checkOverrides()
         return value
       } catch {

@@ -182,7 +182,7 @@ extension MappingPass {
   fileprivate func skip(_ node: Int, after thrown: any Error) throws {
     guard foreignFailure == nil, let error = thrown as? MappingError else { throw thrown }
     if error.code == .leftOut { return }
-    guard options.isTolerant, !isReadingComputed, error.code != .invalidMapping, !awaitsConversion(in: node) else {
+    guard options.isTolerant, !isDetached, error.code != .invalidMapping, !awaitsConversion(in: node) else {
       throw thrown
     }
     readers.resolver?.didSkip(node..<Int(tape[node].next))

@@ -2,13 +2,13 @@
 // It must get the kind that was sent, while a type that knows only one kind must still get "7" as 7. No container can
 // tell the two apart, so it first refuses each conversion, as Foundation would. If the type then reads that value in
 // another way, that was its choice. If not, the outermost Codable value is read again with the conversion allowed, and
-// it stays allowed for that key for the rest of the pass.
+// it stays allowed at that key path for the rest of the pass.
 
 /// What one pass has learnt about the conversions that its Codable types need.
 struct KindTrial {
-  /// The conversion of one kind of value under one key, or at one position of a list. As an error, its refusal.
+  /// The conversion of one kind of value at one key path, or at one position of a list. As an error, its refusal.
   struct Conversion: Hashable, Error {
-    let slot: ObjectIdentifier
+    let keyTrail: Int
     let position: Int
     let kind: JSONNode.Kind
   }
@@ -88,11 +88,11 @@ extension MappingPass {
   func asSent<Value>(_ node: Int, _ slot: Unretained<KeySlot>, position: Int = 0, _ read: () throws -> Value) throws
     -> Value
   {
-    let (outer, start) = (hasConverted, kindTick)
-    hasConverted = false
-    defer { hasConverted = outer }
+    let (outer, start) = ((hasConverted, keyTrail), kindTick)
+    (hasConverted, keyTrail) = (false, (keyTrail ^ slot.address) &* 0x0100_0193)
+    defer { (hasConverted, keyTrail) = outer }
     let value = try read()
-    if hasConverted || isWatchingKinds { try judge(node, slot.object, position, as: Value.self, since: start) }
+    if hasConverted || isWatchingKinds { try judge(node, position, as: Value.self, since: start) }
     return value
   }
 
@@ -121,14 +121,14 @@ extension MappingPass {
 
   @inline(never)
   private func noteSettled(_ node: Int) {
-    guard !isReadingComputed, kinds.watched[node] == .some(nil) else { return }
+    guard !isDetached, kinds.watched[node] == .some(nil) else { return }
     kindTick += 1
     kinds.watched[node] = kindTick
   }
 
   @inline(never)
-  private func judge(_ node: Int, _ slot: KeySlot, _ position: Int, as type: Any.Type, since start: Int) throws {
-    guard isInsideCodable, !isReadingComputed, !kinds.allowsAll else { return }
+  private func judge(_ node: Int, _ position: Int, as type: Any.Type, since start: Int) throws {
+    guard isInsideCodable, !isDetached, !kinds.allowsAll else { return }
     guard hasConverted else {
       // A value that swallowed a refusal of this very node has not read it.
       let inner = kinds.refusals.reversed().prefix { $0.tick > start }
@@ -137,7 +137,7 @@ extension MappingPass {
     }
     let kind = tape[node].kind
     let conversion = KindTrial.Conversion(
-      slot: ObjectIdentifier(slot), position: min(position, 16),
+      keyTrail: keyTrail, position: min(position, 16),
       kind: kind == .escapedString ? .string : kind == .false ? .true : kind)
     guard !kinds.allowed.contains(conversion) else { return }
     kindTick += 1

@@ -12,7 +12,7 @@ extension MappingPass {
     let remedy =
       tape[node].kind == .null
       ? "Make the property optional, or give its field a default."
-      : node == 0 && !isReadingComputed
+      : node == 0 && !isDetached
         ? "Ask for a type of that shape, such as an array for a list, or name the key path of the value."
         : "Change the property's type, or give its field a transform."
     return error(

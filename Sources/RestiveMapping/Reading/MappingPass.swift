@@ -43,12 +43,14 @@ package final class MappingPass {
   @exclusivity(unchecked) var isWatchingKinds: Bool = false
   /// Orders the refusals, and the readings that settle them.
   @exclusivity(unchecked) var kindTick: Int = 0
+  /// A digest of the keys that lead to the value being read.
+  @exclusivity(unchecked) var keyTrail: Int = 0
 
   /// Each node's container and its position there, built on first need.
   var positions: [(parent: UInt32, index: UInt32)] = []
   var mergedMetadata: JSONValue?
-  /// Whether the tape holds a computed value for the moment, rather than the payload.
-  private(set) var isReadingComputed: Bool = false
+  /// Whether what is being read is a computed value or a probe, of which the store and the kind trial hear nothing.
+  private(set) var isDetached: Bool = false
   /// The reads under way whose source does not lead deeper into the payload.
   private var jumps: [(object: Int, reader: ObjectIdentifier)] = []
 
@@ -101,14 +103,22 @@ package final class MappingPass {
   }
 
   private func reading<Value>(_ value: JSONValue, _ body: () throws -> Value) throws -> Value {
-    let outer = (document, positions, isReadingComputed, hasConverted)
+    let outer = (document, positions, isDetached, hasConverted)
     load(try JSONDocument(value))
-    isReadingComputed = true
+    isDetached = true
     defer {
       load(outer.0)
-      (positions, isReadingComputed, hasConverted) = (outer.1, outer.2, outer.3)
+      (positions, isDetached, hasConverted) = (outer.1, outer.2, outer.3)
     }
     return try body()
+  }
+
+  /// Tries a reading that leaves no trace in the result.
+  func probing<Value>(_ read: () throws -> Value) -> Value? {
+    let outer = (isDetached, heldEvents, replacements, keyMatches)
+    isDetached = true
+    defer { (isDetached, heldEvents, replacements, keyMatches) = outer }
+    return outsideTrial { try? read() }
   }
 
   func value(of source: Source) throws -> JSONValue {

@@ -33,16 +33,22 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
   /// The payload's alone: an enum must see one case, not the old one too.
   var allKeys: [Key] { payload.allKeys }
 
-  func contains(_ key: Key) -> Bool { payload.contains(key) || (keeps(key) && base.contains(key.stringValue)) }
+  func contains(_ key: Key) -> Bool { (keeps(key) && base.contains(key.stringValue)) || payload.contains(key) }
 
   func decodeNil(forKey key: Key) throws -> Bool {
     keeps(key) ? base.isNil(key.stringValue) : try payload.decodeNil(forKey: key)
   }
 
-  func decode(_ type: String.Type, forKey key: Key) throws -> String { try payload.native(key) ?? required(key) }
-  func decode(_ type: Int.Type, forKey key: Key) throws -> Int { try payload.native(key) ?? required(key) }
-  func decode(_ type: Double.Type, forKey key: Key) throws -> Double { try payload.native(key) ?? required(key) }
-  func decode(_ type: Bool.Type, forKey key: Key) throws -> Bool { try payload.native(key) ?? required(key) }
+  func decode(_ type: String.Type, forKey key: Key) throws -> String { try scalar(key) }
+  func decode(_ type: Int.Type, forKey key: Key) throws -> Int { try scalar(key) }
+  func decode(_ type: Double.Type, forKey key: Key) throws -> Double { try scalar(key) }
+  func decode(_ type: Bool.Type, forKey key: Key) throws -> Bool { try scalar(key) }
+
+  @inline(__always)
+  private func scalar<Value: WireScalar & Decodable>(_ key: Key) throws -> Value {
+    base.noteAsked(key)
+    return try payload.native(key) ?? required(key)
+  }
 
   func required<Value: Decodable>(_ key: Key) throws -> Value {
     guard let (found, slot) = try replacement(key, Value.self) else { return try merged(key) }
@@ -51,6 +57,7 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
 
   /// The payload's value for the key if it is a plain scalar or list, in which case the existing value plays no part.
   private func replacement<Value>(_ key: Key, _ type: Value.Type) throws -> (node: Int, slot: Unretained<KeySlot>)? {
+    base.noteAsked(key)
     let (slot, _, found) = payload.find(key)
     guard let found else { return nil }
     let reader = try slot.object.reader(for: type, payload.table, payload.pass).object
@@ -97,6 +104,7 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
 
   /// Whether the existing value answers for this key.
   private func keeps(_ key: some CodingKey) -> Bool {
+    base.noteAsked(key)
     let slot = payload.slot(for: key)
     return !resets(slot) && !isSent(slot)
   }

@@ -9,11 +9,15 @@ final class Snapshot: UniformEncoder {
   /// What the value put in nested containers.
   private(set) var nested: [String: Snapshot] = [:]
   private var list: EncodedNode?
+  /// The keys that a merge onto the value has asked about, in order, and whether any was looked up here and found.
+  @exclusivity(unchecked) private(set) var asked: [String] = []
+  @exclusivity(unchecked) private(set) var hasAnswered: Bool = false
 
   /// The pass whose payload is being merged onto the value, if it is not the store that asks.
   private let pass: MappingPass?
 
-  private init(in pass: MappingPass?) { self.pass = pass }
+  /// One of no value.
+  init(in pass: MappingPass? = nil) { self.pass = pass }
 
   init(of value: any Encodable, in pass: MappingPass? = nil) throws {
     self.pass = pass
@@ -36,7 +40,15 @@ final class Snapshot: UniformEncoder {
   }
 
   private subscript(name: String) -> (any Encodable)? {
-    (values.count > 32 ? positions[name] : values.lastIndex { $0.name == name }).map { values[$0].value }
+    let position = values.count > 32 ? positions[name] : values.lastIndex { $0.name == name }
+    hasAnswered = hasAnswered || position != nil || !nested.isEmpty
+    return position.map { values[$0].value }
+  }
+
+  func noteAsked(_ key: some CodingKey) {
+    let name = key.stringValue
+    if asked.isEmpty { asked.reserveCapacity(16) }
+    if asked.last != name { asked.append(name) }
   }
 
   /// Takes these properties from another snapshot. This comes before any lookup.

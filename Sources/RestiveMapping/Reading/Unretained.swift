@@ -14,6 +14,9 @@ struct Unretained<Object: AnyObject> {
   var object: Object { reference.takeUnretainedValue() }
 
   @inline(__always)
+  var address: Int { Int(bitPattern: reference.toOpaque()) }
+
+  @inline(__always)
   func with<Value>(_ body: (Object) throws -> Value) rethrows -> Value {
     try reference._withUnsafeGuaranteedRef(body)
   }

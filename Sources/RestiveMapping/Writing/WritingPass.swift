@@ -15,8 +15,6 @@ final class WritingPass {
   var memberKey: String?
   /// Whether the objects around a dotted key are written even if it is not, so that a patch can clear just that key.
   @exclusivity(unchecked) var keepsEnvelopes: Bool = false
-  /// Goes up whenever a key gets a value of another type than it had last.
-  var novelties: Int = 0
   /// Those of the Codable types that have been written for the store.
   private(set) var storedTables: [KeyTable] = []
 

@@ -89,7 +89,7 @@ final class GraphEncoder {
     codings.add(encoder, for: PlainValueEncoder.self)
     return encoder
   }()
-  /// Goes up whenever a nested value has something in it that those before it lacked.
+  /// Goes up whenever a nested value has a shape that those before it lacked.
   @exclusivity(unchecked) private var novelties: Int = 0
 
   init(
@@ -173,9 +173,9 @@ final class GraphEncoder {
 
   /// The JSON text of a plain value, or `nil` if it holds links.
   func plainJSON(for value: any Encodable) throws -> String? {
-    let encoder = plainValues
-    defer { if origin == .payload, encoder.takeNovelty() { novelties += 1 } }
-    return try encoder.json(for: value)
+    let (json, isNovel) = try plainValues.encode(value, noticingShapes: origin != .store)
+    if isNovel { novelties += 1 }
+    return json
   }
 
   @inline(never)
@@ -207,31 +207,6 @@ final class GraphEncoder {
     if isUnique { graph.positions[address] = graph.nodes.count }
     graph.nodes.append(EntityGraph.Node(type: type, identity: address.identity, row: row, isCarried: role == nil))
     return graph.nodes.count - 1
-  }
-}
-
-private final class PlainValueEncoder {
-  private var holdsLinks: Bool = false
-  private lazy var links: EmbeddedLinkWriter = EmbeddedLinkWriter { [unowned self] _ in
-    holdsLinks = true
-    return .null
-  }
-  private lazy var encoder: StoredJSON = StoredJSON(links: links)
-  private var known: Int = 0
-
-  /// Whether a value has had a key, or a type under a key, that was new, since this was last asked.
-  func takeNovelty() -> Bool {
-    guard encoder.novelties != known else { return false }
-    // Keys that are data would otherwise pile up for good.
-    if encoder.novelties > 10_000 { encoder = StoredJSON(links: links) }
-    known = encoder.novelties
-    return true
-  }
-
-  func json(for value: any Encodable) throws -> String? {
-    holdsLinks = false
-    let json = try encoder.encode(value)
-    return holdsLinks ? nil : json
   }
 }
 

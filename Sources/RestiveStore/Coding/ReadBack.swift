@@ -51,18 +51,30 @@ final class ReadBack<Model: Storable> {
     // Keys that are data would otherwise pile up for good.
     if trial.keyCount > 10_000 { trial = Trial(type, catalog: catalog) }
     defer { trial.standIns.links = [] }
-    let row = try RowEncoder(graph: graph, cursor: cursor, trial: trial.json).encode(row: model)
-    let copy: Model
-    do {
-      copy = try trial.reading.model(from: row.cells, .trial(trial.json))
-    } catch {
-      throw refusal(trial.reading.failedKey, "cannot be decoded", underlying: error)
+    func readBack(_ model: Model) throws -> Model {
+      let row = try RowEncoder(graph: graph, cursor: cursor, trial: trial.json).encode(row: model)
+      do {
+        let copy: Model = try trial.reading.model(from: row.cells, .trial(trial.json))
+        trial.noteKeys(written: row.slots, of: Model.self, in: catalog)
+        return copy
+      } catch {
+        throw refusal(trial.reading.failedKey, "cannot be decoded", underlying: error)
+      }
     }
-    trial.noteKeys(written: row.slots, of: Model.self, in: catalog)
+    let copy = try readBack(model)
     let (given, read) = (try trial.spelling(of: model), try trial.spelling(of: copy))
-    // An encoding with the time of day in it differs from itself, and shows nothing.
-    if let path = given.firstLoss(in: read), try given.description == trial.spelling(of: model).description {
-      throw refusal(path.joined(separator: "."), "would read back as another value")
+    if given.firstLoss(in: read, keepingOrder: true) != nil {
+      // What differs between two copies comes from elsewhere than the row, as a fresh UUID or the time of day does.
+      let twin = try trial.spelling(of: readBack(model))
+      // To sort a list is harmless because it changes nothing the second time. To reverse it is not.
+      let path =
+        try given.omitting(whatDiffersBetween: read, and: twin).firstLoss(in: read, keepingOrder: false)
+        ?? read.omitting(whatDiffersBetween: read, and: twin).firstLoss(
+          in: trial.spelling(of: readBack(copy)), keepingOrder: true)
+      // An encoding with the time of day in it differs from itself, and shows nothing.
+      if let path, try given == trial.spelling(of: model) {
+        throw refusal(path.joined(separator: "."), "would read back as another value")
+      }
     }
     if !trial.unwritten.isEmpty, let path = UnwrittenProperties(keys: trial.unwritten).firstLoss(from: model, to: copy)
     {
@@ -138,7 +150,7 @@ extension SQLValue {
     switch self {
     case .null: 0
     case .integer(let value): value == 0 ? 1 : 2
-    case .real(let value): value == 0 ? 3 : 4
+    case .real(let value): value == 0 ? 1 : value == value.rounded() ? 3 : 4
     case .text(let text): text.isEmpty ? 5 : 6
     case .blob: 7
     }

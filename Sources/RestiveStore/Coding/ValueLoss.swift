@@ -6,8 +6,9 @@ import RestiveMapping
 extension JSONValue {
   /// The keys that lead to the first thing that `copy` has lost or changed, or `nil` if there is none.
   ///
-  /// An initializer may give a blank a default, trim text or change its case, and sort a list or drop its repeats.
-  func firstLoss(in copy: JSONValue?) -> [String]? {
+  /// An initializer may give a blank a default, and trim text or change its case. Unless `keepingOrder`, it may also
+  /// sort a list or drop its repeats.
+  func firstLoss(in copy: JSONValue?, keepingOrder: Bool) -> [String]? {
     if isBlank { return nil }
     guard let copy else { return [] }
     if let seconds = self[StoredJSON.dateTag]?.double {
@@ -17,18 +18,35 @@ extension JSONValue {
     if let members, let others = copy.members {
       let byKey = others.count > 16 ? Dictionary(others) { $1 } : nil
       for (key, value) in members {
-        if let path = value.firstLoss(in: byKey.map { $0[key] } ?? copy[key]) { return [key] + path }
+        if let path = value.firstLoss(in: byKey.map { $0[key] } ?? copy[key], keepingOrder: keepingOrder) {
+          return [key] + path
+        }
       }
       return nil
     }
     if let array, let others = copy.array {
-      let loss = array.count != others.count ? [] : zip(array, others).lazy.compactMap { $0.firstLoss(in: $1) }.first
-      return loss == nil || Set(array.compactMap(\.tidied)) == Set(others.compactMap(\.tidied)) ? nil : loss
+      let loss =
+        array.count != others.count
+        ? [] : zip(array, others).lazy.compactMap { $0.firstLoss(in: $1, keepingOrder: keepingOrder) }.first
+      if loss == nil || keepingOrder { return loss }
+      return Set(array.compactMap(\.tidied)) == Set(others.compactMap(\.tidied)) ? nil : loss
     }
     return self == copy || tidied == copy.tidied ? nil : []
   }
 
-  private var isBlank: Bool {
+  /// This value with `null` in each place where two others differ.
+  func omitting(whatDiffersBetween one: JSONValue?, and other: JSONValue?) -> JSONValue {
+    if one == other { return self }
+    if let members {
+      return JSONValue(members: members.map { ($0, $1.omitting(whatDiffersBetween: one?[$0], and: other?[$0])) })
+    }
+    guard let array, let ones = one?.array, let others = other?.array,
+      [ones.count, others.count] == [array.count, array.count]
+    else { return .null }
+    return JSONValue(array.indices.map { array[$0].omitting(whatDiffersBetween: ones[$0], and: others[$0]) })
+  }
+
+  fileprivate var isBlank: Bool {
     isNull || string?.allSatisfy(\.isWhitespace) == true || array?.isEmpty == true || members?.isEmpty == true
   }
 
@@ -44,26 +62,44 @@ struct UnwrittenProperties {
   /// By the name of each type, the keys that it has asked for and never written.
   let keys: [String: Set<String>]
 
-  func firstLoss(from value: Any, to copy: Any) -> [String]? {
+  /// `classDepth` ends the walk in a cycle of objects.
+  func firstLoss(from value: Any, to copy: Any, classDepth: Int = 0) -> [String]? {
     let (own, other) = (Mirror(reflecting: value), Mirror(reflecting: copy))
-    // Members in no set order cannot be paired.
-    guard own.displayStyle != .set, own.displayStyle != .dictionary else { return nil }
-    let names = keys[StoredJSON.lastingName(of: own.subjectType)]?.map(Self.folded) ?? []
-    for (child, twin) in zip(own.children, other.children) where !(child.value is any Storable) {
-      let label = own.displayStyle == .optional ? nil : child.label
-      if let label, names.contains(Self.folded(label)), Self.isLost(child.value, in: twin.value) { return [label] }
-      // Only a value type is sure to come to an end.
-      guard Mirror(reflecting: child.value).displayStyle != .class else { continue }
-      if let path = firstLoss(from: child.value, to: twin.value) { return (label.map { [$0] } ?? []) + path }
+    let classDepth = classDepth + (own.displayStyle == .class ? 1 : 0)
+    // The members of a set cannot be paired.
+    guard own.displayStyle != .set, classDepth <= 3 else { return nil }
+    let names = keys[StoredJSON.lastingName(of: own.subjectType)]?.map(Self.folded)
+    for (label, child, twin) in Self.pairs(own, other) where !(child is any Storable) {
+      if let label, let names, Self.isLost(child, in: twin, isNamed: names.contains(Self.folded(label))) {
+        return [label]
+      }
+      if let path = firstLoss(from: child, to: twin, classDepth: classDepth) {
+        return (label.map { [$0] } ?? []) + path
+      }
     }
     return nil
   }
 
-  private static func isLost(_ value: Any, in copy: Any) -> Bool {
+  private static func pairs(_ own: Mirror, _ other: Mirror) -> [(label: String?, Any, Any)] {
+    guard own.displayStyle == .dictionary else {
+      let inherited = own.superclassMirror.flatMap { own in other.superclassMirror.map { pairs(own, $0) } } ?? []
+      return inherited
+        + zip(own.children, other.children).map { (own.displayStyle == .optional ? nil : $0.label, $0.value, $1.value) }
+    }
+    func entries(of dictionary: Mirror) -> [(key: AnyHashable, value: Any)] {
+      dictionary.children.compactMap { $0.value as? (key: AnyHashable, value: Any) }
+    }
+    let twins = Dictionary(entries(of: other)) { $1 }
+    return entries(of: own).compactMap { key, value in twins[key].map { (nil, value, $0) } }
+  }
+
+  /// A property that is not named like an unwritten key may still be read from one, if it comes back empty.
+  private static func isLost(_ value: Any, in copy: Any, isNamed: Bool) -> Bool {
     let spellings = [value, copy].map { value in
       (value as? any Encodable).flatMap { try? JSONValue(parsing: Data(DetachedLinks.json(for: $0).utf8)) }
     }
-    return spellings[0]?.firstLoss(in: spellings[1]) != nil
+    return (isNamed || spellings[1]?.isBlank == true)
+      && spellings[0]?.firstLoss(in: spellings[1], keepingOrder: false) != nil
   }
 
   private static func folded(_ name: String) -> String { name.lowercased().filter { $0 != "_" && $0 != "-" } }

@@ -24,7 +24,11 @@ final class EntityCollector: StorableResolver {
 
   @exclusivity(unchecked) private(set) var collected: CollectedEntities = CollectedEntities()
   /// Whether an entity lacked a required key, which its stored row may have.
-  private(set) var needsStoredRows: Bool = false
+  var needsStoredRows: Bool { !lacking.isEmpty }
+  /// The entities that a union tried and found lacking, before it read the same object as another type. No stored row
+  /// may complete those.
+  private(set) var passedOver: Set<PayloadPlace>
+  private var lacking: [Int: Set<PayloadPlace>] = [:]
 
   private let catalog: Catalog
   /// Given on a second try, inside the transaction.
@@ -42,7 +46,8 @@ final class EntityCollector: StorableResolver {
   /// How much had been noted when the present attempt began.
   @exclusivity(unchecked) private var mark: (entities: Int, repeats: Int, shown: Int, failed: Int) = (0, 0, 0, 0)
 
-  init(catalog: Catalog, transaction: StoreTransaction? = nil) {
+  init(catalog: Catalog, transaction: StoreTransaction? = nil, passedOver: Set<PayloadPlace> = []) {
+    self.passedOver = passedOver
     self.catalog = catalog
     stored = transaction.map { ObjectReader($0, for: .merging) }
     encoder = PayloadEncoder(
@@ -72,6 +77,7 @@ final class EntityCollector: StorableResolver {
     return { [unowned self] patch, base, pass in
       let content = depth > 0 && base == nil ? patch.content : nil
       if let content, let span = memory.byContent[content] {
+        if !lacking.isEmpty { passOverOthers(than: model, at: patch.place) }
         let original = shown[span.upperBound - 1]
         for index in span { shown.append(shown[index]) }
         collected.repeats.append((patch.place, original))
@@ -79,7 +85,9 @@ final class EntityCollector: StorableResolver {
         return unsafeDowncast(collected.entities[original], to: PayloadEntity<Model>.self).model
       }
       let (contextReads, start) = (pass.contextReads, shown.count)
+      let hasRivals = !lacking.isEmpty && lacking[patch.place] != nil
       let entity = try read(patch, onto: base, table: table, memory: memory, pass: pass)
+      if hasRivals { passOverOthers(than: model, at: patch.place) }
       shown.append(collected.entities.count)
       if let content, pass.contextReads == contextReads { memory.byContent[content] = start..<shown.count }
       if stored != nil { memory.byIdentity[entity.identity] = collected.entities.count }
@@ -134,6 +142,10 @@ final class EntityCollector: StorableResolver {
     }
   }
 
+  private func passOverOthers(than model: Any.Type, at place: Int) {
+    passedOver.formUnion(lacking.removeValue(forKey: place)?.subtracting([PayloadPlace(model, place)]) ?? [])
+  }
+
   private func append(_ entity: any AnyPayloadEntity) {
     collected.entities.append(entity)
     guard encodesAhead, collected.entities.count - handedOver >= PayloadEncoder.batchSize else { return }
@@ -166,7 +178,9 @@ final class EntityCollector: StorableResolver {
         let given = stored == nil ? nil : identity(in: patch, table: table, pass: pass)
         if try given == nil || base.map(table.identity) != given { base = nil }
       }
-      if let stored, let identity = identity(in: patch, table: table, pass: pass) {
+      if let stored, !passedOver.contains(PayloadPlace(Model.self, patch.place)),
+        let identity = identity(in: patch, table: table, pass: pass)
+      {
         let earlier = memory.byIdentity[identity].flatMap { collected.entities[$0] as? PayloadEntity<Model> }
         // A record that follows its own tombstone must not take the flag from there.
         let model = earlier?.isTombstone == true && depth == 1 ? nil : earlier?.model
@@ -174,7 +188,7 @@ final class EntityCollector: StorableResolver {
       }
       return try PayloadEntity(reading: patch, onto: base, table: table, isOutermost: isOutermost, pass: pass)
     } catch let error as MappingError {
-      if error.code == .missingKey { needsStoredRows = true }
+      if error.code == .missingKey { lacking[patch.place, default: []].insert(PayloadPlace(Model.self, patch.place)) }
       collected.failures[PayloadPlace(Model.self, patch.place)] = error
       failed.append((patch.place, table.type, identity(in: patch, table: table, pass: pass), isOutermost))
       throw error

@@ -29,9 +29,14 @@ extension MadeEntities {
     private let root: JSONValue
     /// For each number and text, the first object that has it as a member, or as its `id`.
     private var holders: [String: JSONValue] = [:]
+    /// The numbers and texts that are in no object.
+    private let loose: [String]
+    private let bareIDs: Set<String>
 
     init(_ root: JSONValue) {
       self.root = root
+      loose = (root.array ?? [root]).filter { !$0.isNull }.compactMap(\.scalarText)
+      bareIDs = Set(loose.map { $0.lowercased() })
       var pending = [root]
       while let value = pending.popLast() {
         for (key, member) in value.members ?? [] {
@@ -42,8 +47,8 @@ extension MadeEntities {
       }
     }
 
-    /// The properties that have a value, and the empty ones whose key the entity's object has. It is `nil` for an
-    /// entity that was made of its id alone.
+    /// The properties that have a value, and the empty ones whose key the entity's object has. For an entity that was
+    /// made of a text, they are those that are found in it. It is `nil` for one that was made of its id alone.
     func mentions<Model: Storable>(of model: Model, isNested: Bool) throws -> PropertySet? {
       let links = EmbeddedLinkWriter { _ in true }
       let json = StoredJSON(links: links)
@@ -51,8 +56,15 @@ extension MadeEntities {
         (try json.value(of: model.id), try json.value(of: EntityContents(entity: model)))
       }
       let source = id.scalarText.flatMap { holders[$0.lowercased()] } ?? (isNested ? nil : root)
-      guard let given = source?.members?.map({ Self.folded($0.key) }) else { return nil }
-      let filled = (own.members ?? []).filter { ![.null, "", 0, false, []].contains($0.value) }.map(\.key)
+      let values = (own.members ?? []).filter { ![.null, "", 0, false, []].contains($0.value) }
+      guard let given = source?.members?.map({ Self.folded($0.key) }) else {
+        guard let id = id.scalarText?.lowercased(), !bareIDs.contains(id) else { return nil }
+        let found = values.filter { key, value in
+          !Model.isLocal(key) && value.scalarText.map { text in loose.contains { $0.contains(text) } } == true
+        }
+        return found.isEmpty ? nil : PropertySet(found.map(\.key))
+      }
+      let filled = values.map(\.key)
       let named = (json.keysWritten[StoredJSON.lastingName(of: EntityContents.self)] ?? []).filter {
         given.contains(Self.folded($0))
       }

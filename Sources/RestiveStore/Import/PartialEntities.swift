@@ -38,9 +38,9 @@ final class PartialEntities: StorableResolver {
   /// How much had been found when the present attempt began.
   private var mark: (whole: Int, partial: Int) = (0, 0)
 
-  init(in transaction: StoreTransaction) {
+  init(in transaction: StoreTransaction, passedOver: Set<PayloadPlace>) {
     self.transaction = transaction
-    collector = EntityCollector(catalog: transaction.catalog, transaction: transaction)
+    collector = EntityCollector(catalog: transaction.catalog, transaction: transaction, passedOver: passedOver)
   }
 
   var collectsEntities: Bool { true }
@@ -116,7 +116,8 @@ final class PartialEntities: StorableResolver {
   }
 
   private func startPass<Value>(of job: MappingJob<Value>) -> MappingPass {
-    collector = EntityCollector(catalog: transaction.catalog, transaction: transaction)
+    collector = EntityCollector(
+      catalog: transaction.catalog, transaction: transaction, passedOver: collector.passedOver)
     findings = Findings()
     return job.makePass(resolver: self)
   }
@@ -130,6 +131,7 @@ final class PartialEntities: StorableResolver {
       // Lists and optionals go without it.
       throw MappingError(.leftOut, "This \(Model.self) is deleted.", underlying: tombstone.error)
     }
+    guard !collector.passedOver.contains(place) else { return try collect(patch, base, pass) }
     let tableName = try transaction.table(for: table.type).name
     let name = collector.identity(in: patch, table: table, pass: pass).map { Name(table: tableName, identity: $0) }
     depth += 1

@@ -5,6 +5,7 @@ package struct PreparedImport<Value: Sendable>: Sendable {
   private let job: MappingJob<Value>
   /// `nil` if the payload is partial, and can be read only onto stored rows.
   private let plan: ImportPlan<Value>?
+  private let passedOver: Set<PayloadPlace>
   /// Whether the payload has a list that would hold entities if it were not empty.
   package let hasEmptyEntityList: Bool
 
@@ -14,6 +15,7 @@ package struct PreparedImport<Value: Sendable>: Sendable {
     let pass = job.makePass(resolver: collector)
     let value = Result { try job.run(in: pass) }
     hasEmptyEntityList = pass.hasMetEmptyEntityList
+    passedOver = collector.passedOver
     plan = collector.needsStoredRows ? nil : try ImportPlan(job, value: value.get(), pass, collector)
   }
 
@@ -28,12 +30,14 @@ package struct PreparedImport<Value: Sendable>: Sendable {
   /// Completes the reading, onto the stored rows if the payload is partial.
   package func plan(in transaction: StoreTransaction) throws -> ImportPlan<Value> {
     if let plan { return plan }
-    let collector = EntityCollector(catalog: transaction.catalog, transaction: transaction)
+    let collector = EntityCollector(catalog: transaction.catalog, transaction: transaction, passedOver: passedOver)
     let pass = job.makePass(resolver: collector)
     let value = Result { try job.run(in: pass) }
     var errors = pass.skipped
     if case .failure(let error as MappingError) = value { errors.append(error) }
-    if errors.contains(where: { $0.code == .missingKey }), let plan = try PartialEntities(in: transaction).plan(job) {
+    if errors.contains(where: { $0.code == .missingKey }),
+      let plan = try PartialEntities(in: transaction, passedOver: passedOver).plan(job)
+    {
       return plan
     }
     return try ImportPlan(job, value: value.get(), pass, collector)

@@ -80,17 +80,17 @@ struct NewProperties: TransactionFace {
     try connection.run("DELETE FROM restive_revisions")
   }
 
-  /// Decodes the fullest rows of the type's table and of those that it links to. `nil` if they show nothing new, which
+  /// Decodes some rows of the type's table and of those that it links to. `nil` if they show nothing new, which
   /// then holds until the app is launched again.
   private func survey(_ type: EntityType) throws -> (reader: ObjectReader, keys: [String: Set<String>])? {
     guard !type.isSurveyed.withLock({ $0 }) else { return nil }
     let reader = ObjectReader(transaction, for: .merging)
     reader.embeddedKeys = NestedKeys()
     let model = type.model
-    var (hasRows, next) = (try decodeFullestRows(of: model, with: reader), 1)
+    var (hasRows, next) = (try decodeTellingRows(of: model, with: reader), 1)
     while next < reader.types.count {
       let linked = reader.types[next].model
-      hasRows = try decodeFullestRows(of: linked, with: reader) || hasRows
+      hasRows = try decodeTellingRows(of: linked, with: reader) || hasRows
       next += 1
     }
     reader.noteKeys(readBy: reader.plainJSON)
@@ -100,16 +100,22 @@ struct NewProperties: TransactionFace {
     return nil
   }
 
-  /// For each column, that is the row with the longest value among its latest. Returns whether there was any.
-  private func decodeFullestRows(of model: (some Storable).Type, with reader: ObjectReader) throws -> Bool {
+  /// Those are, among the latest 2,000 that have a value in a column, each with a key there that the others lack. A
+  /// type that only some rows hold, in an optional or as one case of an enum, is so met too. Returns whether there was any.
+  private func decodeTellingRows(of model: (some Storable).Type, with reader: ObjectReader) throws -> Bool {
     let table = try reader.cache(for: model).table
     let keys = try table.columns.flatMap { slot in
-      try connection.integers(
+      let column = table.column(slot)
+      let latest =
+        "SELECT restive_key AS owner, \(column) AS cell FROM \(table.name.quoted) WHERE \(column) IS NOT NULL ORDER BY restive_key DESC"
+      return try connection.integers(
         """
-        SELECT restive_key FROM (
-          SELECT restive_key, length(\(table.column(slot))) AS size FROM \(table.name.quoted)
-          WHERE \(table.column(slot)) IS NOT NULL ORDER BY restive_key DESC LIMIT 1000)
-        ORDER BY size DESC LIMIT 2
+        SELECT owner FROM (\(latest) LIMIT 1)
+        UNION SELECT max(owner) FROM (\(latest) LIMIT 2000) AS latest,
+          json_tree(CASE WHEN typeof(cell) = 'text' AND cell GLOB '[[{]*' AND json_valid(cell) THEN cell END) AS part
+        WHERE typeof(part.key) = 'text' OR part.type = 'object'
+        GROUP BY iif(typeof(part.key) = 'text', part.key, ''), part.type
+        LIMIT 200
         """)
     }
     for row in try table.rows(keys: KeySet(keys).sorted) {

@@ -12,7 +12,8 @@ struct SearchTerm: Sendable {
 
   /// What a row must hold as typed, since the index has only words: the symbols, or all of a term with no word.
   func literals(hasWords: Bool) -> [String] {
-    let literals = hasWords ? text.filter(Self.isSymbol).map(String.init) : [text]
+    // A number sign is punctuation, but at the end of a word, as in "C#", it is part of the name.
+    let literals = hasWords ? text.filter(Self.isSymbol).map(String.init) + (text.hasSuffix("#") ? ["#"] : []) : [text]
     return literals.flatMap { literal in
       // Keyboards differ in whether they ask for an emoji's coloured form.
       let parts = literal.composed.unicodeScalars.split(whereSeparator: \.properties.isVariationSelector)

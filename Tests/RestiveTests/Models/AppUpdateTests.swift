@@ -97,6 +97,18 @@ import Testing
     #expect(stub.requests.map { $0.headers["If-None-Match"] != nil } == [false, false, true, true])
   }
 
+  @Test func aNewPropertyOfAValueThatFewRowsHoldVoidsAValidator() async throws {
+    struct Detail<Place: Codable & Sendable & Equatable>: Codable, Equatable {
+      var text: String
+      var place: Place?
+    }
+    let long = JSONValue(String(repeating: "long ", count: 50))
+    let others: [JSONValue] = (2...5).map { ["id": JSONValue($0), "detail": ["text": long]] }
+    serve(JSONValue([["id": 1, "detail": ["text": "", "place": ["city": "Oslo", "zip": "1"]]]] + others))
+    _ = try await launch().load([Shop<Detail<OldAddress>>].self, from: "shops")
+    #expect(try await launch().load([Shop<Detail<Address>>].self, from: "shops").first?.detail?.place?.zip == "1")
+  }
+
   @Test func aNewNestedPropertyVoidsAMarkAndAFreshResource() async throws {
     stub.on(.get, "/shops") {
       .json(
