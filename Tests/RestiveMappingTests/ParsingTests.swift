@@ -95,7 +95,7 @@ import Testing
     #expect(held)
   }
 
-  @Test(arguments: [20, 24, 256]) func modelsUpToTheLimitFitASmallStack(levels: Int) async throws {
+  @Test(arguments: [12, 24, 256]) func modelsUpToTheLimitFitASmallStack(levels: Int) async throws {
     let text = String(repeating: #"{"next":["#, count: levels) + String(repeating: "]}", count: levels)
     let held = try await onSmallStack {
       try [Chain.mapping, Chain.byFields].allSatisfy { try $0.text($0.decode(text, onto: $0.decode(text))) == text }
@@ -103,7 +103,7 @@ import Testing
     #expect(held)
   }
 
-  @Test(arguments: [48, 512]) func mergesUpToTheLimitFitASmallStack(depth: Int) async throws {
+  @Test(arguments: [24, 48, 512]) func mergesUpToTheLimitFitASmallStack(depth: Int) async throws {
     let text = String(repeating: #"{"next":"#, count: depth - 1) + "{" + String(repeating: "}", count: depth)
     let mapping = Mapping<Link>.codable()
     #expect(try await onSmallStack { try mapping.text(mapping.decode(text, onto: mapping.decode(text))) == text })

@@ -16,8 +16,8 @@ package enum DedicatedThread {
     hasStarted.signal()
   }
 
-  /// The levels of a payload that a 512 KB stack surely holds.
-  static let safeDepth: Int = 48
+  /// The levels of a payload that a 512 KB stack surely holds. A merge takes 12 KB for each in a debug build.
+  static let safeDepth: Int = 24
 
   /// Runs `body` in place or, if it recurses through more levels than is safe, on a thread.
   static func withStack<Value>(forDepth depth: Int, _ body: () throws -> Value) throws -> Value {

@@ -64,7 +64,7 @@ package final class StoredJSON {
     reading = pass
     pass.load(document)
     pass.foreignFailure = nil
-    (pass.kinds, pass.hasConverted) = (KindTrial(), false)
+    (pass.kinds, pass.hasConverted, pass.isInsideCodable, pass.isWatchingKinds) = (KindTrial(), false, false, false)
     return try pass.readers.reader(for: type, .standard).read(0, pass)
   }
 

@@ -34,6 +34,8 @@ struct KindTrial {
     refusals.filter { watched[$0.node] == .some(nil) }
   }
 
+  var hasUnsettled: Bool { !unsettled.isEmpty }
+
   /// The conversion that an error refuses, if it is such a refusal.
   static func conversion(refusedBy error: any Error) -> Conversion? {
     guard case DecodingError.typeMismatch(_, let context) = error else { return nil }

@@ -83,6 +83,7 @@ final class GraphEncoder {
   @exclusivity(unchecked) private var codings: TypeMap = TypeMap()
   @exclusivity(unchecked) private var depth: Int = 0
   private let origin: ObjectOrigin
+  @exclusivity(unchecked) private var rowCount: Int = 0
   private lazy var plainValues: PlainValueEncoder = {
     if let kept = codings[PlainValueEncoder.self] as? PlainValueEncoder { return kept }
     let encoder = PlainValueEncoder()
@@ -150,7 +151,9 @@ final class GraphEncoder {
     let known = novelties
     var row = try StoredUserInfo.using(catalog.userInfo) {
       let row = try RowEncoder(graph: self, cursor: coding.cursor).encode(row: model)
-      if coding.readBack.isDue(for: row, from: origin, isNovel: novelties != known) {
+      rowCount += 1
+      let isDoubtful = novelties != known || (origin == .app && rowCount <= 100)
+      if origin != .store, coding.readBack.isDue(for: row, isDoubtful: isDoubtful) {
         try coding.readBack.check(model, cursor: coding.cursor, in: self)
       }
       return row

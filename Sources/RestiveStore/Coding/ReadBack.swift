@@ -3,7 +3,8 @@ import RestiveMapping
 
 /// Where the objects that are encoded come from, which decides how many of them are read back as a trial.
 enum ObjectOrigin {
-  /// The app made them, so they may hold values that the type's `init(from:)` refuses or changes. All are tried.
+  /// The app made them, so they may hold values that the type's `init(from:)` refuses or changes. The first hundred
+  /// of a write are tried, which is all of any but a bulk save, and the rest as a payload's.
   case app
   /// They have been through `init(from:)`, so a loss is a fault of the type, which some of them will show. Trying all
   /// would double the time of an import.
@@ -32,11 +33,10 @@ final class ReadBack<Model: Storable> {
     self.catalog = catalog
   }
 
-  /// Of a payload's objects, those are the first ones, each with a new sort of value, and now and then one of the rest.
-  func isDue(for row: EncodedRow, from origin: ObjectOrigin, isNovel: Bool) -> Bool {
-    guard origin == .payload else { return origin == .app }
+  /// The first objects are, and each with a new sort of value, and now and then one of the rest.
+  func isDue(for row: EncodedRow, isDoubtful: Bool) -> Bool {
     count += 1
-    var isDue = isNovel || isSuspect || count <= Self.firstCount || count % Self.interval == 0
+    var isDue = isDoubtful || isSuspect || count <= Self.firstCount || count % Self.interval == 0
     for slot in row.cells.slots {
       if slot == sorts.count { sorts.append(0) }
       let coding = (row.flagSlots &>> UInt64(slot) & 1) << 3 | (row.codedSlots &>> UInt64(slot) & 1) << 4
@@ -76,7 +76,8 @@ final class ReadBack<Model: Storable> {
         throw refusal(path.joined(separator: "."), "would read back as another value")
       }
     }
-    if !trial.unwritten.isEmpty, let path = UnwrittenProperties(keys: trial.unwritten).firstLoss(from: model, to: copy)
+    if trial.unwritten.values.contains(where: { !$0.isEmpty }),
+      let path = UnwrittenProperties(keys: trial.unwritten).firstLoss(from: model, to: copy)
     {
       throw refusal(path.joined(separator: "."), "is decoded but never encoded, and so would be lost")
     }
@@ -140,7 +141,6 @@ private final class Trial {
     unwritten = Dictionary(uniqueKeysWithValues: read.map { ($0, $1.subtracting(written[$0] ?? [])) })
     unwritten[StoredJSON.lastingName(of: model)] = Set(
       reading.cursor.slots.filter { !slots.contains($0) }.map(reading.cursor.name(of:)))
-    unwritten = unwritten.filter { !$0.value.isEmpty }
   }
 }
 

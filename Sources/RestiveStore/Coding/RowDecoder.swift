@@ -2,17 +2,10 @@ import RestiveMapping
 
 /// The `Decoder` that reads an object from the cells of its row. A null counts as an absent key.
 final class RowDecoder: Decoder {
-  /// Hands out the decoder of a column's JSON.
-  private struct Nested: Decodable {
-    let decoder: any Decoder
-
-    init(from decoder: any Decoder) { self.decoder = decoder }
-  }
-
   /// The key last asked for, which an error is about.
   @exclusivity(unchecked) private(set) var lastKey: String = ""
   /// The cells that were asked for as another kind than they are, and not given.
-  @exclusivity(unchecked) private(set) var refused: SlotSet = SlotSet()
+  @exclusivity(unchecked) private var refusedCells: SlotSet = SlotSet()
   /// Those that were given as they are.
   @exclusivity(unchecked) private var settled: SlotSet = SlotSet()
   private let converting: SlotSet
@@ -23,6 +16,7 @@ final class RowDecoder: Decoder {
   private let kinds: LinkKinds?
   /// What the decoders of nested containers depend on.
   private var nestedReaders: [EmbeddedLinkReader] = []
+  @exclusivity(unchecked) private var held: [(slot: Int, decoder: HeldDecoder)] = []
 
   init(_ cells: Cells, _ source: RowReading.Source, reading: RowReading, converting: SlotSet) {
     self.cells = cells
@@ -34,7 +28,13 @@ final class RowDecoder: Decoder {
   }
 
   /// The cells that the type has found no use for as they are.
-  var unsettled: SlotSet { refused.subtracting(settled) }
+  var unsettled: SlotSet { addingHeld(to: refusedCells.subtracting(settled)) }
+  var refused: SlotSet { addingHeld(to: refusedCells) }
+
+  @inline(__always)
+  private func addingHeld(to slots: SlotSet) -> SlotSet {
+    held.isEmpty ? slots : held.filter(\.decoder.lacksConversion).reduce(into: slots) { $0.insert($1.slot) }
+  }
 
   var codingPath: [any CodingKey] { [] }
   var userInfo: [CodingUserInfoKey: Any] { StoredUserInfo.current }
@@ -114,13 +114,23 @@ final class RowDecoder: Decoder {
   }
 
   fileprivate func nestedDecoder(_ key: String) throws -> any Decoder {
-    let (slot, coder) = (try slot(key), ValueCoder<Nested>())
-    guard case .stored(let place) = source else { return try decode(cells[slot], at: slot, with: coder).decoder }
+    let slot = try slot(key)
+    let nested = try heldDecoder(at: slot)
+    if !converting.contains(slot) {
+      nested.refuseConversions()
+      held.append((slot, nested))
+    }
+    return nested.decoder
+  }
+
+  private func heldDecoder(at slot: Int) throws -> HeldDecoder {
+    let coder = ValueCoder<HeldDecoder>()
+    guard case .stored(let place) = source else { return try decode(cells[slot], at: slot, with: coder) }
     try kinds?.requirePlain(cells[slot], at: slot)
     if cells[slot].text?.utf8.first.map({ "[{".utf8.contains($0) }) == true { settled.insert(slot) }
     let links = EmbeddedLinkReader(place, slot: slot)
     nestedReaders.append(links)
-    return try links.decode(cells[slot], with: coder).decoder
+    return try links.decode(cells[slot], with: coder)
   }
 
   @inline(__always)
@@ -172,7 +182,7 @@ final class RowDecoder: Decoder {
   @inline(never)
   private func admit(_ converted: SQLValue, at slot: Int, as type: Any.Type) throws -> SQLValue {
     if converting.contains(slot) { return converted }
-    refused.insert(slot)
+    refusedCells.insert(slot)
     throw CellMismatch(expected: type, found: converted)
   }
 

@@ -62,18 +62,19 @@ struct UnwrittenProperties {
   /// By the name of each type, the keys that it has asked for and never written.
   let keys: [String: Set<String>]
 
-  /// `classDepth` ends the walk in a cycle of objects.
-  func firstLoss(from value: Any, to copy: Any, classDepth: Int = 0) -> [String]? {
+  /// `classDepth` ends the walk in a cycle of objects. A value that has no keys of its own was read from its holder's.
+  func firstLoss(from value: Any, to copy: Any, outerKeys: Set<String> = [], classDepth: Int = 0) -> [String]? {
     let (own, other) = (Mirror(reflecting: value), Mirror(reflecting: copy))
     let classDepth = classDepth + (own.displayStyle == .class ? 1 : 0)
     // The members of a set cannot be paired.
     guard own.displayStyle != .set, classDepth <= 3 else { return nil }
-    let names = keys[StoredJSON.lastingName(of: own.subjectType)]?.map(Self.folded)
+    let unwritten = keys[StoredJSON.lastingName(of: own.subjectType)] ?? outerKeys
+    let names = unwritten.map(Self.folded)
     for (label, child, twin) in Self.pairs(own, other) where !(child is any Storable) {
-      if let label, let names, Self.isLost(child, in: twin, isNamed: names.contains(Self.folded(label))) {
+      if let label, !names.isEmpty, Self.isLost(child, in: twin, isNamed: names.contains(Self.folded(label))) {
         return [label]
       }
-      if let path = firstLoss(from: child, to: twin, classDepth: classDepth) {
+      if let path = firstLoss(from: child, to: twin, outerKeys: unwritten, classDepth: classDepth) {
         return (label.map { [$0] } ?? []) + path
       }
     }

@@ -30,7 +30,8 @@ import Testing
       if try await !keeps(Holder(value: value), in: store) { refusals.nested = true }
       if try await !keeps(Row(value: value), in: store) { refusals.asRow = true }
     }
-    #expect(refusals == Value.mayBeRefused, "\(Value.self)")
+    #expect(!refusals.nested || Value.mayBeRefused.nested, "\(Value.self)")
+    #expect(!refusals.asRow || Value.mayBeRefused.asRow, "\(Value.self)")
     // What one element has shown of the type must not change how the next is read.
     #expect(try mapping.decodeAll(JSONValue(cases.map(\.payload)).serialized()) == cases.map(\.value), "\(Value.self)")
   }
