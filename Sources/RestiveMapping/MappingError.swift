@@ -50,6 +50,8 @@ public struct MappingError: Error, CustomStringConvertible, LocalizedError {
   private let reason: String
   /// Whether it only says that the payload has too little of an object that a reference leads to.
   package var isAboutReferent: Bool = false
+  /// The way to a link, if all that is wrong is that its object is neither in the payload nor stored.
+  package var unresolvedLink: [any CodingKey]?
   /// The request that the payload belongs to, as "GET url", and its response.
   package var exchange: (summary: String, response: (any Sendable)?)?
 

@@ -18,6 +18,8 @@ public final class StoreTransaction {
   var outdated: [String: KeySet] = [:]
   /// Whether a row has been updated or removed, and ``RowWriter/rewriteMark`` has yet to show that.
   var hasRewritten: Bool = false
+  /// Whether an unsent write has changed or ended, which may have freed a row for its deferred deletion.
+  var hasChangedUnsentWrites: Bool = false
   /// By table, the rows that connections have led to.
   var connectedRows: [String: KeySet] = [:]
   /// An error that fails the transaction even if it is caught.
@@ -48,6 +50,7 @@ public final class StoreTransaction {
   package var resources: StoredResources { StoredResources(transaction: self) }
   package var notices: Notices { Notices(transaction: self) }
   var newProperties: NewProperties { NewProperties(transaction: self) }
+  var deferredDeletions: DeferredDeletions { DeferredDeletions(transaction: self) }
   var rows: RowWriter { RowWriter(transaction: self) }
 
   /// How many rows this transaction's connection has inserted, changed or deleted, apart from its own bookkeeping.
@@ -62,6 +65,7 @@ public final class StoreTransaction {
       if let fault { throw fault }
       if isWritable {
         try requireWriter()
+        try deferredDeletions.carryOut()
         try ComputedColumns(transaction: self).markOthersColumnsStale()
         try ComputedColumns(transaction: self).refresh()
         try SearchIndex.update(after: self)

@@ -12,6 +12,8 @@ final class APISnapshot: Sendable {
   let readers: ReaderPool
   let conventions: APIConventions
   let defaults: WireDefaults
+  /// See ``APIConventions/fingerprint``.
+  let fingerprint: String
   let responseDescriptors: [ResponseDescriptor]
   let hooks: [ResponseHook]
   /// The types that response descriptors serve, with their lists and optionals.
@@ -60,6 +62,7 @@ final class APISnapshot: Sendable {
     settings = components.compactMap { $0 as? any APISetting }
     conventions = settings.last { $0 is APIConventions } as? APIConventions ?? APIConventions()
     defaults = conventions.defaults
+    fingerprint = conventions.fingerprint
     readers = ReaderPool(defaults: defaults)
   }
 

@@ -40,12 +40,40 @@ struct BodyComposer {
     }
     guard api.conventions.changes != .mergePatch else { return patch }
     let whole = try written(object)
-    // A link that was `nil` all along may never have been loaded, so it is not cleared.
-    let unchanged = api.conventions.changes == .whole ? whole.members ?? [] : []
-    for (key, _) in (patch.members ?? []) + unchanged.filter({ WrittenLink($0.value)?.isNil != true }) {
+    let unchanged = api.conventions.changes == .whole ? try self.whole(object, changedFrom: original, with: [:]) : [:]
+    for (key, _) in (patch.members ?? []) + (unchanged.members ?? []) {
       patch[key] = whole[key] ?? new[key] ?? patch[key] ?? .null
     }
     return patch
+  }
+
+  /// All of an edited object, not yet under the root key path, but for the to-many relationships that it leaves alone.
+  /// The app may know only some of their members, or none.
+  ///
+  /// With a `patch`, it also says what that clears. Other links that are `nil` may never have been loaded, and stay out.
+  func whole(_ object: any Mappable, changedFrom original: any Mappable, with patch: JSONValue?) throws -> JSONValue {
+    var whole = try written(object)
+    if isResource(object), let members = whole.members {
+      let old = try written(original)
+      whole = JSONValue(
+        members: members.filter { key, value in
+          guard let link = WrittenLink(value) else { return true }
+          return link.isNil ? patch == nil : link.linkage.array == nil || value != old[key]
+        })
+    }
+    return patch.map { $0.members?.isEmpty == true ? whole : whole.merging($0) } ?? whole
+  }
+
+  /// The body of a PUT or PATCH of a whole resource, without the to-many relationships whose members may be unknown:
+  /// those that are empty or `paged`, unless they differ from the `stored` object's.
+  func body(ofResource object: any Mappable, stored: (any Mappable)?, paged: Set<String>) throws -> JSONValue {
+    let (whole, old) = (try written(object), try stored.map { try written($0) })
+    let members = whole.members?.filter { key, value in
+      guard let members = WrittenLink(value)?.linkage.array else { return true }
+      let former = old?[key].flatMap(WrittenLink.init)?.linkage.array ?? []
+      return members != former || !(members.isEmpty || paged.contains(key))
+    }
+    return try rooted(members.map { JSONValue(members: $0) } ?? whole, for: object, .replacing)
   }
 
   /// Just what differs, as a merge patch, whatever the API's style.
@@ -97,7 +125,7 @@ struct BodyComposer {
     descriptor(for: object).rootKeyPath ?? (object is JSONValue ? nil : api.conventions.envelope.requests)
   }
 
-  private func isResource(_ object: any Mappable) -> Bool {
+  func isResource(_ object: any Mappable) -> Bool {
     api.conventions.envelope.holdsResources && descriptor(for: object).rootKeyPath == nil && !(object is JSONValue)
   }
 

@@ -19,8 +19,7 @@ extension RESTRequest {
 
   mutating func set(_ name: String, to value: JSONValue, inBody: Bool) throws {
     guard inBody, method.sendsParametersInBody else {
-      query[name] = value.scalarText
-      return
+      return setPosition(value.scalarText, as: name)
     }
     var members = try bodyValue
     members[name] = value

@@ -18,6 +18,11 @@ struct Arrival: Sendable {
   /// `nil` if the manager has no store.
   var stamp: StoreStamp?
 
+  /// The same response, to be read in another way.
+  func read(in context: ReadingContext) -> Arrival {
+    Arrival(response: response, context: context, ticket: ticket, stamp: stamp)
+  }
+
   /// Runs `body`, and adds the request and response to a mapping error that it throws.
   func namingItsErrors<Output>(_ body: () throws -> Output) throws -> Output {
     do {

@@ -28,6 +28,9 @@ extension ObjectCall {
         let outcome = try answer.outcome(imported)
         commit.imported = imported?.summary
         commit.outcome = outcome.with(outcome.value)
+        if let paged = answer.plan.envelope?.pagedRelationships {
+          try PagedRelationships(relationships: paged).run(in: commit)
+        }
         try commit.run(steps, in: .afterImport)
 
         for hook in hooks { try hook(outcome.with(()), transaction) }
@@ -48,8 +51,10 @@ extension ObjectCall {
   ) async throws -> MappedResponse<Value> {
     let failure: MappingError
     do {
-      let answer = try await read(arrival, onto: target, for: purpose)
-      return try await commit(answer, steps(answer))
+      return try await omittingUnknownLinks(of: arrival) { arrival in
+        let answer = try await read(arrival, onto: target, for: purpose)
+        return try await commit(answer, steps(answer))
+      }
     } catch let error as MappingError {
       failure = error
     } catch let error as StoreError where error.code == .invalidObject {
@@ -59,6 +64,31 @@ extension ObjectCall {
     var outcome = try await commit(blank, steps(blank))
     outcome.skipped = [failure]
     return outcome
+  }
+
+  /// Has `commit` store the answer to a write that is done, if need be without its links to objects that are unknown.
+  ///
+  /// Those links keep their stored values, and ``MappedResponse/skipped`` names them.
+  func omittingUnknownLinks<Value>(of arrival: Arrival, _ commit: (Arrival) async throws -> MappedResponse<Value>)
+    async throws -> MappedResponse<Value>
+  {
+    var (arrival, omissions) = (arrival, [MappingError]())
+    while true {
+      do {
+        var outcome = try await commit(arrival)
+        outcome.skipped += omissions
+        return outcome
+      } catch let error as MappingError {
+        // Each round reads the whole body again, so their number has a limit.
+        guard omissions.count < 32,
+          let context = try await MappingExecutor.run({ [arrival] in
+            try arrival.context.omittingLink(of: error, in: arrival.response)
+          })
+        else { throw omissions.first ?? error }
+        omissions.append(error)
+        arrival = arrival.read(in: context)
+      }
+    }
   }
 
   /// Commits steps with no answer to import, such as those that follow from a whole walk, as of when a request left.

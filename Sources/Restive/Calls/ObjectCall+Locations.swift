@@ -1,23 +1,36 @@
 import Foundation
 
 extension ObjectCall {
-  /// Lets a 201 that has only a `Location` read as if its body gave the new object's id.
-  ///
-  /// Any other answer comes back as it is, and so does one whose `Location` does not surely hold the id.
-  func takingID(fromLocationOf arrival: Arrival, for target: (some Sendable)?) async throws -> Arrival {
+  /// Reads the answer to a POST. If the body of a 201 lacks the new object's id, its `Location` may give that.
+  func read<Value>(creation arrival: Arrival, onto target: Value?) async throws -> Answer<Value> {
     let response = arrival.response
-    guard response.status == 201, response.request.method == .post, CreatedLocation.saysNothing(response.body),
-      let object = target.flatMap({ $0 as? any Mappable }), let location = CreatedLocation(arrival)
-    else { return arrival }
+    guard response.status == 201, response.request.method == .post,
+      let draft = target.flatMap({ $0 as? any Mappable }), let location = CreatedLocation(arrival)
+    else { return try await read(arrival, onto: target) }
+    let plain = CreatedLocation.saysNothing(response.body) ? nil : try await read(arrival, onto: target)
+    if let plain, !plain.plan.isBlank, !Self.haveOneID(plain.reading?.value, draft) { return plain }
+    guard let found = try await find(draft, at: location, beside: plain?.entities == nil ? nil : plain?.document) else {
+      if let plain { return plain }
+      return try await read(arrival, onto: target)
+    }
+    if let plain, !plain.plan.isBlank {
+      return Self.haveOneID(found.object, draft) ? plain : try await read(arrival, onto: found.object as? Value)
+    }
+    return try await read(arrival.read(in: found.context), onto: target)
+  }
+
+  private func find(_ draft: any Mappable, at location: CreatedLocation, beside rest: JSONDocument?) async throws
+    -> CreatedLocation.Finding?
+  {
     let found = try await MappingExecutor.run {
-      try ReferenceReader.withoutStore { [try location.context(for: object, following: $0)] }
+      try ReferenceReader.withoutStore { [try location.find(draft, beside: rest, following: $0)] }
     }
-    var context = found?[0]
-    if found == nil, pipeline.store != nil {
-      context = try await readStore { try location.context(for: object, following: ReferenceReader($0)) }
-    }
-    return context.map { Arrival(response: response, context: $0, ticket: arrival.ticket, stamp: arrival.stamp) }
-      ?? arrival
+    guard found == nil, pipeline.store != nil else { return found?[0] }
+    return try await readStore { try location.find(draft, beside: rest, following: ReferenceReader($0)) }
+  }
+
+  private static func haveOneID(_ object: Any?, _ other: Any) -> Bool {
+    object.map { identifier(of: $0) == identifier(of: other) } ?? false
   }
 }
 
@@ -26,6 +39,13 @@ extension ObjectCall {
 /// No part of it is taken for the id by its looks. A part is the id only if the object, given that id, has this very
 /// URL by its own route, and would not have it otherwise.
 private struct CreatedLocation: Sendable {
+  struct Finding: Sendable {
+    /// The draft with its id.
+    let object: any Mappable
+    /// Reads that id in place of the body.
+    let context: ReadingContext
+  }
+
   private let url: AbsoluteURL
   private let arrival: Arrival
 
@@ -38,24 +58,35 @@ private struct CreatedLocation: Sendable {
     self.arrival = arrival
   }
 
+  /// The URL as it came, and with the slash at its end added or taken away, on which servers and routes often differ.
+  private var spellings: [AbsoluteURL] {
+    let path = url.path.hasSuffix("/") ? String(url.path.dropLast()) : url.path + "/"
+    let other = try? AbsoluteURL(url.origin.text + path + (url.query.map { "?" + $0 } ?? ""), relativeTo: nil)
+    return [url, other].compactMap(\.self)
+  }
+
   /// Some frameworks send the name of the status where the app gave no body.
   static func saysNothing(_ body: Data) -> Bool {
     body.count < 16
       && ["", "{}", "null", "Created"].contains(String(decoding: body.filter { !$0.isJSONSpace }, as: UTF8.self))
   }
 
-  /// The context that reads the id onto `draft`; `nil` if the URL does not surely hold it.
-  func context<Model: Mappable>(for draft: Model, following references: ReferenceReader) throws -> ReadingContext? {
+  /// `nil` if the URL does not surely hold the id. `rest` is a body with other objects, which are still to be read.
+  func find<Model: Mappable>(_ draft: Model, beside rest: JSONDocument?, following references: ReferenceReader) throws
+    -> Finding?
+  {
     let context = arrival.context
     let routes = [HTTPMethod.get, .patch, .put, .delete].compactMap {
       try? context.api.route(for: .model(Model.self, relationship: nil), $0)
     }
     guard let route = routes.first else { return nil }
     let matcher = URLMatcher(route.pattern, base: context.client.base)
-    guard let inPath = matcher.match(url),
+    guard let url = spellings.first(where: { matcher.match($0) != nil }), let inPath = matcher.match(url),
       let arguments = matcher.match(url, includingQuery: true)?.filter({ route.pattern.keys.contains($0.key) }),
       // A route such as "tickets/pending" has the better claim to a URL that "tickets/:id" matches too.
-      !context.patterns.routes.matches(url).contains(where: { $0.element.pattern.keys.count < inPath.count })
+      !spellings.flatMap({ context.patterns.routes.matches($0) }).contains(where: {
+        $0.element.pattern.keys.count < inPath.count
+      })
     else { return nil }
 
     func isHere(_ object: Model) throws -> Bool {
@@ -74,7 +105,7 @@ private struct CreatedLocation: Sendable {
     for id in texts.flatMap({ [JSONValue($0), Int64($0).map { JSONValue($0) }] }).compactMap(\.self) {
       let body = context.object(withID: id, by: mapping)
       if let object = apply(body, to: draft, by: mapping), try isHere(object) {
-        return try context.reading(body, by: mapping)
+        return Finding(object: object, context: try context.reading(rest?.value().merging(body) ?? body, by: mapping))
       }
     }
     return nil

@@ -36,7 +36,9 @@ struct CollectionSync<Model: Storable> {
 
   func run() async throws -> SyncSummary {
     guard let delta = options.deltaStyle else { return try await deletingOrphans(of: walk(request)) }
-    let key = try (list?.markKey ?? request.collectionKey(context.client)) + (delta.parameter == nil ? " link" : "")
+    let key =
+      try (list?.markKey ?? request.collectionKey(context.client) + call.api.fingerprint)
+      + (delta.parameter == nil ? " link" : "")
     let mark = list?.isWhole == false ? nil : try await call.readStore { try $0.records.mark(for: key, of: Model.self) }
 
     var changes: Listing<Model>?

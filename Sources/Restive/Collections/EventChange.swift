@@ -15,9 +15,8 @@ struct EventChange<Model: Storable>: Sendable {
     let store = try call.pipeline.requireStore(for: "Following a stream")
     let names = try await MappingExecutor.run {
       try arrival.namingItsErrors {
-        let (context, response) = (try contextForBareIDs() ?? arrival.context, arrival.response)
-        let plan = try ReadingPlan<[Model]>(response, context, target: nil, purpose: .value)
-        var options = context.mappingOptions(for: response)
+        let plan = try planForDeletion()
+        var options = plan.context.mappingOptions(for: arrival.response)
         (options.isTolerant, options.links) = (false, plan.envelope?.links)
         return try plan.document.map {
           try store.names(of: Model.self, in: MappingJob($0, options: options, read: plan.read))
@@ -29,14 +28,25 @@ struct EventChange<Model: Storable>: Sendable {
     return []
   }
 
-  /// For data that is an id or a list of ids; `nil` if it has objects. An id may even come without quotes.
-  private func contextForBareIDs() throws -> ReadingContext? {
-    let (context, body) = (arrival.context, arrival.response.body)
-    let text = String(decoding: body, as: UTF8.self)
+  /// Ids may stand in for the objects, as all of the data or where the envelope or a descriptor has the objects.
+  private func planForDeletion() throws -> ReadingPlan<[Model]> {
+    let response = arrival.response
+    func plan(in context: ReadingContext) throws -> ReadingPlan<[Model]> {
+      try ReadingPlan(response, context, target: nil, purpose: .value)
+    }
+    // An id may even come without quotes.
+    let text = String(decoding: response.body, as: UTF8.self)
     let isWord = !text.isEmpty && !text.contains { $0.isWhitespace || "{[\"".contains($0) }
-    guard let value = (try? JSONValue(parsing: body)) ?? (isWord ? JSONValue(text) : nil) else { return nil }
-    let ids = value.array ?? [value]
-    guard ids.allSatisfy({ !$0.isNull && $0.bool == nil && $0.scalarText != nil }) else { return nil }
+    let data = (try? JSONValue(parsing: response.body)) ?? (isWord ? JSONValue(text) : nil)
+    if let context = try context(forIDs: [data].compactMap(\.self)) { return try plan(in: context) }
+    let usual = try plan(in: arrival.context)
+    return try context(forIDs: usual.valuePaths.compactMap { try usual.document?.value(at: $0) }).map(plan) ?? usual
+  }
+
+  /// For values that are each an id or a list of ids; `nil` if there are none, or they hold anything else.
+  private func context(forIDs values: [JSONValue]) throws -> ReadingContext? {
+    let (context, ids) = (arrival.context, values.flatMap { $0.array ?? [$0] })
+    guard !values.isEmpty, ids.allSatisfy({ !$0.isNull && $0.bool == nil && $0.scalarText != nil }) else { return nil }
     let mapping = context.mapping(of: Model.self, in: arrival.response)
     return try context.reading(JSONValue(ids.map { context.object(withID: $0, by: mapping) }), by: mapping)
   }

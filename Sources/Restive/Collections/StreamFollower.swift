@@ -91,7 +91,9 @@ struct StreamFollower<Model: Storable>: Sendable {
     gate.bind(toVersion: 0)
     var reader = EventReader(request, after: position?.id ?? options.firstID, using: style, in: call.ticket, gate: gate)
     while let batch = try await reader.next() {
-      if try await !store(batch, of: stream, moving: &position) { reader.restart(after: position?.id) }
+      if try await !store(batch, of: stream, moving: &position) {
+        reader.restart(after: position == .cleared ? nil : position?.id)
+      }
     }
     return reader.response
   }
@@ -100,10 +102,11 @@ struct StreamFollower<Model: Storable>: Sendable {
   private func store(_ batch: EventReader.Batch, of stream: String, moving position: inout StreamPosition?) async throws
     -> Bool
   {
-    let stamp = call.makeStamp()
+    var stamp = call.makeStamp()
+    stamp?.isEvent = true
     for (index, parsed) in batch.events.enumerated() {
       try Task.checkCancellation()
-      let next = StreamPosition.after(parsed, following: position)
+      let next = StreamPosition.after(parsed, following: position, firstID: options.firstID)
       // Some servers resume with the very event that they were told to come after.
       if batch.isFirst, index == 0, parsed.hasOwnID, next == position { continue }
       var response = batch.response
@@ -141,6 +144,7 @@ struct StreamFollower<Model: Storable>: Sendable {
     let skipped: [MappingError]
     do {
       if let defect = parsed.defect ?? parsed.missingPosition { throw defect.about(arrival.response) }
+      if let refusal = try await context.refusal(in: arrival.response) { throw try await context.decoding(refusal) }
       let change = EventChange<Model>(arrival: arrival, call: call)
       skipped = try await event.name == deletionName ? change.delete(with: steps) : change.merge(with: steps)
     } catch let error where Self.isAboutTheEvent(error) {
@@ -152,7 +156,8 @@ struct StreamFollower<Model: Storable>: Sendable {
   }
 
   private static func isAboutTheEvent(_ error: any Error) -> Bool {
-    error is MappingError || [.invalidObject, .missingIdentity].contains((error as? StoreError)?.code)
+    error is MappingError || error is ResponseError
+      || [.invalidObject, .missingIdentity].contains((error as? StoreError)?.code)
   }
 
   private static func naming(_ event: StreamedEvent, in error: any Error) -> any Error {

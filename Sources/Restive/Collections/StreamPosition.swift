@@ -9,11 +9,15 @@ struct StreamPosition: Sendable, Equatable {
     name: "restive_streams",
     schema: "CREATE TABLE restive_streams (name TEXT PRIMARY KEY, event_id TEXT NOT NULL, digest TEXT NOT NULL);")
 
-  /// The position after an event; `nil` while the server has given no id.
-  static func after(_ parsed: ParsedEvent, following former: StreamPosition?) -> StreamPosition? {
+  /// Where a stream is once the server has taken its id back with an empty one.
+  static let cleared: StreamPosition = StreamPosition(id: "", digest: "")
+
+  /// The position after an event; `nil` while the stream has had no id, not even a `firstID`.
+  static func after(_ parsed: ParsedEvent, following former: StreamPosition?, firstID: String?) -> StreamPosition? {
     let event = parsed.event
-    guard parsed.hasOwnID || event.id != former?.id else { return former }
-    return event.id.map { StreamPosition(id: $0, digest: "\("\(event.name)\n\(event.data)".stableDigest)") }
+    guard let id = event.id else { return former?.id ?? firstID == nil ? nil : cleared }
+    guard parsed.hasOwnID || id != former?.id else { return former }
+    return StreamPosition(id: id, digest: "\("\(event.name)\n\(event.data)".stableDigest)")
   }
 
   static func stored(for stream: String, in transaction: StoreTransaction) throws -> StreamPosition? {

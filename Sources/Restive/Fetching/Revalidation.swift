@@ -17,7 +17,7 @@ struct Revalidation<Value: Sendable>: Sendable {
       headers["If-Modified-Since"] == nil
     else { return nil }
     self.shape = shape
-    self.key = key ?? request.open.location.validatorKey(forList: shape.isList)
+    self.key = key ?? request.open.location.validatorKey(forList: shape.isList) + request.context.api.fingerprint
   }
 
   func validator(in transaction: StoreTransaction) throws -> StoredValidator? {

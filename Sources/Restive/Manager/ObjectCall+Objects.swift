@@ -1,3 +1,5 @@
+import Foundation
+
 // The calls of one request, each made of the steps that it needs.
 extension ObjectCall {
   /// Sends a request, maps the response onto `target` or into a new value, and stores its entities.
@@ -43,13 +45,18 @@ extension ObjectCall {
         return try edit?.effect(creates: method == .post, in: transaction) ?? .unknown
       }
     }
-    var arrival = try await send(request, effect: effect, alsoAccepting: target == nil ? [] : [304])
-    if method == .post { arrival = try await takingID(fromLocationOf: arrival, for: target) }
-    let answer = try await read(arrival, onto: target)
+    let arrival = try await send(request, effect: effect, alsoAccepting: target == nil ? [] : [304])
+    let answer = try await read(creation: arrival, onto: target)
+    if let edit, effect.creates {
+      // A row under a placeholder id would be taken for the next new object too.
+      if answer.entities?.hasPlaceholderIdentity == true { return try answer.outcome() }
+      let isKnown = answer.plan.isBlank && arrival.response.status == 201 && edit.hasOwnID
+      return try await commit(answer, isKnown ? [edit.adoption(isNew: true)] : [])
+    }
     guard let edit, arrival.response.isSuccess, method == .put || method == .patch else {
       return try await commit(answer)
     }
-    let steps = answer.document == nil ? [edit.adoption(isNew: arrival.response.status == 201)] : []
+    let steps = answer.plan.isBlank ? [edit.adoption(isNew: arrival.response.status == 201)] : []
     return try await commit(answer, api.outboxPolicy.precondition == nil ? steps : edit.note(effect, api).around(steps))
   }
 }
@@ -72,6 +79,8 @@ private struct TargetDeletion: CommitStep {
 
 /// An object that is being sent, seen without its type.
 private protocol AnyEdit: Sendable {
+  /// Whether the id is surely the app's own choice, and no placeholder. Only a UUID is.
+  var hasOwnID: Bool { get }
   func effect(creates: Bool, in transaction: StoreTransaction) throws -> StoreStamp.Effect
   /// Stores the edit itself, for a server that takes it and answers nothing.
   func adoption(isNew: Bool) -> any CommitStep
@@ -83,6 +92,8 @@ private struct Edit<Model: Storable>: AnyEdit, CommitStep {
   let edited: Model
   let original: Model?
   var isNew: Bool = false
+
+  var hasOwnID: Bool { edited.id is UUID }
 
   func effect(creates: Bool, in transaction: StoreTransaction) throws -> StoreStamp.Effect {
     try transaction.imports.effect(ofSending: edited, changedFrom: original, creates: creates)

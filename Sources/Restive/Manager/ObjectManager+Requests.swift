@@ -56,10 +56,27 @@ extension ObjectCall {
     _ method: HTTPMethod, for object: some Mappable, at path: RequestPath?, parameters: Parameters,
     parts: [MultipartPart] = [], options: RequestOptions
   ) async throws -> RESTRequest {
-    try await build(encodesBody: method.sendsParametersInBody || !parts.isEmpty) { builder in
+    let updatesResource =
+      (method == .put || method == .patch) && api.conventions.envelope.holdsResources && !(object is any ModelList)
+      && BodyComposer(api: api, method: method).isResource(object)
+    let known = updatesResource ? try await knowledge(of: object) : nil
+    return try await build(encodesBody: method.sendsParametersInBody || !parts.isEmpty) { builder in
       var request = try builder.request(method, object: object, at: path, options: options)
-      try builder.fill(&request, parameters: parameters, parts: parts) { try $0.body(of: object) }
+      try builder.fill(&request, parameters: parameters, parts: parts) { composer in
+        guard updatesResource else { return try composer.body(of: object) }
+        return try composer.body(ofResource: object, stored: known?.stored, paged: known?.paged ?? [])
+      }
       return request
+    }
+  }
+
+  /// What the store knows of a JSON:API resource: the server's version, and the relationships that come in pages.
+  private func knowledge(of object: some Mappable) async throws -> (stored: (any Mappable)?, paged: Set<String>)? {
+    guard pipeline.store != nil, let name = api.conventions.typeName(of: type(of: object)),
+      let object = object as? any Storable
+    else { return nil }
+    return try await readStore {
+      (try $0.imports.serverVersion(of: object), try PagedRelationships.names(ofType: name, in: $0))
     }
   }
 

@@ -119,7 +119,7 @@ extension ObjectManager {
     guard let status, let record = status.record else { return nil }
     return RESTResourceInfo(
       fetchedAt: record.fetchedAt, isFresh: status.isFresh(for: resource.freshFor, at: pipeline.now()),
-      total: status.pages?.last.total, hasMore: status.hasMore)
+      total: status.total, hasMore: status.hasMore)
   }
 
   private func readingStore<Value: Sendable>(_ body: @escaping @Sendable (StoreTransaction) throws -> Value)

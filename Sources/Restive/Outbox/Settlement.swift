@@ -12,6 +12,8 @@ struct Settlement: CommitStep {
     let log = WriteLog(transaction: commit.transaction, outbox: outbox)
     guard try log.write(write.id) != nil else { return }
     if let change = write.change {
+      // A request may be one that removes the object, or that needs none.
+      if write.kind != .request { try commit.transaction.staging.confirmObject(of: change, stamp: commit.stamp) }
       try commit.transaction.staging.settle(
         change, describedBy: isDescribed ? commit.payload : nil, stamp: commit.stamp)
     }

@@ -71,9 +71,14 @@ struct WriteAttempt: Sendable {
     guard subject.write.kind == .update else { return try composer.body(of: subject.after) }
     let forced = try subject.forcedKeys(composer)
     guard let patch = try composer.patch(of: subject.after, from: subject.before, forcing: forced) else { return nil }
-    var body = composer.method == .patch ? patch : try composer.written(subject.after)
+    // A server that updates by POST keeps what the body leaves out, so that has to say what was cleared.
+    let clears = composer.method == .patch || (composer.method == .post && subject.write.details.format != 1)
+    var body = patch
+    if composer.method != .patch {
+      body = try composer.whole(subject.after, changedFrom: subject.before, with: clears ? patch : nil)
+    }
     if case .field(let member) = version { body = body.merging(member) }
-    return try composer.rooted(body, for: subject.after, composer.method == .patch ? .patching : .replacing)
+    return try composer.rooted(body, for: subject.after, clears ? .patching : .replacing)
   }
 
   /// Sends the request and, if the server takes it, stores the answer and removes the write in one transaction.
@@ -100,8 +105,7 @@ struct WriteAttempt: Sendable {
       }
       // Only a create cannot do without the answer, and only after a redirect could it be another's.
       let needsAnswer = write.kind == .create || (!record.redirects.isEmpty && record.diversion != 303)
-      let answered = write.kind == .create ? try await call.takingID(fromLocationOf: arrival, for: target) : arrival
-      return try await commit(answered, onto: target, needingAnswer: needsAnswer, call).with(())
+      return try await commit(arrival, onto: target, needingAnswer: needsAnswer, call).with(())
     }
   }
 
@@ -115,15 +119,19 @@ struct WriteAttempt: Sendable {
     }
     var outcome: MappedResponse<Value>
     if needingAnswer {
-      let answer = try await call.read(arrival, onto: target, for: purpose)
-      if write.kind == .create, let draft = self.target,
-        try await !Self.knowsID(of: draft, answered: describesTarget(answer) ? answer : nil, arrival, call)
-      {
-        throw OutboxError(
-          .outcomeUnknown,
-          "\(arrival.response) without the new object, so its id is unknown. Look it up, and resolve the write.")
+      outcome = try await call.omittingUnknownLinks(of: arrival) { arrival in
+        let answer =
+          try await write.kind == .create
+          ? call.read(creation: arrival, onto: target) : call.read(arrival, onto: target, for: purpose)
+        if write.kind == .create, let draft = self.target,
+          try await !Self.knowsID(of: draft, answered: describesTarget(answer) ? answer : nil, answer.arrival, call)
+        {
+          throw OutboxError(
+            .outcomeUnknown,
+            "\(arrival.response) without the new object, so its id is unknown. Look it up, and resolve the write.")
+        }
+        return try await call.commit(answer, steps(for: answer))
       }
-      outcome = try await call.commit(answer, steps(for: answer))
     } else {
       do {
         outcome = try await call.commit(ifReadable: arrival, onto: target, for: purpose, steps)

@@ -26,6 +26,8 @@ struct WriteDetails: Sendable, Hashable, Codable {
   /// The name of the folder with the outbox's own copies of those files.
   var copies: String?
   var options: KeptOptions?
+  /// 1 for an update from a file of that format, which is sent as it would have been then until it is amended.
+  var format: Int?
 
   mutating func noteInDoubt(_ patch: JSONValue?) {
     guard let patch, patchesInDoubt?.contains(patch) != true else { return }

@@ -56,7 +56,9 @@ struct WriteIntake {
     else { return nil }
     let request = try? call.builder(following: ReferenceReader(transaction))
       .request(.get, object: object, at: nil, options: RequestOptions())
-    let fetched = request.flatMap { try? call.ticket.snapshot.location(of: $0).validatorKey(forList: false) }
+    let fetched = request.flatMap {
+      try? call.ticket.snapshot.location(of: $0).validatorKey(forList: false) + call.api.fingerprint
+    }
     for name in [QueuedWrite.Row(table: Model.tableName, key: key).tagKey, fetched].compactMap(\.self) {
       let validator = try transaction.validators.validator(for: name, of: Model.self)
       if validator?.keys == [key], let tag = validator?.etag?.ifStrong { return tag }
@@ -129,6 +131,7 @@ struct WriteIntake {
       throw OutboxError(.cannotAmend, "This write is no create or update of \(type). Discard it, and queue another.")
     }
     var amended = write
+    amended.details.format = nil
     // A write from a file of format 1 has no record of its attempts, and has not been amended since.
     if write.mayHaveArrived, write.kind == .update, write.details.patchesInDoubt == nil {
       let subject = try WriteSubject(of: write, in: log, api: call.api)

@@ -6,7 +6,9 @@ struct OpenedEnvelope: Sendable {
   /// The key path of the value, for whatever names none of its own; `nil` for the whole body. A list may be absent.
   let valuePath: String?
   /// Whether this is a JSON:API document with only `meta`, by which a server says that it took a write as it was sent.
-  let isAcknowledgement: Bool
+  let hasOnlyMeta: Bool
+  /// The to-many relationships of which the body has only one page.
+  let pagedRelationships: Set<JSONAPIFlattening.Relationship>
 
   init(_ body: JSONDocument, for type: Any.Type, _ context: ReadingContext) throws {
     let conventions = context.api.conventions
@@ -29,7 +31,8 @@ struct OpenedEnvelope: Sendable {
     self.document = document
     self.links = links
     valuePath = Self.path(of: type, in: document, envelope, isEvent: context.isEvent)
-    isAcknowledgement = envelope.holdsResources && flat == nil && document.has("meta")
+    pagedRelationships = flat?.pagedRelationships ?? []
+    hasOnlyMeta = envelope.holdsResources && flat == nil && document.has("meta")
   }
 
   private static func path(of type: Any.Type, in document: JSONDocument, _ envelope: APIEnvelope, isEvent: Bool)

@@ -7,8 +7,13 @@ extension ReadingContext {
 
   /// An object with nothing but this id, under the key that `mapping` has for it.
   func object<Model>(withID id: JSONValue, by mapping: Mapping<Model>) -> JSONValue {
-    let field = mapping.wireFields(defaults: api.defaults).first { $0.property == "id" }
-    return id.nested(under: field?.keys ?? [mapping.wireKey(for: "id", defaults: api.defaults)])
+    id.nested(under: keysOfID(by: mapping))
+  }
+
+  /// The keys that lead to an object's id, outermost first.
+  func keysOfID<Model>(by mapping: Mapping<Model>) -> [String] {
+    mapping.wireFields(defaults: api.defaults).first { $0.property == "id" }?.keys
+      ?? [mapping.wireKey(for: "id", defaults: api.defaults)]
   }
 
   /// A context that reads all of `body` by `mapping`, whatever the answer holds.

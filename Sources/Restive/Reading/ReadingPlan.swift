@@ -27,6 +27,8 @@ final class ReadingPlan<Value: Sendable>: Sendable {
   let applicable: [ResponseDescriptor]
   /// Whether the type has descriptors anywhere, so that its own mapping does not stand in.
   private let isDescribed: Bool
+  /// Whether the body answers a write, and says nothing of the target. It may still hold objects of other types.
+  private let isAcknowledgement: Bool
 
   init(_ response: RESTResponse, _ context: ReadingContext, target: Value?, purpose: ReadingPurpose) throws {
     self.response = response
@@ -41,18 +43,29 @@ final class ReadingPlan<Value: Sendable>: Sendable {
     // path that no third type claims, and so never reads one type's objects as another's. In a mixed list, each
     // type takes only its own.
     let conventions = context.api.conventions
-    descriptors = matching.filter { descriptor in
+    let fitting = matching.filter { descriptor in
       descriptor.serves(Value.self) || descriptor.path != nil
         || (descriptor.keyPath.map(conventions.envelope.mixedLists.contains) == true
           && conventions.typeName(of: descriptor.type) != nil)
         || ((descriptor.keyPath != nil || Value.self == Void.self)
           && !matching.contains { $0.type != descriptor.type && $0.keyPath == descriptor.keyPath })
     }
-    let isWanted = purpose != .nothing && (!descriptors.isEmpty || (purpose == .value && Value.self != Void.self))
+    let isWanted = purpose != .nothing && (!fitting.isEmpty || (purpose == .value && Value.self != Void.self))
     let body = isWanted ? try context.document(of: response) : nil
     let opened = try body.map { try OpenedEnvelope($0, for: Value.self, context) }
     envelope = opened
-    let content = target != nil && opened?.isAcknowledgement == true ? nil : opened?.document
+    var isAcknowledgement = false
+    if let target, let opened, purpose == .value || opened.hasOnlyMeta {
+      isAcknowledgement = try context.isAcknowledgement(
+        opened, of: target, in: response, descriptors: fitting.filter { $0.serves(Value.self) },
+        isDescribed: isDescribed)
+    }
+    self.isAcknowledgement = isAcknowledgement
+    let descriptors = isAcknowledgement ? fitting.filter { !$0.serves(Value.self) } : fitting
+    self.descriptors = descriptors
+    let isOfNoUse =
+      isAcknowledgement && (opened?.hasOnlyMeta == true || Self.applicable(descriptors, in: opened?.document).isEmpty)
+    let content = isOfNoUse ? nil : opened?.document
     // A list that is keyed by id is an object, and an empty one when it has no members.
     let isKeyed = descriptors.contains {
       $0.type == Value.self && $0.type is any ModelList.Type && $0.place(inside: opened?.valuePath) == nil
@@ -61,8 +74,12 @@ final class ReadingPlan<Value: Sendable>: Sendable {
     applicable = Self.applicable(descriptors, in: document)
   }
 
+  /// Whether the answer says nothing of the value asked for.
+  var isBlank: Bool { document == nil || isAcknowledgement }
+
   /// The key paths where the value asked for is found; "" is the whole body.
   var valuePaths: [String] {
+    guard !isAcknowledgement else { return [] }
     guard isDescribed else { return [envelope?.valuePath ?? ""] }
     return applicable.filter { $0.serves(Value.self) }.map(place(of:))
   }
@@ -94,7 +111,7 @@ final class ReadingPlan<Value: Sendable>: Sendable {
       }
       if let value { reading.result.entries.append(MappingResult.Entry(descriptor: descriptor, value: value)) }
     }
-    guard reading.value == nil, Value.self != Void.self, purpose == .value else { return reading }
+    guard reading.value == nil, Value.self != Void.self, purpose == .value, !isAcknowledgement else { return reading }
 
     // A reply that is wholly of another type leaves the target alone.
     if target != nil, reading.result.entries.contains(where: { $0.keyPath.isEmpty }) { return reading }

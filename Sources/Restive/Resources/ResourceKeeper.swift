@@ -56,7 +56,9 @@ final class ResourceKeeper<Model: Storable>: PageKeeper {
       let isLast = facts.map { $0.next == nil || !wantsPage(after: $0) } ?? true
       try progress.withLock { progress in
         let pages = try facts.map { try progress.pages.adding($0, of: place, client) }
-        if try keep(pages, isLast: isLast, &progress, commit) != keepsValidator, case .replacing = purpose {
+        if try keep(pages, isCounted: facts?.total != nil, isLast: isLast, &progress, commit) != keepsValidator,
+          case .replacing = purpose
+        {
           // Either the validator is the new first page's, or there is none.
           try commit.transaction.validators.forget(place.name, of: Model.self)
         }
@@ -77,12 +79,14 @@ final class ResourceKeeper<Model: Storable>: PageKeeper {
       // The validator is still the one that was sent, so the stored first page is the one that it came with.
       let record = try commit.transaction.resources.record(named: place.name, of: Model.self)
       let pages = record.flatMap(StoredPages.init(of:)) ?? status.pages
-      _ = try progress.withLock { try keep(pages?.firstOnly, isLast: true, &$0, commit) }
+      _ = try progress.withLock { try keep(pages?.firstOnly, isCounted: false, isLast: true, &$0, commit) }
     }
   }
 
   /// Returns whether the resource was replaced.
-  private func keep(_ pages: StoredPages?, isLast: Bool, _ progress: inout Progress, _ commit: Commit) throws -> Bool {
+  private func keep(_ pages: StoredPages?, isCounted: Bool, isLast: Bool, _ progress: inout Progress, _ commit: Commit)
+    throws -> Bool
+  {
     let (resources, value) = (commit.transaction.resources, commit.outcome?.value)
     let keys = try resources.keys(of: value as? [Model] ?? [value as? Model].compactMap(\.self), commit.imported)
     let (isFirst, first) = (progress.first == nil, progress.first ?? (stamp: commit.stamp, keys: keys))
@@ -96,13 +100,16 @@ final class ResourceKeeper<Model: Storable>: PageKeeper {
       }
       if isLast, let record = progress.record {
         if let pages = StoredPages(of: record), pages.last.total != nil {
-          _ = try resources.append([], to: record, pages: pages.withTotal(resources.count(of: record)).text)
+          _ = try resources.append(
+            [], to: record, pages: pages.withTotal(resources.count(of: record)).text, isCounted: true)
         }
         try resources.renew(record, fetchedAt: fetchedAt, asOf: status.notices)
       }
       return false
     }
-    progress.record = try progress.record.flatMap { try resources.append(keys, to: $0, pages: pages?.text) }
+    progress.record = try progress.record.flatMap {
+      try resources.append(keys, to: $0, pages: pages?.text, isCounted: isCounted)
+    }
     guard case .replacing = purpose else { return false }
     progress.keys += keys
     guard progress.record == nil,

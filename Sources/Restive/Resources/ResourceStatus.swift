@@ -26,6 +26,8 @@ struct ResourceStatus: Sendable {
     lastReset = try transaction.records.lastReset
   }
 
+  /// The server's total, less the members that have been deleted since it gave that.
+  var total: Int? { pages?.last.total.map { max(max($0, 0) - max(record?.lost ?? 0, 0), 0) } }
   var hasMore: Bool { pages?.last.next != nil }
 
   /// A time of fetching that lies more than a second ahead comes from a clock that has been set back, and says nothing.

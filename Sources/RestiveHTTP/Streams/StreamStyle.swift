@@ -73,7 +73,7 @@ public struct StreamStyle: Sendable {
           code: .invalidRequest,
           description: "These lines have no way to start after an id. Use StreamStyle.lines(id:parameter:).")
       }
-      request.query[parameter] = id
+      request.setPosition(id, as: parameter)
     }
     return request
   }

@@ -4,6 +4,12 @@
 /// them. Nothing is copied to where it is linked from, so the result is no larger than the original. All members other
 /// than `data` and `included` stay as they are.
 package struct JSONAPIFlattening {
+  /// A relationship of all the resources of one type.
+  package struct Relationship: Hashable, Sendable {
+    package let type: String
+    package let name: String
+  }
+
   /// What the flat spelling of a resource no longer shows.
   private struct Outline {
     let name: LinkIndex.Name?
@@ -11,10 +17,13 @@ package struct JSONAPIFlattening {
     let hasFields: Bool
     /// The types of each relationship's ids, by its position among the members.
     let links: [(member: Int, types: [String])]
+    /// The to-many relationships of which it has one page of several.
+    let pages: [(member: Int, name: String)]
   }
 
   package let document: JSONDocument
   package let index: LinkIndex
+  package let pagedRelationships: Set<Relationship>
 
   /// `nil` unless the document has primary data, or is nothing but a resource or a list of them, as events often are.
   package init?(_ original: JSONDocument) throws {
@@ -23,6 +32,7 @@ package struct JSONAPIFlattening {
       let flat = try Self.flatten(resources: value, at: "")
       document = try JSONDocument(flat.value)
       index = Self.index(of: document.tape, ["": flat.outlines])
+      pagedRelationships = Self.pagedRelationships(in: flat.outlines)
       return
     }
     var outlines: [String: [Outline]] = [:]
@@ -34,6 +44,13 @@ package struct JSONAPIFlattening {
     }
     document = try JSONDocument(JSONValue(members: members))
     index = Self.index(of: document.tape, outlines)
+    pagedRelationships = Self.pagedRelationships(in: outlines.values.joined())
+  }
+
+  private static func pagedRelationships(in outlines: some Sequence<Outline>) -> Set<Relationship> {
+    outlines.reduce(into: []) { found, outline in
+      for page in outline.pages { found.insert(Relationship(type: outline.type, name: page.name)) }
+    }
   }
 
   private static func isResource(_ value: JSONValue) -> Bool {
@@ -68,12 +85,14 @@ package struct JSONAPIFlattening {
     let attributes = try fields("attributes")
     var members: [JSONValue.Member] = (resource["id"].map { [("id", $0)] } ?? []) + attributes
     var links: [(member: Int, types: [String])] = []
+    var pages: [(member: Int, name: String)] = []
     for (key, relationship) in try fields("relationships") {
       // A relationship with only links or meta says nothing about what it holds.
       guard let linkage = relationship["data"] else { continue }
-      // One page of a relationship would seem to say that the other members have left.
       let neighbours = ["next", "prev"].compactMap { relationship["links"]?[$0] }
-      if linkage.array != nil, neighbours.contains(where: { !$0.isNull && $0 != "" }) { continue }
+      if linkage.array != nil, neighbours.contains(where: { !$0.isNull && $0 != "" }) {
+        pages.append((members.count, key))
+      }
       let targets = try (linkage.array ?? (linkage.isNull ? [] : [linkage])).map { identifier in
         guard let type = identifier["type"]?.string, let id = identifier["id"]?.scalarText, !id.isEmpty else {
           throw malformed("linkage to have a \"type\" and an \"id\"", ".relationships.\(key)")
@@ -88,7 +107,9 @@ package struct JSONAPIFlattening {
     for key in ["links", "meta"] { if let value = resource[key] { members.append(("@\(key)", value)) } }
     let name = resource["id"]?.scalarText.map { LinkIndex.Name(type: type, id: $0) }
     let hasFields = !attributes.isEmpty || !links.isEmpty
-    return (JSONValue(members: members), Outline(name: name, type: type, hasFields: hasFields, links: links))
+    return (
+      JSONValue(members: members), Outline(name: name, type: type, hasFields: hasFields, links: links, pages: pages)
+    )
   }
 
   private static func index(of tape: JSONTape, _ outlines: [String: [Outline]]) -> LinkIndex {
@@ -103,6 +124,7 @@ package struct JSONAPIFlattening {
         if let name = outline.name {
           if outline.hasFields { index.add(object, named: name) } else { index.identifiers[object] = members[0] }
         }
+        for page in outline.pages { index.pages.insert(members[page.member]) }
         for (member, types) in outline.links {
           for (id, type) in zip(elements(of: members[member]), types) { index.types[id] = type }
         }

@@ -12,6 +12,8 @@ package struct LinkIndex: Sendable {
   var sideLoaded: Set<Int> = []
   /// The objects that have a type and an id and nothing else, with the node of the id.
   var identifiers: [Int: Int] = [:]
+  /// The lists that are one page of a relationship. They add to the members that are known, and take none away.
+  var pages: Set<Int> = []
   /// The keys under which side-loaded objects have their type and id, and so may a link that is an object.
   private var linkKeys: [(type: WireKey, id: WireKey)] = []
 

@@ -30,6 +30,8 @@ protocol AsideReader: AnyObject {
 extension MappingPass {
   var links: LinkIndex? { isDetached ? nil : options.links }
 
+  func isPageOfRelationship(_ node: Int) -> Bool { !isReadingComputed && options.links?.pages.contains(node) == true }
+
   /// Has the store see an object that the value holds only the id of.
   func setAside(_ object: Int, for reader: any AsideReader) {
     guard !isDetached, readers.resolver?.collectsEntities == true else { return }
@@ -65,10 +67,12 @@ extension MappingPass {
 
   /// It counts as a missing key, since a stored row can supply what it lacks.
   func unresolvedLink(to model: Any.Type, at node: Int) -> MappingError {
-    error(
+    var error = error(
       .missingKey,
       "The answer has only the id of this \(model), and no such object is stored. Make the property a Reference, or "
         + "have the server include the object.", at: node)
+    error.unresolvedLink = codingPath(of: node)
+    return error
   }
 
   /// A key of the object that a typed link stands for, as in the source `author.name`.

@@ -61,7 +61,9 @@ private struct MergingKeyedReader<Key: CodingKey>: UniformKeyedDecoding {
     let (slot, _, found) = payload.find(key)
     guard let found else { return nil }
     let reader = try slot.object.reader(for: type, payload.table, payload.pass).object
-    return (payload.pass.tape[found].isContainer ? reader.isCollection : reader.isScalar) ? (found, slot) : nil
+    return
+      (payload.pass.tape[found].isContainer
+      ? reader.isCollection && !payload.pass.isPageOfRelationship(found) : reader.isScalar) ? (found, slot) : nil
   }
 
   @inline(never)

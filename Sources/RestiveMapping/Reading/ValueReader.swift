@@ -17,7 +17,7 @@ class ValueReader<Value>: MentionReader {
 
   /// Merges onto `base`. Unless that is the caller's target, it is passed over when the payload has another id.
   func read(_ node: Int, onto base: Value, isTarget: Bool, _ pass: MappingPass) throws -> Value {
-    try read(node, pass)
+    pass.isPageOfRelationship(node) ? union(base, try read(node, pass)) : try read(node, pass)
   }
 
   /// Whether `Value` is a collection, which a payload replaces whole.
@@ -139,7 +139,7 @@ class ObjectReader<Value>: ValueReader<Value> {
 }
 
 /// The id of a value that is `Identifiable`, or has a property of that name. A class may be identified by its address.
-func identifier(of value: some Any) -> AnyHashable? {
+package func identifier(of value: some Any) -> AnyHashable? {
   guard !(type(of: value) is AnyClass), let identifiable = value as? any Identifiable else {
     return Mirror(reflecting: value).children.first { $0.label == "id" }?.value as? AnyHashable
   }

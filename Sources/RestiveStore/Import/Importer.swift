@@ -94,11 +94,20 @@ final class Importer {
     for (table, keys) in keys {
       try Deletion(transaction, asOf: stamp.end).deleteIfPossible(keys, in: transaction.table(named: table))
     }
+    for (table, rows) in try Dictionary(grouping: buried, by: { try writer.tally(for: $0.type).table.name }) {
+      try transaction.deferredDeletions.add(rows.map(\.key), in: transaction.table(named: table), asOf: stamp.end)
+    }
   }
 
   /// Sums up the import, and guards what it has shown against the answers to earlier requests.
   func finish() throws -> ImportSummary {
-    transaction.facts += sightings.facts(from: stamp.departure, to: stamp.end)
+    transaction.facts += sightings.facts(from: stamp.departure, to: stamp.end, isEvent: stamp.isEvent)
+    if try transaction.database.summary.hasDeferredDeletions {
+      // An id alone, as in a link, does not show that the object exists.
+      for rows in sightings.rows where !rows.properties.isEmpty {
+        try transaction.deferredDeletions.revoke(rows.keys, in: rows.table)
+      }
+    }
     var byPosition = Array(repeating: ImportSummary.Tally(), count: payload.types.count)
     for index in payload.groups.indices {
       if let key = try writer.storedKey(of: payload.groups[index].node) {

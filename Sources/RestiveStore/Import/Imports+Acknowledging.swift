@@ -62,6 +62,7 @@ extension Imports {
     }
     let key = try writer.write(cells, to: node, own: original == nil ? .empty : shown)
     try writer.finishAndValidate()
+    try transaction.deferredDeletions.revoke([key], in: table.name)
     transaction.facts.append(.sighting(sighting, table: table.name, keys: [key]))
   }
 
@@ -79,6 +80,11 @@ extension Imports {
   package static func remoteChanges<Model: Storable>(of edited: Model, from original: Model) throws -> PropertySet {
     try PropertySet(
       differencesBetween: original, and: Model.mapping.merging(edited, keepingLocalPropertiesOf: original))
+  }
+
+  /// The stored object without its unsent edits; `nil` if there is none.
+  package func serverVersion<Model: Storable>(of object: Model) throws -> Model? {
+    try storedRow(of: object).flatMap { try serverVersion(of: $0, as: Model.self) }
   }
 
   private func storedRow<Model: Storable>(of object: Model) throws -> TableRow? {

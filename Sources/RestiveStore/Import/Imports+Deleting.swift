@@ -13,7 +13,7 @@ extension Imports {
       transaction.facts.append(.absence([Fact.Subject(identity, in: table.name)], at: stamp.end))
       return true
     }
-    return try Deletion(transaction, asOf: stamp.end).deleteIfPossible([row.key], in: table) == 1
+    return try transaction.deferredDeletions.delete([row.key], in: table, asOf: stamp.end) == 1
   }
 
   /// The rows of `query` that a listing did not show, but for those that unsent writes need or that were seen since it began.
@@ -43,7 +43,7 @@ extension Imports {
         keys.insert(row.key)
       }
     }
-    return try Deletion(transaction, asOf: stamp.end).deleteIfPossible(keys.sorted, in: table)
+    return try transaction.deferredDeletions.delete(keys.sorted, in: table, asOf: stamp.end)
   }
 
   /// Follows a whole listing: deletes the orphans that no required link holds.

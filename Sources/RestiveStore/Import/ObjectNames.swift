@@ -23,7 +23,7 @@ extension ObjectStore {
 }
 
 extension Imports {
-  /// Follows deletions on the server. A row stays if a required link or an unsent write keeps it.
+  /// Follows deletions on the server. A row stays if a required link keeps it, and for as long as an unsent write does.
   package func delete<Model>(named names: ObjectNames<Model>, stamp: StoreStamp) throws {
     try transaction.requireWriter()
     let table = try table(for: Model.self)
@@ -37,7 +37,7 @@ extension Imports {
       }
     }
     if !unknown.isEmpty { transaction.facts.append(.absence(unknown, at: stamp.end)) }
-    try Deletion(transaction, asOf: stamp.end).deleteIfPossible(keys.sorted(), in: table)
+    try transaction.deferredDeletions.delete(keys.sorted(), in: table, asOf: stamp.end)
   }
 }
 

@@ -23,6 +23,13 @@ package struct PreparedImport<Value: Sendable>: Sendable {
   package var holdsEntities: Bool {
     plan.map { !$0.payload.groups.isEmpty || !$0.collected.unconfirmed.isEmpty } ?? true
   }
+  /// Whether an outermost entity has a blank identity that the payload did not give it, but the caller's target.
+  package var hasPlaceholderIdentity: Bool {
+    guard let payload = plan?.payload else { return false }
+    return payload.outermost.lazy.map { payload.groups[$0].first }.contains { entity in
+      entity.identity.isBlank && entity.type.identityColumns.allSatisfy { entity.mentions[$0].isEmpty }
+    }
+  }
   /// The payload on its own, if it can be read without stored rows.
   package var value: Value? { plan?.value }
   package var skipped: [MappingError] { plan?.skipped ?? [] }

@@ -15,9 +15,11 @@ struct LaterKnowledge {
   /// The sightings of a row that the stamp's answer may have to give way to.
   func sightings(of key: Int64, in table: Table) -> [Sighting] {
     guard let contents else { return [] }
-    let own = contents.sightings(of: key, in: table.name, endingAfter: stamp.departure)
-    guard !formerKeys.isEmpty, let former = formerKeys[RowAddress(table: table.name, key: key)] else { return own }
-    return own + contents.sightings(of: former, in: table.name, endingAfter: stamp.departure)
+    var sightings = contents.sightings(of: key, in: table.name, endingAfter: stamp.departure)
+    if !formerKeys.isEmpty, let former = formerKeys[RowAddress(table: table.name, key: key)] {
+      sightings += contents.sightings(of: former, in: table.name, endingAfter: stamp.departure)
+    }
+    return stamp.isEvent ? sightings.filter { $0.start > stamp.departure } : sightings
   }
 
   var hasDeletions: Bool { contents?.hasAbsences == true }
@@ -63,10 +65,11 @@ struct SightingTally {
     groups.map { RowProperties(table: $0.kind.table, properties: $0.kind.shown, keys: $0.keys) }
   }
 
-  func facts(from start: Moment, to end: Moment) -> [Fact] {
+  /// All that an event shows counts as written, so that the answer to no earlier write can take it for outdated.
+  func facts(from start: Moment, to end: Moment, isEvent: Bool = false) -> [Fact] {
     groups.map { kind, keys in
-      .sighting(
-        Sighting(shown: kind.shown, written: kind.written, start: start, end: end), table: kind.table, keys: keys)
+      let sighting = Sighting(shown: kind.shown, written: isEvent ? kind.shown : kind.written, start: start, end: end)
+      return .sighting(sighting, table: kind.table, keys: keys)
     }
   }
 }

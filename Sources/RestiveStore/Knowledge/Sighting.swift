@@ -4,7 +4,7 @@ import RestiveMapping
 struct Sighting: Sendable {
   /// The properties that it gave.
   let shown: PropertySet
-  /// Those of them that it changed, and did not only report.
+  /// Those of them that it changed, and did not only report. An event tells of a change, so for one they are all.
   let written: PropertySet
   /// When its request left.
   let start: Moment

@@ -13,6 +13,8 @@ package struct StoreStamp: Sendable {
     case unknown
     /// It changes these properties of its object. A create changes none, since nothing older can show its object.
     case changes(PropertySet, of: any Storable.Type)
+
+    package var creates: Bool { if case .changes(let properties, _) = self { properties.isEmpty } else { false } }
   }
 
   let lease: Ledger.Lease
@@ -21,6 +23,8 @@ package struct StoreStamp: Sendable {
   package var effect: Effect = .none
   /// The URL of the collection that the answer lists, or is a page of.
   package var collection: String?
+  /// Whether the answer is an event, which comes in the server's own order and so can have missed no write.
+  package var isEvent: Bool = false
 
   package init(in epoch: StoreEpoch) {
     lease = epoch.ledger.lease()

@@ -4,7 +4,7 @@ struct ResourceTables: TransactionFace {
     CREATE TABLE restive_resources (
       id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, owner TEXT NOT NULL, fetched_at REAL NOT NULL,
       used_at REAL NOT NULL, is_void INTEGER NOT NULL, invalidation INTEGER NOT NULL, settlement INTEGER NOT NULL,
-      pages TEXT, unfilled TEXT, UNIQUE (name, owner));
+      pages TEXT, unfilled TEXT, lost INTEGER NOT NULL, UNIQUE (name, owner));
     CREATE TABLE restive_members (
       resource INTEGER NOT NULL, position INTEGER NOT NULL, key INTEGER NOT NULL,
       PRIMARY KEY (resource, position), UNIQUE (key, resource)) WITHOUT ROWID;

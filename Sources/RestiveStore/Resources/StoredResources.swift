@@ -13,6 +13,8 @@ package struct ResourceRecord: Sendable, Equatable {
   package let isVoid: Bool
   /// What the module above keeps about the pages.
   package let pages: String?
+  /// How many members have been deleted since the list was last counted.
+  package let lost: Int
   let owner: String
   let usedAt: Date
   let unfilled: UnfilledColumns
@@ -20,7 +22,7 @@ package struct ResourceRecord: Sendable, Equatable {
 
 /// `restive_resources` and `restive_members`: for each URL, the rows that it answered, in order.
 ///
-/// A member is a local key. No key is ever used again, so a deleted row leaves every list without a write to any.
+/// A member is a local key. No key is ever used again, so a deleted row leaves every list and is only counted there.
 package struct StoredResources: TransactionFace {
   let transaction: StoreTransaction
 
@@ -69,7 +71,7 @@ package struct StoredResources: TransactionFace {
       try reader.addNewColumns()
     }
     try connection.run(
-      "INSERT INTO restive_resources VALUES (NULL, ?, ?, ?, ?, 0, ?, ?, ?, ?)",
+      "INSERT INTO restive_resources VALUES (NULL, ?, ?, ?, ?, 0, ?, ?, ?, ?, 0)",
       [
         .text(name), .text(table.name), SQLValue(fetchedAt), SQLValue(Date()), .integer(position.invalidation),
         .integer(position.settlement), SQLValue(pages), try UnfilledColumns(in: transaction).cell,
@@ -83,14 +85,18 @@ package struct StoredResources: TransactionFace {
   /// Puts those of `keys` that are not members yet at the end of a list, and returns its record as it then is.
   ///
   /// Returns `nil`, and changes nothing, if the list has been replaced or extended since `record` was read.
-  package func append(_ keys: [Int64], to record: ResourceRecord, pages: String?) throws -> ResourceRecord? {
+  /// `isCounted` says that `pages` has a new total, which allows for the members that have been deleted so far.
+  package func append(_ keys: [Int64], to record: ResourceRecord, pages: String?, isCounted: Bool = false) throws
+    -> ResourceRecord?
+  {
     try transaction.requireWriter()
     let sql = """
-      UPDATE restive_resources SET pages = ?, used_at = ?, unfilled = coalesce(?, unfilled)
+      UPDATE restive_resources SET pages = ?, used_at = ?, unfilled = coalesce(?, unfilled), lost = iif(?, 0, lost)
       WHERE id = ? AND pages IS ?
       """
     let arguments = [
-      SQLValue(pages), SQLValue(Date()), try UnfilledColumns(in: transaction).cell, .integer(record.id),
+      SQLValue(pages), SQLValue(Date()), try UnfilledColumns(in: transaction).cell, SQLValue(isCounted),
+      .integer(record.id),
       SQLValue(record.pages),
     ]
     try connection.run(sql, arguments)
@@ -114,6 +120,18 @@ package struct StoredResources: TransactionFace {
     let sql =
       "SELECT count(*) FROM restive_members JOIN \(record.owner.quoted) AS t ON t.restive_key = restive_members.key"
     return Int(try connection.integer(sql + " WHERE restive_members.resource = ?", [.integer(record.id)]))
+  }
+
+  /// Counts deleted rows in the lists that they were members of.
+  func noteLoss(of keys: [Int64], in table: String) throws {
+    guard try resourceTables.exist else { return }
+    let sql = """
+      SELECT resource, count(*) FROM restive_members WHERE key IN (SELECT value FROM json_each(?)) GROUP BY resource
+      """
+    for list in try connection.rows(sql, [SQLValue(keys: keys)]) {
+      try connection.run(
+        "UPDATE restive_resources SET lost = lost + ? WHERE id = ? AND owner = ?", [list[1], list[0], .text(table)])
+    }
   }
 
   /// Puts one row in the place of another in every list, when the two turn out to be the same object.
@@ -142,12 +160,13 @@ package struct StoredResources: TransactionFace {
 
   func records(_ condition: String, _ arguments: [SQLValue]) throws -> [ResourceRecord] {
     guard try resourceTables.exist else { return [] }
-    let columns = "id, name, fetched_at, invalidation, settlement, is_void, pages, owner, used_at, unfilled"
+    let columns = "id, name, fetched_at, invalidation, settlement, is_void, pages, owner, used_at, unfilled, lost"
     return try connection.rows("SELECT \(columns) FROM restive_resources WHERE \(condition)", arguments).map { row in
       ResourceRecord(
         id: row[0].integer ?? 0, name: row[1].text ?? "", fetchedAt: row[2].date,
         asOf: Notices.Position(invalidation: row[3].integer ?? 0, settlement: row[4].integer ?? 0),
-        isVoid: row[5].isTrue, pages: row[6].text, owner: row[7].text ?? "", usedAt: row[8].date,
+        isVoid: row[5].isTrue, pages: row[6].text, lost: Int(clamping: row[10].integer ?? 0), owner: row[7].text ?? "",
+        usedAt: row[8].date,
         unfilled: UnfilledColumns(row[9]))
     }
   }

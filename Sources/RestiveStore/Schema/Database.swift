@@ -7,6 +7,7 @@ final class Database {
     let hasValidators: Bool
     let hasDrafts: Bool
     let hasDraftCopies: Bool
+    let hasDeferredDeletions: Bool
     let lastReset: Moment
   }
 
@@ -63,18 +64,19 @@ final class Database {
       let sql = """
         SELECT EXISTS (SELECT 1 FROM restive_validators), EXISTS (SELECT 1 FROM restive_changes WHERE kind = 'create'),
           (SELECT CAST(value AS INTEGER) FROM restive_values WHERE name = '\(StoreFormat.lastReset)'),
-          EXISTS (SELECT 1 FROM restive_draft_copies)
+          EXISTS (SELECT 1 FROM restive_draft_copies), EXISTS (SELECT 1 FROM restive_deletions)
         """
-      let row = try connection.rows(sql).first ?? [.null, .null, .null, .null]
+      let row = try connection.rows(sql).first ?? Array(repeating: .null, count: 5)
       let summary = Summary(
         hasValidators: row[0].isTrue, hasDrafts: row[1].isTrue, hasDraftCopies: row[3].isTrue,
+        hasDeferredDeletions: row[4].isTrue,
         lastReset: row[2].integer.map(Moment.init(nanoseconds:)) ?? .distantPast)
       knownSummary = summary
       return summary
     }
   }
 
-  /// Call it after adding a validator, or adding or removing a draft.
+  /// Call it after adding a validator, or adding or removing a draft or a deferred deletion.
   func forgetSummary() { knownSummary = nil }
 
   /// Ends the transaction, if SQLite has not done so on an error.

@@ -25,6 +25,7 @@ enum FormatUpgrade {
     CREATE TABLE restive_draft_copies (
       id INTEGER PRIMARY KEY, owner TEXT NOT NULL, digest INTEGER NOT NULL, key INTEGER NOT NULL,
       is_nested INTEGER NOT NULL, UNIQUE (owner, digest, key));
+    CREATE TABLE restive_deletions (owner TEXT NOT NULL, key INTEGER NOT NULL, PRIMARY KEY (owner, key)) WITHOUT ROWID;
 
     CREATE TABLE restive_ages (
       owner TEXT NOT NULL, block INTEGER NOT NULL, times BLOB NOT NULL, PRIMARY KEY (owner, block)) WITHOUT ROWID;
@@ -67,6 +68,7 @@ enum FormatUpgrade {
   private static func upgradeOutbox(_ transaction: StoreTransaction) throws {
     let connection = transaction.connection
     try connection.runScript("ALTER TABLE restive_outbox ADD COLUMN details TEXT")
+    try connection.run(#"UPDATE restive_outbox SET details = '{"format":1}' WHERE kind = 'update'"#)
     let sql =
       "SELECT id, entity, entity_key FROM restive_outbox WHERE entity IS NOT NULL AND change IS NULL ORDER BY id"
     for write in try connection.rows(sql) {

@@ -135,6 +135,7 @@ struct StagedRow {
     let updated = TableRow(key: row.key, isDraft: isDraft, state: state, cells: try applying(edits, to: server))
     try transaction.rows.update(row, to: updated, in: table)
     transaction.written.insertAll(in: Staging.changesTable)
+    transaction.hasChangedUnsentWrites = true
     row = updated
     savedServer = serverCells
     savedBase = baseCells

@@ -21,7 +21,7 @@ extension Staging {
         try staged.save()
         guard change.kind == .create else { continue }
         drafts.insert(RowAddress(table: change.table, key: change.key))
-        for relation in try holders.relations(to: staged.table) where relation.isRequired || relation.rule == .cascade {
+        for relation in try holders.relations(to: staged.table) {
           let target = staged.table.target(staged.row, for: relation)
           for key in try holders.keys(holding: target, through: relation) {
             pending += try detach(key, from: target, through: relation)
@@ -33,20 +33,21 @@ extension Staging {
     }
   }
 
-  /// Takes a draft out of the changes of a row that needs a link there. Returns the changes that must go.
+  /// Takes a draft out of the changes of a row that links to it. Returns the changes that must go.
   private func detach(_ key: Int64, from draft: SQLValue, through relation: Relation) throws -> [Int64] {
     guard let first = try firstChange(table: relation.owner, key: key) else { return [] }
     var holder = try StagedRow(key: key, in: table(named: relation.owner), transaction: transaction)
     let slot = relation.slot
     func leadsToDraft(_ cell: SQLValue) -> Bool { relation.targets(in: cell).contains(draft) }
 
-    if first.kind == .create, leadsToDraft(holder.server[slot]) {
+    if first.kind == .create, relation.isRequired || relation.rule == .cascade, leadsToDraft(holder.server[slot]) {
       guard !leadsToDraft(holder.row.cells[slot]) else { return [first.id] }
       // It has been moved since, so it can be created where it is now.
       try holder.setServer(holder.server.applying([slot: holder.row.cells[slot]]), own: .whole)
     }
     var emptied: [Int64] = []
     if relation.isListed {
+      if relation.isEmbedded { emptied = try restoreLinks(to: draft, insideValuesOf: holder, through: relation) }
       try holder.rewrite(slot) { relation.rewriting($0) { $0 == draft ? nil : $0 } }
     } else {
       for (change, edit) in try holder.cells.edits(at: slot) where leadsToDraft(edit.value) {
@@ -55,6 +56,31 @@ extension Staging {
       }
     }
     try holder.save()
+    return emptied
+  }
+
+  /// Gives their former values to the properties that edits have pointed at a draft, inside a plain value.
+  ///
+  /// Returns the changes that have nothing left to set.
+  private func restoreLinks(to draft: SQLValue, insideValuesOf holder: StagedRow, through relation: Relation) throws
+    -> [Int64]
+  {
+    let (table, slot) = (holder.table, relation.slot)
+    var emptied: [Int64] = []
+    for (change, edit) in try holder.cells.edits(at: slot) {
+      let rest = LinkMarker.rewrite(edit.value) { relation.covers($0) && $0.target == draft ? nil : $0 }
+      guard !rest.removedOnlyElements else { continue }
+      let before = try holder.version(before: change)
+      let after = before.applying([slot: edit.value])
+      let links = table.differences(between: after, and: after.applying([slot: rest.cell]))
+      let value = table.cells(after, taking: links, from: before)[slot]
+      let part = edit.part.subtracting(links[table.slots.name(of: slot)])
+      // Where the former value had no place for the link, the edit can only go without it.
+      guard !relation.targets(in: value).contains(draft), !value.isNull || part.isEmpty else { continue }
+      try holder.cells.replace(
+        edit.value, with: part.isEmpty ? nil : ColumnEdit(part: part, value: value), at: slot, of: change)
+      if try holder.cells.edit(of: change).isEmpty { emptied.append(change) }
+    }
     return emptied
   }
 }

@@ -20,6 +20,7 @@ extension Staging {
   package func settle<Model: Storable>(_ id: Int64, as object: Model, stamp: StoreStamp) throws {
     try transaction.atomically {
       let change = try stagedRow(of: id, as: Model.self).change
+      try confirmObject(of: id, stamp: stamp)
       let encoded = try EncodedObjects([object], using: GraphEncoder(in: transaction))
       let own = encoded.graph.nodes[encoded.nodes[0]]
       let others = encoded.graph.nodes.filter { $0 !== own && !$0.identity.isBlank }
@@ -32,6 +33,16 @@ extension Staging {
       try LocalSave(EncodedObjects([merged], using: GraphEncoder(in: transaction)), isServers: true, in: transaction)
         .run()
     }
+  }
+
+  /// The server had a change's object at the time of the stamp, which overrules a deletion from before then.
+  package func confirmObject(of id: Int64, stamp: StoreStamp) throws {
+    guard try database.summary.hasDeferredDeletions, let (staged, change) = try stagedRow(of: id),
+      change.kind != .delete,
+      try !LaterKnowledge(after: stamp, in: transaction).wasDeleted(
+        staged.table.identity(of: staged.server), from: staged.table)
+    else { return }
+    try transaction.deferredDeletions.revoke([change.key], in: change.table)
   }
 
   /// Gives a row the identity that the server has for it. If another row has that already, the two become this one.
@@ -76,7 +87,7 @@ extension Staging {
     let (table, key, edit) = (staged.table, change.key, try staged.remove(id))
     guard change.kind != .delete else {
       try staged.save()
-      try Deletion(transaction).deleteIfPossible([key], in: table)
+      try transaction.deferredDeletions.delete([key], in: table, asOf: transaction.answerStamp?.end ?? .now)
       return
     }
 
@@ -102,7 +113,7 @@ extension Staging {
     transaction.facts.append(.sighting(sighting, table: table.name, keys: [key]))
     // The new object may have been deleted already, by someone who had learnt its id another way.
     if change.kind == .create, later.wasDeleted(table.identity(of: edited.applying(identity)), from: table) {
-      try Deletion(transaction).deleteIfPossible([key], in: table)
+      try transaction.deferredDeletions.delete([key], in: table, asOf: transaction.answerStamp?.end ?? .now)
     }
   }
 
