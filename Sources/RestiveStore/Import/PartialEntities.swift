@@ -84,7 +84,8 @@ final class PartialEntities: StorableResolver {
         findings.results[place] = .success(object)
         findings.failures[place] = nil
         return object
-      } catch {
+      } catch let error as MappingError {
+        // Any other error may be a refused conversion, which the next attempt allows.
         findings.results[place] = .failure(error)
         findings.failures[place] = error
         throw error

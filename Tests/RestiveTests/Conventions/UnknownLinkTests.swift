@@ -45,6 +45,21 @@ import Testing
     #expect(try library.bodies.map { $0["data"]?["relationships"] } == [nil, nil, nil])
   }
 
+  @Test func anUnknownLinkLeavesTheIncludedOnes() async throws {
+    let library = try Library(.jsonAPI)
+    let author: JSONValue = ["type": "authors", "id": "5", "attributes": ["name": "Ann"]]
+    let links: JSONValue = [
+      "author": ["data": ["type": "authors", "id": "5"]], "tags": ["data": [["type": "tags", "id": "9"]]],
+    ]
+    let answer: JSONValue = ["data": ["type": "books", "id": "2", "relationships": links], "included": [author]]
+    library.answer(.post, "books", with: answer, status: 201)
+    await #expect(throws: MappingError.self) { try await library.read(Book.self, answer) }
+
+    let book = try await library.manager.outbox.create(Book(title: "One"))
+    #expect(try await library.manager.outbox.flush() == [])
+    #expect(try await library.store.find(book) == Book(id: 2, title: "One", author: Library.Author(id: 5, name: "Ann")))
+  }
+
   @Test func anEmptiedRelationshipIsSent() async throws {
     let library = try Library(.jsonAPI)
     try await library.store.save(Shelf(id: 1, name: "a", books: [Reference(id: 5)]))
