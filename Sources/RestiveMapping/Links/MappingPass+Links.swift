@@ -30,7 +30,7 @@ protocol AsideReader: AnyObject {
 extension MappingPass {
   var links: LinkIndex? { isDetached ? nil : options.links }
 
-  func isPageOfRelationship(_ node: Int) -> Bool { !isReadingComputed && options.links?.pages.contains(node) == true }
+  func isPageOfRelationship(_ node: Int) -> Bool { !isDetached && options.links?.pages.contains(node) == true }
 
   /// Has the store see an object that the value holds only the id of.
   func setAside(_ object: Int, for reader: any AsideReader) {
