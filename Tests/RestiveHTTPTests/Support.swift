@@ -125,24 +125,13 @@ struct SeededGenerator: RandomNumberGenerator {
   }
 }
 
-/// Arguments for `env` that keep a program from loading the other libraries that the tests may have been given.
-let withSystemLibraries: [String] = ["-u", "LD_LIBRARY_PATH"]
-
 /// Runs a program from the search path, which must succeed, and returns its output.
 @discardableResult
 func run(_ arguments: String..., in folder: Folder) async throws -> Data {
-  let (process, output) = (Process(), try folder.write(Data(), to: "output-\(UUID())"))
+  let output = try folder.write(Data(), to: "output-\(UUID())")
   defer { try? FileManager.default.removeItem(at: output) }
-  process.executableURL = URL(filePath: "/usr/bin/env")
-  process.arguments = withSystemLibraries + arguments
-  process.currentDirectoryURL = folder.url
-  process.standardOutput = try FileHandle(forWritingTo: output)
-  process.standardError = FileHandle.nullDevice
-  let status = try await withCheckedThrowingContinuation { (done: CheckedContinuation<Int32, any Error>) in
-    process.terminationHandler = { done.resume(returning: $0.terminationStatus) }
-    do { try process.run() } catch { done.resume(throwing: error) }
-  }
-  try #require(status == 0, "\(arguments)")
+  let succeeds = try await ChildProcess(arguments, in: folder, output: FileHandle(forWritingTo: output)).succeeds()
+  try #require(succeeds, "\(arguments)")
   return try Data(contentsOf: output)
 }
 

@@ -6,7 +6,8 @@ import Testing
 private final class TLSServer {
   let folder: Folder
   private(set) var port: Int = 0
-  private let process: Process = Process()
+  private let output: Pipe = Pipe()
+  private var process: ChildProcess?
 
   static func isAvailable() async -> Bool {
     guard isInstalled("openssl") else { return false }
@@ -32,16 +33,12 @@ private final class TLSServer {
       openssl dgst -sha256 -binary -out server.pin server.der
       """
     try await run("sh", "-c", script, in: folder)
-    let output = Pipe()
-    process.executableURL = URL(filePath: "/usr/bin/env")
-    process.arguments =
-      withSystemLibraries
-      + "openssl s_server -accept 127.0.0.1:0 -www -cert server.pem -key server.key".split(separator: " ").map(
+    let arguments =
+      "openssl s_server -accept 127.0.0.1:0 -www -cert server.pem -key server.key".split(separator: " ").map(
         String.init)
       + (requiresClientCertificate ? ["-Verify", "1", "-verify_return_error", "-CAfile", "authority.pem"] : [])
-    process.currentDirectoryURL = folder.url
-    (process.standardOutput, process.standardError) = (output, FileHandle.nullDevice)
-    try process.run()
+    process = try ChildProcess(arguments, in: folder, output: output.fileHandleForWriting)
+    try output.fileHandleForWriting.close()
     var printed = ""
     while printed.firstMatch(of: #/ACCEPT .*:\d+\n/#) == nil {
       let more = output.fileHandleForReading.availableData
@@ -51,8 +48,7 @@ private final class TLSServer {
     port = try #require(printed.firstMatch(of: #/ACCEPT .*:(\d+)/#).flatMap { Int($0.1) })
   }
 
-  // A child of a dispatch thread inherits a mask that blocks gentler signals.
-  deinit { if process.isRunning { kill(process.processIdentifier, SIGKILL) } }
+  deinit { process?.stop() }
 
   var trust: TrustPolicy { .anchors(pemFile: folder["authority.pem"]) }
   var pin: String { get throws { try Data(contentsOf: folder["server.pin"]).base64EncodedString() } }
