@@ -15,7 +15,7 @@ import threading
 DATA, HEADERS, RST_STREAM, SETTINGS, GOAWAY = 0, 1, 3, 4, 7
 END_STREAM, END_HEADERS, ACK = 1, 4, 1
 NO_ERROR, INTERNAL_ERROR, REFUSED_STREAM = 0, 2, 7
-STATUS_200 = b"\x88"
+STATUS_200, STATUS_103 = b"\x88", b"\x08\x03103"
 
 seen, processed = collections.Counter(), collections.Counter()
 
@@ -47,11 +47,17 @@ def react(body, stream, number):
     if behaviour == "turn-away" and seen[name] <= 2:
         return goaway(stream - 2), "silent"
     processed[name] += 1
+    head = frame(HEADERS, END_HEADERS, stream, STATUS_200)
+    part = head + frame(DATA, 0, stream, b"part")
     return {
         "drop": (b"", "closed"),
         "accept-and-drop": (goaway(stream), "closed"),
         "reset": (reset(stream, INTERNAL_ERROR), "open"),
         "reset-and-leave": (reset(stream, INTERNAL_ERROR) + goaway(stream), "silent"),
+        "hint-and-refuse": (frame(HEADERS, END_HEADERS, stream, STATUS_103) + reset(stream, REFUSED_STREAM), "open"),
+        "head-and-refuse": (head + reset(stream, REFUSED_STREAM), "open"),
+        "part-and-refuse": (part + reset(stream, REFUSED_STREAM), "open"),
+        "part-and-turn-away": (part + goaway(stream - 2), "closed"),
         "hold": (b"", "open"),
         "fall-silent": (answer(stream, number), "silent"),
     }.get(behaviour, (answer(stream, number), "open"))

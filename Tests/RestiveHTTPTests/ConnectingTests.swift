@@ -30,6 +30,32 @@
       #expect(error.code == .timedOut && !error.mayHaveReachedServer)
     }
 
+    @Test func waitingForAnothersHandshakeCountsAgainstTheConnectTimeout() async throws {
+      server.requestFault = .stall()
+      let transport = CurlTransport()
+      let patient = RESTClient(baseURL: secureURL, transport: transport) { $0.timeout = .seconds(6000) }
+      let first = Task { try await patient.get("a") }
+      defer { first.cancel() }
+      await server.waitUntilConnected()
+      let hasty = RESTClient(configuration: patient.configuration, transport: transport)
+      hasty.configuration.connectTimeout = .milliseconds(50)
+      let error = try await failure(TransportError.self) { try await hasty.get("a") }
+      #expect(error.code == .timedOut && !error.mayHaveReachedServer)
+    }
+
+    @Test(.enabled(if: hasLibcurl(7, 80))) func aDeadlineDuringTheHandshakeLeavesNoDoubt() async throws {
+      server.requestFault = .stall()
+      let clock = ManualClock()
+      let client = RESTClient(baseURL: secureURL) {
+        ($0.clock, $0.timeout, $0.deadline) = (clock, .seconds(600), .seconds(5))
+      }
+      let task = Task { try await client.post("a") }
+      await server.waitUntilConnected()
+      clock.advance(by: .seconds(5))
+      let error = try await failure(TransportError.self) { try await task.value }
+      #expect(error.code == .deadlineExceeded && !error.mayHaveReachedServer)
+    }
+
     @Test func aTimeoutRetiresTheIdleConnectionsToo() async throws {
       server.on(.get, "pair") { [server] _ in
         await server.waitForRequests(2)

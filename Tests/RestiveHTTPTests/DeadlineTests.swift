@@ -88,4 +88,29 @@ import Testing
     #expect(try await failure(TransportError.self) { try await download.value }.code == .deadlineExceeded)
     #expect(try await stream.prefix(20).reduce(0) { count, _ in count + 1 } == 20)
   }
+
+  @Test(arguments: [false, true])
+  func onlyWhatAnInterceptorHasPassedOnIsKnownNotToHaveLeft(isPassedOn: Bool) async throws {
+    server.on(.post, "a", reply: .never)
+    let other = server.client()
+    let client = server.client(queue: RequestQueue(isSuspended: true)) {
+      $0.clock = clock
+      $0.interceptors = [Interceptor { request, next in try await isPassedOn ? next(request) : other.post("a") }]
+    }
+    let task = Task { try await client.post("a", options: fiveSeconds) }
+    if isPassedOn { await client.queue.wait { $0.waiting == 1 } } else { await server.waitForRequests(1) }
+    clock.advance(by: .seconds(5))
+    let error = try await failure(TransportError.self) { try await task.value }
+    #expect(error.code == .deadlineExceeded && error.mayHaveReachedServer == !isPassedOn)
+  }
+
+  @Test func aCallerLeavesASharedRequestWhoseRetryWouldComeTooLate() async throws {
+    server.on(.get, "a", reply: StubResponse(status: 429, headers: ["Retry-After": "9"]), .text("ok"))
+    let client = server.client { ($0.clock, $0.sharesIdenticalRequests, $0.retry) = (clock, true, .standard) }
+    let patient = Task { try await client.get("a") }
+    await server.waitForRequests(1)
+    #expect(try await failure(ResponseError.self) { try await client.get("a", options: fiveSeconds) }.status == 429)
+    await clock.advanceToNextSleeper()
+    #expect(try await patient.value.text() == "ok" && server.requests.count == 2)
+  }
 }

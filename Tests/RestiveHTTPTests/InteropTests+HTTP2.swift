@@ -88,6 +88,14 @@ extension InteropTests {
       #expect(try await ask("count") == "1")
     }
 
+    @Test(arguments: ["hint-and-refuse", "head-and-refuse", "part-and-refuse", "part-and-turn-away"], [false, true])
+    func aRefusalAfterTheAnswerHasBegunIsNotBelieved(behaviour: String, isWarm: Bool) async throws {
+      if isWarm { try await warmUp() }
+      let error = try await failure(TransportError.self) { try await ask(behaviour, options: .init(retry: .immediate)) }
+      #expect(error.code == .connectionLost && error.mayHaveReachedServer)
+      #expect(try await ask("count") == "1")
+    }
+
     @Test func aSilentConnectionIsReplaced() async throws {
       let first = try await ask("fall-silent", .put)
       let options = RequestOptions(timeout: .milliseconds(300))

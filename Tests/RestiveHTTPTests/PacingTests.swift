@@ -158,4 +158,72 @@ import Testing
     #expect(restored.rateLimit == settings.rateLimit && restored.deadline == .seconds(9))
     #expect(restored.connectTimeout == .seconds(4))
   }
+
+  @Test func aChangedRateLimitHoldsForWaitingAndNewRequests() async throws {
+    server.on(.get, ":n", reply: StubResponse())
+    let client = server.client { ($0.clock, $0.rateLimit) = (clock, RateLimit(1, per: .seconds(60))) }
+    try await client.get("first")
+    let waiting = Task { try await client.get("waiting") }
+    await clock.waitForSleeper()
+    client.configuration.rateLimit = RateLimit(1, per: .seconds(1))
+    clock.advance(by: .seconds(1))
+    _ = try await waiting.value
+    client.configuration.rateLimit = RateLimit(10, per: .seconds(1))
+    async let next = client.get("next")
+    await client.queue.wait { $0.waiting == 1 }
+    clock.advance(by: .milliseconds(100))
+    _ = try await next
+  }
+
+  @Test func aRateLimitThatBecomesInvalidLeavesWaitingRequestsTheirOwn() async throws {
+    server.on(.get, ":n", reply: StubResponse())
+    let client = server.client { ($0.clock, $0.rateLimit) = (clock, RateLimit(1, per: .seconds(1))) }
+    try await client.get("first")
+    async let waiting = client.get("waiting")
+    await clock.waitForSleeper()
+    client.configuration.rateLimit = RateLimit(0, per: .seconds(1))
+    clock.advance(by: .seconds(1))
+    _ = try await waiting
+  }
+
+  @Test(arguments: [nil, RateLimit(10, per: .seconds(1))])
+  func aClientIsNotHeldByAnothersRateLimit(limit: RateLimit?) async throws {
+    server.on(.get, ":n", reply: pause(1), StubResponse())
+    let slow = server.client { ($0.clock, $0.rateLimit) = (clock, RateLimit(1, per: .seconds(60))) }
+    let fast = server.client(queue: slow.queue) { ($0.clock, $0.rateLimit) = (clock, limit) }
+    _ = try? await slow.get("first")
+    let held = Task { try await slow.get("held") }
+    defer { held.cancel() }
+    await slow.queue.wait { $0.waiting == 1 }
+    async let free = fast.get("free")
+    await slow.queue.wait { $0.waiting == 2 }
+    clock.advance(by: .seconds(1))
+    _ = try await free
+    #expect(server.targets == ["/first", "/free"])
+  }
+
+  @Test(arguments: [false, true]) func slowTransfersDoNotHoldBackTheResumption(areUploads: Bool) async throws {
+    server.on(.get, ":n", reply: pause(1), StubResponse())
+    server.on(.get, "slow/body", reply: .text(String(repeating: "b", count: 1000)).failing(.stall(afterBytes: 500)))
+    server.on(.put, "slow/body", reply: .never)
+    let client = server.client { ($0.clock, $0.timeout) = (clock, .seconds(6000)) }
+    _ = try? await client.get("first")
+    let request =
+      areUploads ? RESTRequest(.put, "slow/body", body: .data(Data(count: 2 << 20))) : RESTRequest(.get, "slow/body")
+    let slow = client.batch(Array(repeating: request, count: 5))
+    defer { slow.cancel() }
+    await client.queue.wait { $0.waiting == 5 }
+    clock.advance(by: .seconds(1))
+    try await client.get("short")
+  }
+
+  @Test(arguments: [false, true]) func aPauseIsKeptWhateverBecomesOfItsCall(isCut: Bool) async throws {
+    let answer = StubResponse.text("slow down", status: 429, headers: ["Retry-After": "5"])
+    server.on(.get, "a", reply: isCut ? answer.failing(.wrongLength(missingBytes: 4)) : answer, StubResponse())
+    let client = server.client { $0.clock = clock }
+    _ = try? await client.get("a", options: .init(retry: isCut ? nil : RetryPolicy(maxDelay: .seconds(1))))
+    async let next = client.get("a")
+    #expect(await clock.advanceToNextSleeper() == .seconds(5))
+    _ = try await next
+  }
 }

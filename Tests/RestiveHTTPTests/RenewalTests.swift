@@ -1,5 +1,6 @@
 import Foundation
 import RestiveHTTP
+import RestiveMapping
 import RestiveTesting
 import Testing
 
@@ -74,5 +75,121 @@ import Testing
     #expect(
       server.requests.map { request in names.map { request.headers[$0] } }
         == [anonymous, anonymous, ["Bearer old", "s=1", "k", nil, "text/plain"]])
+  }
+
+  @Test func itsRequestsGoAheadOfThoseThatWaitForTheirTurn() async throws {
+    let clock = ManualClock()
+    server.on(.post, "token", reply: .text("new"))
+    client.configure { ($0.clock, $0.rateLimit) = (clock, RateLimit(1, per: .seconds(1))) }
+    await client.queue.suspend()
+    let batch = client.batch(Array(repeating: RESTRequest(.get, "a", options: .init(priority: .high)), count: 5))
+    defer { batch.cancel() }
+    await client.queue.wait { $0.waiting == 5 }
+    await client.queue.resume()
+    await client.queue.wait { $0.waiting == 5 && $0.unfinished == 6 }
+    clock.advance(by: .seconds(1))
+    await server.waitForRequests(2)
+    #expect(server.targets == ["/a", "/token"])
+  }
+
+  @Test(arguments: ["cancelAll", "deadline"]) func itsRequestsOutliveWhatEndsTheCallers(ending: String) async throws {
+    let (gate, clock) = (Gate(), ManualClock())
+    server.on(.post, "token") { _ in
+      await gate.wait()
+      return .text("new")
+    }
+    client.configure { ($0.clock, $0.deadline) = (clock, .seconds(1)) }
+    let first = Task { try await client.get("a") }
+    await server.waitForRequests(2)
+    if ending == "deadline" { clock.advance(by: .seconds(1)) } else { #expect(await client.cancelAll() == 1) }
+    _ = await first.result
+    gate.open()
+    try await client.get("a")
+    #expect(server.targets.count { $0 == "/token" } == 1)
+  }
+
+  @Test(arguments: [nil, Duration.seconds(7)]) func itsRequestsHaveItsOwnTimeUnlessTheySetOne(own: Duration?)
+    async throws
+  {
+    struct Probe: Transport {
+      let timeouts: Recorder<Duration> = Recorder()
+
+      func send(_ request: PreparedRequest, options: TransportOptions) -> TransportResponse {
+        timeouts.add(options.timeout)
+        return TransportResponse(
+          status: request.method == .get ? 401 : 200, headers: [:], body: ResponseStream(Data("t")))
+      }
+    }
+    let probe = Probe()
+    let client = RESTClient(baseURL: server.url, transport: probe)
+    client.configuration.authentication = .bearer("old") { [unowned client] in
+      try await client.post("token", options: .init(timeout: own)).text()
+    }
+    _ = try? await client.get("a")
+    #expect(probe.timeouts.values == [.seconds(60), own ?? .seconds(120), .seconds(60)])
+  }
+
+  @Test func itsRequestsCanBeCancelledByTheirTag() async throws {
+    server.on(.post, "token", reply: .never)
+    client.configuration.authentication = .bearer("old") { [unowned client] in
+      try await client.post("token", options: .init(tags: ["renewal"])).text()
+    }
+    let task = Task { try await client.get("a") }
+    await server.waitForRequests(2)
+    #expect(await client.cancelAll(tag: "renewal") == 1)
+    #expect(try await failure(TransportError.self) { try await task.value }.code == .renewalInterrupted)
+  }
+
+  @Test func itsRequestsJoinNoSharedRequestThatWaitsForIt() async throws {
+    client.configure {
+      $0.sharesIdenticalRequests = true
+      $0.authentication = .bearer("old") { [unowned client] in
+        _ = try await failure(ResponseError.self) { try await client.get("a") }
+        return "new"
+      }
+    }
+    try await client.get("a")
+  }
+
+  @Test func aTaskThatItStartsCanRenewLater() async throws {
+    let (gate, tasks) = (Gate(), Recorder<Task<RESTResponse, any Error>>())
+    client.configuration.authentication = .bearer("old") { [unowned client] in
+      guard tasks.values.isEmpty else { return "new" }
+      tasks.add(
+        Task {
+          await gate.wait()
+          return try await client.get("a")
+        })
+      return "short-lived"
+    }
+    _ = try? await client.get("a")
+    gate.open()
+    #expect(try await tasks.values.first?.value.status == 200)
+  }
+
+  @Test(arguments: [400, 503], [1, nil]) func aBatchSharesAFailureAndALaterCallTriesAgain(status: Int, width: Int?)
+    async throws
+  {
+    server.on(.post, "token", reply: StubResponse(status: status), .text("new"))
+    client.configuration.clock = ManualClock()
+    let batch = client.batch(Array(repeating: RESTRequest(.get, "a"), count: 50), maxConcurrent: width)
+    for result in await batch.results {
+      let error = try await failure(TransportError.self) { try result.get() }
+      #expect(error.code == (status == 400 ? .authenticationFailed : .renewalInterrupted))
+    }
+    try await client.get("a")
+  }
+
+  @Test func theRetryAfterOfItsFailureIsKept() async throws {
+    let clock = ManualClock()
+    server.on(.post, "token", reply: StubResponse(status: 429, headers: ["Retry-After": "60"]), .text("new"))
+    client.configure { ($0.clock, $0.retry) = (clock, .immediate) }
+    for _ in 1...2 {
+      #expect(try await failure(TransportError.self) { try await client.get("a") }.code == .renewalInterrupted)
+    }
+    #expect(server.targets == ["/a", "/token", "/a"])
+    async let patient = client.get("a", options: .init(retry: RetryPolicy(maxDelay: .seconds(60))))
+    #expect(await clock.advanceToNextSleeper() == .seconds(60))
+    _ = try await patient
   }
 }

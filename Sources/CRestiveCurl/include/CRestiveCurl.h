@@ -10,6 +10,7 @@
 typedef struct Curl_easy CURL;
 typedef struct Curl_multi CURLM;
 struct curl_slist;
+struct curl_header;
 
 typedef struct {
   int msg;
@@ -34,6 +35,7 @@ static const int CURLMOPT_PIPELINING = 3;
 static const long CURLPIPE_NOTHING = 0;
 static const long CURL_HTTP_VERSION_1_1 = 2;
 static const int CURLINFO_TEXT = 0;
+static const int CURLH_PSEUDO = 16;
 static const int CURLINFO_REQUEST_SIZE = 0x20000C;
 static const int CURL_SOCKOPT_OK = 0;
 static const int CURL_SOCKOPT_ERROR = 1;
@@ -139,6 +141,13 @@ CURLMsg *curl_multi_info_read(CURLM *, int *remaining);
 int curl_multi_cleanup(CURLM *);
 struct curl_slist *curl_slist_append(struct curl_slist *, const char *);
 void curl_slist_free_all(struct curl_slist *);
+
+// Weak, because versions before 7.83 lack it.
+__attribute__((weak)) struct curl_header *curl_easy_nextheader(CURL *, unsigned origin, int request,
+                                                               struct curl_header *previous);
+static inline int restive_has_header(CURL *h, int origin, int request) {
+  return curl_easy_nextheader && curl_easy_nextheader(h, (unsigned)origin, request, NULL);
+}
 
 // Swift cannot call variadic functions.
 typedef size_t (*restive_data_callback)(char *bytes, size_t size, size_t count, void *context);

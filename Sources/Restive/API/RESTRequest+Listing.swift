@@ -14,7 +14,7 @@ extension RESTRequest {
   /// What the collection's mark is kept under. This spelling is part of the file format.
   func collectionKey(_ client: ClientSnapshot) throws -> String {
     try client.location(of: self).storageKey
-      + (method == .get ? "" : " \(method) \(bodyValue.description.stableDigest)")
+      + (method == .get ? "" : " \(method) \(bodyValue.description.stableDigest)") + client.audienceKey(options)
   }
 
   mutating func set(_ name: String, to value: JSONValue, inBody: Bool) throws {
@@ -30,6 +30,19 @@ extension RESTRequest {
   func following(_ target: AbsoluteURL, from home: AbsoluteURL) -> RESTRequest {
     RESTRequest(
       .get, RequestPath(raw: target.text), options: target.origin == home.origin ? options : options.withoutCredentials)
+  }
+}
+
+extension ClientSnapshot {
+  /// Ends each key under which something is kept of an answer, since a server shows less to a request without
+  /// credentials. This spelling is part of the file format.
+  func audienceKey(_ options: RequestOptions) -> String { isAnonymous(options) ? " anonymous" : "" }
+}
+
+extension APISnapshot {
+  /// What the key of a validator or a resource ends in: whom the answer was for, and how it was read.
+  func keyEnding(for request: RESTRequest, of client: ClientSnapshot) -> String {
+    client.audienceKey(request.options) + fingerprint
   }
 }
 

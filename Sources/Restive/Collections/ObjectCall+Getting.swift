@@ -35,7 +35,10 @@ extension ObjectCall {
     } else {
       arrival = try await send(request, alsoAccepting: target == nil ? [] : [304])
     }
-    if shape?.isList == true { arrival.stamp?.collection = arrival.response.request.location.storageKey }
+    if shape?.isList == true {
+      let audience = ticket.snapshot.audienceKey(request.open.request.options)
+      arrival.stamp?.collection = arrival.response.request.location.storageKey + audience
+    }
     let answer = try await read(arrival, onto: target)
     let keeping = try arrival.namingItsErrors { try kept?.afterReading(answer) }
     let lists = (shape?.isList == true ? [answer.plan.ownList] : []) + answer.plan.otherLists

@@ -78,7 +78,7 @@ struct StreamFollower<Model: Storable>: Sendable {
       context.client.settings.account.map { JSONValue($0) } ?? .null, deletionName.map { JSONValue($0) } ?? .null,
       options.names.map { JSONValue($0.sorted().map { JSONValue($0) }) } ?? .null,
     ]
-    return "\(Model.tableName) \(url) \(choice.description.stableDigest)"
+    return "\(Model.tableName) \(url) \(choice.description.stableDigest)" + context.client.audienceKey(request.options)
   }
 
   /// Returns the last answer, once the stream is over.

@@ -17,7 +17,8 @@ struct Revalidation<Value: Sendable>: Sendable {
       headers["If-Modified-Since"] == nil
     else { return nil }
     self.shape = shape
-    self.key = key ?? request.open.location.validatorKey(forList: shape.isList) + request.context.api.fingerprint
+    let ending = request.context.api.keyEnding(for: request.open.request, of: request.context.client)
+    self.key = key ?? request.open.location.validatorKey(forList: shape.isList) + ending
   }
 
   func validator(in transaction: StoreTransaction) throws -> StoredValidator? {

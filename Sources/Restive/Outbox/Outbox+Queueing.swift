@@ -86,6 +86,13 @@ extension Outbox {
 
   /// Gives `queue` the request as it is kept, with its files copied if the policy says so.
   func keeping(_ request: RESTRequest, _ queue: @Sendable (WriteIntake.Request) async throws -> Void) async throws {
+    if let deadline = request.options.deadline, deadline <= .zero {
+      throw RouteError(
+        code: .invalidRequest,
+        description:
+          "\(Redaction.summary(request.method, request.path.text)): With a deadline of \(deadline), a queued request "
+          + "could never be sent. Give a positive deadline, or none.")
+    }
     let options = request.options.attachment == nil ? nil : try KeptOptions(of: request)
     try await files.queueing(RequestRecord(pipeline.router.snapshot.spelled(request)), copying: policy.copiesFiles) {
       record, copies in

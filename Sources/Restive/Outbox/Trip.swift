@@ -8,6 +8,8 @@ final class Trip: Sendable {
     /// Whether the app amended, resolved or discarded the write, or its account signed out, while the request waited.
     var wasSuperseded: Bool = false
     var redirects: [RequestTicket.Redirect] = []
+    /// Whether it is certain that no server has acted: each trip was stopped on its way, or got a 401.
+    var wasWithoutEffect: Bool = false
 
     /// The status of the redirect that turned the request into a GET, whose answer is no longer the write's own.
     var diversion: Int? { redirects.first { $0.method == .get }?.status }
@@ -44,7 +46,10 @@ final class Trip: Sendable {
     return isMarked
   }
 
-  func noteRedirects(of request: TrackedRequest) { state.withLock { $0.redirects = request.open.ticket.redirects } }
+  func noteCourse(of request: TrackedRequest) {
+    let ticket = request.open.ticket
+    state.withLock { ($0.redirects, $0.wasWithoutEffect) = (ticket.redirects, !ticket.mayHaveReachedServer) }
+  }
 
   private var isSignedIn: Bool { write.isSignedIn(to: call.pipeline.client) }
 }

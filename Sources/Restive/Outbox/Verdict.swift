@@ -31,6 +31,10 @@ enum Verdict: Equatable {
     case is MappingError, is OutboxError: self = .unknown(canRepeat: false, isSilent: false)
     case let error as StoreError where error.code == .missingIdentity:
       self = .unknown(canRepeat: false, isSilent: false)
+    // An interceptor may have sent it by a way of its own.
+    case let error as TransportError where error.code == .deadlineExceeded:
+      self = .unknown(canRepeat: isSafeToRepeat, isSilent: true)
+    case is CancellationError where trip.wasWithoutEffect: self = .notSent
     case _ where !trip.hasLeft: self = .notSent
     default: self = .unknown(canRepeat: isSafeToRepeat, isSilent: true)
     }

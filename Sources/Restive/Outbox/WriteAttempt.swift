@@ -95,7 +95,7 @@ struct WriteAttempt: Sendable {
     let gone: Set<Int> = request.method != .delete ? [] : isNotFoundDone ? [404, 410] : [410]
     _ = try await call.track(request, leavingIf: trip.mayLeave) { tracked in
       let sent = await Result(awaiting: { try await call.send(tracked, effect: effect, alsoAccepting: gone) })
-      trip.noteRedirects(of: tracked)
+      trip.noteCourse(of: tracked)
       let (arrival, record) = (try sent.get(), trip.record)
       // A 303 says that the server acted. A 301 or 302 may as well lead to a sign-in page.
       if request.method != .get, let status = record.diversion, status != 303 {

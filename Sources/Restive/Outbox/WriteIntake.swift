@@ -56,8 +56,9 @@ struct WriteIntake {
     else { return nil }
     let request = try? call.builder(following: ReferenceReader(transaction))
       .request(.get, object: object, at: nil, options: RequestOptions())
+    let client = call.ticket.snapshot
     let fetched = request.flatMap {
-      try? call.ticket.snapshot.location(of: $0).validatorKey(forList: false) + call.api.fingerprint
+      try? client.location(of: $0).validatorKey(forList: false) + call.api.keyEnding(for: $0, of: client)
     }
     for name in [QueuedWrite.Row(table: Model.tableName, key: key).tagKey, fetched].compactMap(\.self) {
       let validator = try transaction.validators.validator(for: name, of: Model.self)

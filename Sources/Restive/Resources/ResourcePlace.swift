@@ -27,7 +27,7 @@ struct ResourcePlace: Sendable {
     let parts = request.options.descriptors.filter { $0.serves(Value.self) }.compactMap(\.keyPath).map { "at \($0)" }
     let variant = headers + parts + [call.ticket.snapshot.settings.account].compactMap(\.self)
     let key = url.withSortedQuery.storageKey + (variant.isEmpty ? "" : " " + "\(variant)".stableDigest)
-    name = (style == nil ? "one " : "pages ") + key + call.api.fingerprint
+    name = (style == nil ? "one " : "pages ") + key + call.api.keyEnding(for: request, of: call.ticket.snapshot)
   }
 }
 

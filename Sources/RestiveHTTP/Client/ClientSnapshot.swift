@@ -66,7 +66,7 @@ package final class ClientSnapshot: Sendable {
     return prepared
   }
 
-  func isAnonymous(_ options: RequestOptions) -> Bool {
+  package func isAnonymous(_ options: RequestOptions) -> Bool {
     (options.authentication ?? settings.authentication)?.isAnonymous == true
   }
 

@@ -72,7 +72,7 @@ public final class RESTClient: Sendable {
   }
 
   /// The settings. A change applies to calls that begin after it; those under way, waiting ones included, keep the
-  /// URL, headers and credentials that they began with.
+  /// URL, headers and credentials that they began with. A new rate limit holds for them too.
   ///
   /// To change several settings as one, or from several tasks, use ``configure(_:)``.
   public var configuration: Configuration {
@@ -96,6 +96,7 @@ public final class RESTClient: Sendable {
       return (exchange(&snapshot, with: ClientSnapshot(settings)), snapshot)
     }
     if old.base?.origin != new.base?.origin { baseDidChange() }
+    if old.settings.rateLimit != new.settings.rateLimit { Task { [queue] in await queue.advance() } }
     if old.settings.account != new.settings.account { accounts.send(new.settings.account) }
   }
 
@@ -119,7 +120,8 @@ public final class RESTClient: Sendable {
   /// Cancels this client's calls that match all the given conditions, and returns their number.
   ///
   /// The pattern is relative to the base URL, and the query plays no part. Each such call throws
-  /// `CancellationError`, whether it was waiting, on the network or being mapped, and stores nothing.
+  /// `CancellationError`, whether it was waiting, on the network or being mapped, and stores nothing. The requests of
+  /// a renewal of credentials go on, unless `tag` names them.
   @discardableResult
   public func cancelAll(method: HTTPMethod? = nil, matching pattern: PathPattern? = nil, tag: String? = nil) async
     -> Int

@@ -76,8 +76,11 @@ public struct RequestPriority: Sendable, Hashable, Comparable, Codable, RawRepre
   /// For work that the user waits for.
   public static let high: RequestPriority = RequestPriority(rawValue: 100)
 
+  /// For the requests of a renewal, which others wait for.
+  static let first: RequestPriority = RequestPriority(rawValue: .max)
+
   /// For a request that has waited its turn before, and the further ahead the more trips it has made.
-  static func ahead(after trips: Int) -> RequestPriority { RequestPriority(rawValue: .max - 100 + min(trips, 100)) }
+  static func ahead(after trips: Int) -> RequestPriority { RequestPriority(rawValue: .max - 101 + min(trips, 100)) }
 
   /// Compares by rank.
   public static func < (left: RequestPriority, right: RequestPriority) -> Bool { left.rawValue < right.rawValue }

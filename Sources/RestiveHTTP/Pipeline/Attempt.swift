@@ -24,8 +24,18 @@ struct Attempt: Sendable {
     return isMarkedSafe || (request.method == .get && open.request.method != .get)
   }
 
-  var timeout: Duration { (open.request.options.timeout ?? open.snapshot.settings.timeout).clamped }
+  /// A renewal's request has as long as the renewal, since giving up on it can spend a refresh token.
+  var timeout: Duration {
+    let usual = open.snapshot.settings.timeout
+    return (open.request.options.timeout ?? open.call.renewal.map { max($0.limit, usual) } ?? usual).clamped
+  }
+
   var policy: RetryPolicy { open.request.options.retry ?? open.snapshot.settings.retry }
+
+  /// How long an answer pauses its origin. One call's impatience does not free the client's other calls.
+  func pauseOfOrigin(after response: RESTResponse) -> Duration? {
+    policy.pauseOfOrigin(after: response) ?? open.snapshot.settings.retry.pauseOfOrigin(after: response)
+  }
 
   func run() async throws -> Outcome {
     guard let lifecycle = open.snapshot.settings.lifecycle, open.request.options.background == .requeue else {
@@ -51,22 +61,26 @@ struct Attempt: Sendable {
   private func queued() async throws -> Outcome {
     let arrival = ticket.now
     let claim = Claim(
-      origin: request.location.origin, priority: priority,
-      isLong: open.sink?.isLong == true || request.body?.length ?? 0 > Claim.largestShortBody, snapshot: open.snapshot)
+      origin: request.location.origin, priority: open.call.renewal == nil ? priority : .first,
+      isLong: open.sink?.isLong == true || request.body?.length ?? 0 > Claim.largestShortBody, call: open.call)
     let place = try await open.client.queue.enter(ticket, with: claim, listing: !isListed)
     ticket.record(\.queue, since: arrival)
     ticket.enter(.running)
     let start = ticket.now
-    let result = await Result(awaiting: transfer)
+    let result = await Result(awaiting: { try await transfer(from: place) })
     ticket.record(\.network, since: start)
     ticket.enter(.waiting)
-    await open.client.queue.leave(place, after: reception(of: result))
+    await open.client.queue.leave(place)
     return try outcome(of: result)
   }
 
-  private func reception(of result: Result<Outcome, any Error>) -> OriginPace.Reception {
-    guard case .success(.answered(let response, _)) = result else { return .none }
-    return policy.pauseOfOrigin(after: response).map { .pause($0) } ?? (response.status == 429 ? .none : .taken)
+  /// Tells the queue what the status and headers say of the origin, whatever then becomes of the body.
+  private func report(_ response: RESTResponse, at place: Place) async {
+    if let pause = pauseOfOrigin(after: response) {
+      await open.client.queue.note(.pause(pause), at: place)
+    } else if place.isWatched, response.status != 429 {
+      await open.client.queue.note(.taken, at: place)
+    }
   }
 
   private func outcome(of result: Result<Outcome, any Error>) throws -> Outcome {
@@ -75,7 +89,7 @@ struct Attempt: Sendable {
     return .failed(error)
   }
 
-  private func transfer() async throws -> Outcome {
+  private func transfer(from place: Place) async throws -> Outcome {
     try ticket.checkCancellation()
     try Task.checkCancellation()
     let credentials = try OutgoingCredentials(
@@ -93,9 +107,10 @@ struct Attempt: Sendable {
     let answer = try await send(wire)
     ticket.emit(.answered, request: wire, status: answer.status)
     noteHost(isUnreachable: false)
-    try await keepCookies(of: answer)
     var response = RESTResponse(status: answer.status, headers: answer.headers, request: request)
     response.departure = departure
+    await report(response, at: place)
+    try await keepCookies(of: answer)
     if let sink = open.sink, response.isSuccess {
       response = try await sink.receive(answer, as: response)
     } else {
@@ -105,9 +120,10 @@ struct Attempt: Sendable {
   }
 
   private func send(_ wire: PreparedRequest) async throws -> TransportResponse {
+    let channel = open.client.channelTransport?.open(wire, options: transportOptions)
     do {
       let answer: TransportResponse
-      if let channel = open.client.channelTransport?.open(wire, options: transportOptions) {
+      if let channel {
         ticket.onCancel(channel.cancel)
         answer = try await channel.response()
       } else {
@@ -115,8 +131,9 @@ struct Attempt: Sendable {
       }
       if answer.status == 401 { ticket.noteTripWithoutEffect() }
       return answer
-    } catch let error as TransportError where !error.mayHaveReachedServer {
-      ticket.noteTripWithoutEffect()
+    } catch {
+      let mayHaveArrived = (error as? TransportError)?.mayHaveReachedServer ?? channel?.mayHaveArrived ?? true
+      if !mayHaveArrived { ticket.noteTripWithoutEffect() }
       throw error
     }
   }
@@ -144,6 +161,10 @@ struct Attempt: Sendable {
     var options = TransportOptions()
     options.timeout = timeout
     options.connectTimeout = open.snapshot.settings.connectTimeout
+    // Giving up on a connection spends nothing, so a renewal gets no more time for that.
+    if open.call.renewal != nil {
+      options.connectTimeout = options.connectTimeout ?? open.request.options.timeout ?? open.snapshot.settings.timeout
+    }
     options.maxBufferedBytes = open.sink == nil ? open.snapshot.settings.maxResponseBytes : nil
     options.isSafeToRepeat = isSafeToRepeat
     options.trust = open.snapshot.settings.trust

@@ -2,6 +2,9 @@
 ///
 /// After a redirect it is the new request that is repeated, so a POST answered by 303 is never sent twice.
 struct Exchange {
+  /// Hears of each failure that is to be retried after a pause.
+  typealias OnSetback = @Sendable (Result<RESTResponse, any Error>, _ pause: Deadline) -> Void
+
   private enum Next {
     case finish(RESTResponse)
     case sendAgain
@@ -10,22 +13,24 @@ struct Exchange {
   }
 
   private let original: PreparedRequest
+  private let onSetback: OnSetback?
   private var attempt: Attempt
   private var redirects: RedirectChain
   private var failures: Int = 0
   private var hasRenewed: Bool = false
   private var mayHaveReachedServer: Bool = false
 
-  static func run(_ request: PreparedRequest, of open: OpenRequest, ticket: RequestTicket, isListed: Bool) async throws
-    -> RESTResponse
-  {
+  /// A shared request gives `onSetback`, since each of its callers has a deadline of its own to hold against a pause.
+  static func run(
+    _ request: PreparedRequest, of open: OpenRequest, ticket: RequestTicket, isListed: Bool, onSetback: OnSetback? = nil
+  ) async throws -> RESTResponse {
     let settings = open.snapshot.settings
     // An interceptor may have emptied the jar and signed in anew, on this request's behalf.
     let present = settings.cookies?.session
     let isSignedInAnew = !settings.interceptors.isEmpty && present != open.cookieSessionAtOpening
     let cookieSession = isSignedInAnew ? present : open.call.cookieSession
     var exchange = Exchange(
-      original: request,
+      original: request, onSetback: onSetback,
       attempt: Attempt(
         request: request, open: open, ticket: ticket, isListed: isListed, cookieSession: cookieSession,
         priority: ticket.priority),
@@ -55,7 +60,7 @@ struct Exchange {
       let isRetried = error.isTransient && (attempt.isSafeToRepeat || !error.mayHaveReachedServer)
       mayHaveReachedServer = mayHaveReachedServer || error.mayHaveReachedServer
       error.mayHaveReachedServer = mayHaveReachedServer
-      guard isRetried, let pause = retry(response: nil, error: error) else { throw error }
+      guard isRetried, let pause = retry(after: .failure(error)) else { throw error }
       return pause
     case .answered(var response, let renewal):
       // A server that refuses the credentials has not acted on the request.
@@ -68,17 +73,26 @@ struct Exchange {
       }
       response.request = original
       let isRetried = !response.isSuccess && attempt.policy.retries(response.status) && attempt.isSafeToRepeat
-      return (isRetried ? retry(response: response, error: nil) : nil) ?? .finish(response)
+      return (isRetried ? retry(after: .success(response)) : nil) ?? .finish(response)
     }
   }
 
-  private mutating func retry(response: RESTResponse?, error: TransportError?) -> Next? {
+  private mutating func retry(after outcome: Result<RESTResponse, TransportError>) -> Next? {
     failures += 1
-    guard let delay = attempt.policy.delay(afterFailures: failures, response: response) else { return nil }
-    // A shared request serves callers with other deadlines.
-    if attempt.ticket === attempt.open.ticket, let left = attempt.open.deadline?.timeLeft, left <= delay { return nil }
+    let (response, error): (RESTResponse?, TransportError?) =
+      switch outcome {
+      case .success(let response): (response, nil)
+      case .failure(let error): (nil, error)
+      }
+    guard let delay = attempt.policy.delay(afterFailures: failures, response: response ?? error?.answerToRenewal)
+    else { return nil }
+    if let onSetback {
+      onSetback(outcome.mapError { $0 }, Deadline(delay, on: attempt.open.snapshot.settings.clock))
+    } else if let left = attempt.open.deadline?.timeLeft, left <= delay {
+      return nil
+    }
     attempt.ticket.emit(.retrying, request: attempt.request, error: error)
-    guard response.flatMap(attempt.policy.pauseOfOrigin) != nil else { return .pause(delay) }
+    guard response.flatMap(attempt.pauseOfOrigin) != nil else { return .pause(delay) }
     // The queue keeps this pause. The first request after it has the best chance, so the most often refused leads.
     attempt.priority = .ahead(after: failures)
     return .sendAgain
@@ -95,8 +109,8 @@ struct Exchange {
     hasRenewed = true
     let isRenewed: Bool
     do {
-      isRenewed = try await attempt.ticket.cancellable { [timeout = attempt.timeout] in
-        try await renewal(AuthenticationChallenge(refused), timeout)
+      isRenewed = try await attempt.ticket.cancellable { [call = attempt.open.call, timeout = attempt.timeout] in
+        try await renewal(AuthenticationChallenge(refused), call, timeout)
       }
     } catch {
       try Task.checkCancellation()

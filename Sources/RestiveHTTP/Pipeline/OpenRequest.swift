@@ -1,3 +1,5 @@
+import RestiveMapping
+
 /// One request of a call, from its first event to its last. Once made, it must be ended exactly once.
 package final class OpenRequest: Sendable {
   package let request: RESTRequest
@@ -10,7 +12,8 @@ package final class OpenRequest: Sendable {
   let firstCredentials: OutgoingCredentials?
   /// The jar's own session at that moment, which may be later than the call's.
   let cookieSessionAtOpening: Int?
-  let deadline: Deadline?
+  /// Only a request with a deadline has this.
+  private let timing: (limit: Duration, deadline: Locked<Deadline?>)?
   private let endBackgroundWatch: (@Sendable () async -> Void)?
 
   package convenience init(_ request: RESTRequest, of call: CallTicket, gate: (any RequestGate)? = nil) async throws {
@@ -24,10 +27,10 @@ package final class OpenRequest: Sendable {
     self.call = call
     self.gate = gate
     self.sink = sink
-    deadline = (request.options.deadline ?? call.snapshot.settings.deadline).map {
-      Deadline($0, on: call.snapshot.settings.clock)
-    }
-    RenewableCredential.noteRequest()
+    let renewal = call.renewal
+    renewal?.noteRequest()
+    let limit = request.options.deadline ?? (renewal == nil ? call.snapshot.settings.deadline : nil)
+    timing = limit.map { ($0, Locked(nil)) }
     cookieSessionAtOpening = call.snapshot.settings.cookies?.session
     let prepared = try call.snapshot.prepare(request)
     ticket = RequestTicket(id: call.client.queue.makeID(), request: prepared, options: request.options, call: call)
@@ -43,6 +46,15 @@ package final class OpenRequest: Sendable {
   package var location: AbsoluteURL { ticket.request.location }
   var client: RESTClient { call.client }
   var snapshot: ClientSnapshot { call.snapshot }
+
+  /// Starts when it is first asked for, which is when the request is first sent. So a stream's pause is no part of it.
+  var deadline: Deadline? {
+    guard let timing else { return nil }
+    return timing.deadline.withLock {
+      $0 = $0 ?? Deadline(timing.limit, on: snapshot.settings.clock)
+      return $0
+    }
+  }
 
   /// Lists the request ahead of sending it, so that `cancelAll` reaches it while its caller waits for something else.
   package func list() async throws { try await client.queue.list(ticket) }
@@ -99,15 +111,29 @@ package final class OpenRequest: Sendable {
   }
 
   private func withinDeadline(_ prepared: PreparedRequest) async throws -> RESTResponse {
-    guard let deadline else { return try await intercepted(prepared) }
-    if let response = try await deadline.race({ try await self.intercepted(prepared) }) { return response }
+    guard let deadline else { return try await intercepted(prepared, to: network) }
+    // An interceptor may send the request by a way of its own, so only what it has passed on is known not to have left.
+    let isWithInterceptor = Locked(false)
+    let hasInterceptors = !snapshot.settings.interceptors.isEmpty
+    @Sendable func watchedNetwork(_ request: PreparedRequest) async throws -> RESTResponse {
+      if !Task.isCancelled { isWithInterceptor.withLock { $0 = false } }
+      defer { if !Task.isCancelled { isWithInterceptor.withLock { $0 = hasInterceptors } } }
+      return try await network(request)
+    }
+    let response = try await deadline.race {
+      isWithInterceptor.withLock { $0 = hasInterceptors }
+      return try await self.intercepted(prepared, to: watchedNetwork)
+    }
+    if let response { return response }
     throw TransportError(
       .deadlineExceeded, request: prepared,
       reason: "There was no whole answer within the deadline of \(deadline.limit)",
-      mayHaveReachedServer: ticket.mayHaveReachedServer)
+      mayHaveReachedServer: ticket.mayHaveReachedServer || isWithInterceptor.withLock { $0 })
   }
 
-  private func intercepted(_ prepared: PreparedRequest) async throws -> RESTResponse {
+  private func intercepted(_ prepared: PreparedRequest, to network: @escaping Interceptor.Next) async throws
+    -> RESTResponse
+  {
     // A plain request is listed by its first visit to the queue, and runs on the caller's own task.
     if snapshot.isPlain, client.channelTransport != nil {
       return try await Exchange.run(prepared, of: self, ticket: ticket, isListed: false)
@@ -125,9 +151,9 @@ package final class OpenRequest: Sendable {
     let shared = RequestTicket(id: ticket.id, request: prepared, options: request.options, call: call)
     ticket.enter(.running)
     ticket.noteSharing()
-    return try await client.sharedRequests.value(for: key) {
+    return try await client.sharedRequests.value(for: key, within: deadline) { report in
       defer { try? shared.beginCommit() }
-      return try await Exchange.run(prepared, of: self, ticket: shared, isListed: true)
+      return try await Exchange.run(prepared, of: self, ticket: shared, isListed: true, onSetback: report)
     }
   }
 }

@@ -2,7 +2,7 @@
 ///
 ///     $0.rateLimit = RateLimit(40, per: .seconds(1))
 ///
-/// Requests are spaced evenly, here by 25 ms. Clients that share a queue share the count.
+/// Requests are spaced evenly, here by 25 ms. Clients that share a queue and have the same rate share the count.
 public struct RateLimit: Sendable, Hashable, Codable {
   /// How many requests may start in each period.
   public var requests: Int
@@ -18,13 +18,14 @@ public struct RateLimit: Sendable, Hashable, Codable {
     self.burst = burst
   }
 
+  var isValid: Bool { requests > 0 && period > .zero && burst > 0 }
   /// The time between two requests.
   var interval: Duration { period.clamped / requests }
   /// How far ahead of its turn a request may start.
   var lead: Duration { interval * min(burst - 1, 1_000_000) }
 
   func validate(for request: PreparedRequest) throws(RouteError) {
-    guard requests <= 0 || period <= .zero || burst <= 0 else { return }
+    guard !isValid else { return }
     throw RouteError(
       code: .invalidRequest,
       description:

@@ -5,7 +5,7 @@ import RestiveMapping
 struct Credential: Sendable {
   /// Waits for a renewal later than the value used, and returns whether there is a new value to try.
   /// The timeout ends only this wait, with ``RenewableCredential/TimedOut``.
-  typealias Renewal = @Sendable (AuthenticationChallenge, _ timeout: Duration) async throws -> Bool
+  typealias Renewal = @Sendable (AuthenticationChallenge, CallTicket, _ timeout: Duration) async throws -> Bool
 
   var value: String?
   var renew: Renewal?
@@ -23,17 +23,12 @@ final class RenewableCredential: Sendable {
     var value: String?
     /// How many renewals have ended. A request that was sent before the latest takes its outcome.
     var round: Int = 0
-    var isRenewing: Bool = false
-    var hasMadeRequest: Bool = false
-    var outcome: Result<Bool, any Error> = .success(false)
+    var run: RenewalRun?
+    var outcome: Result<Bool, RenewalFailure> = .success(false)
 
-    static func == (left: State, right: State) -> Bool {
-      (left.round, left.isRenewing, left.hasMadeRequest) == (right.round, right.isRenewing, right.hasMadeRequest)
-    }
+    static func == (left: State, right: State) -> Bool { left.round == right.round && left.run === right.run }
   }
 
-  /// Set while a renewal runs, whose own requests must not wait for it.
-  @TaskLocal private static var renewing: [RenewableCredential] = []
   /// How long a renewal may take, unless the call that starts it allows more. Ending one can spend a refresh token.
   private static let longestRenewal: Duration = .seconds(120)
 
@@ -47,50 +42,63 @@ final class RenewableCredential: Sendable {
 
   var credential: Credential {
     let used = state.value
-    guard !Self.renewing.contains(where: { $0 === self }) else { return Credential(value: used.value) }
-    return Credential(value: used.value) { try await self.renew(after: used.round, challenge: $0, timeout: $1) }
-  }
-
-  /// Tells the renewals that the present task works for, if any, that it makes a request.
-  static func noteRequest() {
-    for renewal in renewing { renewal.state.update { $0.hasMadeRequest = $0.isRenewing } }
-  }
-
-  private func renew(after round: Int, challenge: AuthenticationChallenge, timeout: Duration) async throws -> Bool {
-    var isFirst = false
-    state.update {
-      isFirst = $0.round == round && !$0.isRenewing
-      if isFirst { $0.isRenewing = true }
+    return Credential(value: used.value) { [round = used.round] in
+      try await self.renew(after: round, challenge: $0, for: $1, timeout: $2)
     }
-    if isFirst { startRenewal(after: round, challenge: challenge, timeout: max(timeout, Self.longestRenewal)) }
-    return try await withThrowingTaskGroup(of: Bool.self) { [state] group in
+  }
+
+  private func renew(after round: Int, challenge: AuthenticationChallenge, for call: CallTicket, timeout: Duration)
+    async throws -> Bool
+  {
+    guard !RenewalRun.isInside(of: self) else { return false }
+    var outcome: Result<Bool, RenewalFailure>?
+    var newRun: RenewalRun?
+    state.update {
+      guard $0.round == round, $0.run == nil else { return }
+      if case .failure(let failure) = $0.outcome, failure.stands(for: call) {
+        outcome = $0.outcome
+      } else {
+        newRun = RenewalRun(of: self, limit: max(timeout, Self.longestRenewal))
+        $0.run = newRun
+      }
+    }
+    if let newRun { start(newRun, after: round, challenge: challenge, clock: call.snapshot.settings.clock) }
+    if outcome == nil { outcome = try await wait(after: round, timeout: timeout) }
+    guard case .failure(let failure) = outcome else { return try outcome?.get() ?? false }
+    call.noteFailedRenewal()
+    throw failure.cause
+  }
+
+  private func wait(after round: Int, timeout: Duration) async throws -> Result<Bool, RenewalFailure>? {
+    try await withThrowingTaskGroup(of: Result<Bool, RenewalFailure>.self) { [state] group in
       group.addTask {
-        for await state in state.stream() where state.round > round { return try state.outcome.get() }
+        for await state in state.stream() where state.round > round { return state.outcome }
         throw CancellationError()
       }
       group.addTask {
         try await Task.sleep(for: timeout)
-        throw TimedOut(hasMadeRequest: state.value.hasMadeRequest)
+        throw TimedOut(hasMadeRequest: state.value.run?.hasMadeRequest ?? true)
       }
       defer { group.cancelAll() }
-      return try await group.next() ?? false
+      return try await group.next()
     }
   }
 
   /// Runs in tasks of its own, so that cancelling the request that started it does not fail the others.
-  private func startRenewal(after round: Int, challenge: AuthenticationChallenge, timeout: Duration) {
-    @Sendable func end(with outcome: Result<String?, any Error>) {
+  private func start(
+    _ run: RenewalRun, after round: Int, challenge: AuthenticationChallenge, clock: any Clock<Duration>
+  ) {
+    @Sendable func end(with result: Result<String?, any Error>) {
+      run.end()
+      let outcome = result.map { $0 != nil }.mapError { RenewalFailure($0, on: clock) }
       state.update {
-        guard $0.round == round else { return }
-        $0 = State(value: (try? outcome.get()) ?? $0.value, round: round + 1, outcome: outcome.map { $0 != nil })
+        if $0.round == round { $0 = State(value: (try? result.get()) ?? $0.value, round: round + 1, outcome: outcome) }
       }
     }
-    let renewal = Self.$renewing.withValue(Self.renewing + [self]) {
-      CallTicket.outsideBatch { Task { try await fetch(challenge) } }
-    }
+    let renewal = run.start { [fetch] in try await fetch(challenge) }
     let timer = Task {
-      try await Task.sleep(for: timeout)
-      end(with: .failure(TimedOut(hasMadeRequest: state.value.hasMadeRequest)))
+      try await Task.sleep(for: run.limit)
+      end(with: .failure(TimedOut(hasMadeRequest: run.hasMadeRequest)))
       renewal.cancel()
     }
     Task {

@@ -1,5 +1,40 @@
 import Foundation
 
+/// A renewal that failed. For a while it stands in for another, so that a batch does not repeat it for each item.
+struct RenewalFailure: Error {
+  let cause: any Error
+  private let end: ContinuousClock.Instant = .now
+  private let standing: Deadline
+  /// Whether the server has said how long to stay away.
+  private let bindsNewCalls: Bool
+
+  init(_ cause: any Error, on clock: any Clock<Duration>) {
+    self.cause = cause
+    let asked = (cause as? ResponseError)?.response.retryAfter.map { min($0, .seconds(3600)) }
+    let mayPass = Self.mayPass(cause) || cause is RenewableCredential.TimedOut
+    standing = Deadline(asked ?? .seconds(mayPass ? 1 : 60), on: clock)
+    bindsNewCalls = asked != nil
+  }
+
+  /// Whether a call takes this failure. One that began later may follow a new sign-in, and a retry asks for a new try.
+  func stands(for call: CallTicket) -> Bool {
+    standing.timeLeft > .zero && (bindsNewCalls || call.wantsRenewalSince < end)
+  }
+
+  /// A token endpoint refuses a grant with 400 or 401 (RFC 6749, section 5.2). One that was not reached, or whose
+  /// answer was not, has refused nothing. Nor has one whose request the app cancelled.
+  fileprivate static func mayPass(_ error: any Error) -> Bool {
+    switch error {
+    case let error as TransportError: error.code != .authenticationFailed
+    case let error as ResponseError:
+      error.status >= 500 || [407, 408, 421, 425, 429].contains(error.status) || error.response.retryAfter != nil
+    case let error as URLError:
+      ![.userAuthenticationRequired, .userCancelledAuthentication, .badServerResponse].contains(error.code)
+    default: error is CancellationError
+    }
+  }
+}
+
 extension TransportError {
   /// What a call throws when it got a 401 and then no new credentials. Only a refusal means signing in again.
   ///
@@ -8,7 +43,7 @@ extension TransportError {
     guard let timeout = error as? RenewableCredential.TimedOut else {
       // The error's text is left out, as it comes from code that handles secrets.
       self.init(
-        Self.mayPass(error) ? .renewalInterrupted : .authenticationFailed, request: request,
+        RenewalFailure.mayPass(error) ? .renewalInterrupted : .authenticationFailed, request: request,
         reason: "The server answered 401, and getting new credentials failed with \(type(of: error))",
         mayHaveReachedServer: false, underlying: error)
       return
@@ -21,16 +56,6 @@ extension TransportError {
       mayHaveReachedServer: false, underlying: error)
   }
 
-  /// A token endpoint refuses a grant with 400 or 401 (RFC 6749, section 5.2). One that was not reached, or whose
-  /// answer was not, has refused nothing. Nor has one whose request the app cancelled.
-  private static func mayPass(_ error: any Error) -> Bool {
-    switch error {
-    case let error as TransportError: error.code != .authenticationFailed
-    case let error as ResponseError:
-      error.status >= 500 || [407, 408, 421, 425, 429].contains(error.status) || error.response.retryAfter != nil
-    case let error as URLError:
-      ![.userAuthenticationRequired, .userCancelledAuthentication, .badServerResponse].contains(error.code)
-    default: error is CancellationError
-    }
-  }
+  /// The answer that made a renewal fail, whose `Retry-After` holds for the call too.
+  var answerToRenewal: RESTResponse? { code == .renewalInterrupted ? (underlying as? ResponseError)?.response : nil }
 }

@@ -6,15 +6,21 @@ struct Claim: Sendable {
   let origin: Origin
   let priority: RequestPriority
   let isLong: Bool
-  let snapshot: ClientSnapshot
+  let call: CallTicket
 
-  fileprivate var rateLimit: RateLimit? { snapshot.settings.rateLimit }
+  /// The client's limit as it is now. If that is not valid, the one that the call began with, which was checked.
+  var rateLimit: RateLimit? {
+    let present = call.client.snapshot.settings.rateLimit
+    return present?.isValid == false ? call.snapshot.settings.rateLimit : present
+  }
 }
 
 /// A place on the network, which must be given back.
 struct Place: Sendable {
+  fileprivate let id: Int
   fileprivate let claim: Claim
-  fileprivate let isPaced: Bool
+  /// Whether the origin is recovering from a pause, so that the queue must hear of the answer.
+  let isWatched: Bool
 }
 
 /// Decides which waiting request starts next: of those that nothing holds back, the first by priority and arrival.
@@ -24,7 +30,18 @@ struct Admission<Waiter> {
   private enum Line {
     case common
     case long
-    case paced(Origin)
+    case paced(Pacing)
+  }
+
+  /// Equal for the requests that an origin's pace holds back alike.
+  private struct Pacing: Hashable {
+    let origin: Origin
+    let client: ObjectIdentifier
+    let isLong: Bool
+
+    init(of claim: Claim) {
+      (origin, client, isLong) = (claim.origin, ObjectIdentifier(claim.call.client), claim.isLong)
+    }
   }
 
   private typealias Entry = (waiter: Waiter, claim: Claim)
@@ -32,15 +49,17 @@ struct Admission<Waiter> {
   private(set) var running: Int = 0
   private(set) var waiting: Int = 0
   private var runningLong: Int = 0
+  private var lastPlace: Int = 0
   private var common: WaitingLine<Entry> = WaitingLine()
   private var long: WaitingLine<Entry> = WaitingLine()
   /// Holds no empty line.
-  private var paced: [Origin: WaitingLine<Entry>] = [:]
+  private var paced: [Pacing: WaitingLine<Entry>] = [:]
   private var paces: [Origin: OriginPace] = [:]
 
   /// Gives a place if nobody waits and nothing is in the way. `places` is how many there are in all.
   mutating func admitAtOnce(_ claim: Claim, places: Int) -> Place? {
-    waiting == 0 && running < places && obstacle(to: claim, places: places) == nil ? admit(claim) : nil
+    guard waiting == 0, running < places, obstacle(to: claim, places: places) == nil else { return nil }
+    return admit(claim)
   }
 
   mutating func append(_ waiter: Waiter, with claim: Claim, id: Int) {
@@ -69,24 +88,34 @@ struct Admission<Waiter> {
     return nil
   }
 
-  mutating func release(_ place: Place, after reception: OriginPace.Reception) {
+  mutating func note(_ reception: OriginPace.Reception, at place: Place) {
+    if case .pause = reception { beginPacing(place.claim) }
+    paces[place.claim.origin]?.note(reception, at: place.id)
+  }
+
+  mutating func release(_ place: Place) {
     running -= 1
     if place.claim.isLong { runningLong -= 1 }
-    if case .pause = reception { beginPacing(place.claim) }
-    if !paces.isEmpty { paces[place.claim.origin]?.finish(after: reception, wasCounted: place.isPaced) }
+    if !paces.isEmpty { paces[place.claim.origin]?.finish(at: place.id) }
   }
 
   /// Forgets the paces that are over, and returns when each origin that holds requests back lets the next one go.
   mutating func settle(places: Int) -> [Origin: OriginPace.Opening] {
     var openings: [Origin: OriginPace.Opening] = [:]
-    for (origin, var pace) in paces {
-      if let first = paced[origin]?.first() {
-        // A line may have opened since it was last looked at, and then needs its alarm at once.
-        let atOnce = running < places ? OriginPace.Opening(stopwatch: pace.stopwatch, time: .zero) : nil
-        openings[origin] = pace.opening(under: first.element.claim.rateLimit) ?? atOnce
-      } else if common.isEmpty || !pace.isRecovering {
-        paces[origin] = pace.rest() ? nil : pace
+    var awaited: Set<Origin> = []
+    for pacing in Array(paced.keys) {
+      let origin = pacing.origin
+      guard let claim = paced[pacing]?.first()?.element.claim, let stopwatch = paces[origin]?.stopwatch else {
+        continue
       }
+      awaited.insert(origin)
+      // A line may have opened since it was last looked at, and then needs its alarm at once.
+      let atOnce = running < places ? OriginPace.Opening(stopwatch: stopwatch, time: .zero) : nil
+      guard let opening = paces[origin]?.opening(for: claim) ?? atOnce else { continue }
+      if openings[origin].map({ opening.time < $0.time }) ?? true { openings[origin] = opening }
+    }
+    for (origin, var pace) in paces where !awaited.contains(origin) && (common.isEmpty || !pace.isRecovering) {
+      paces[origin] = pace.rest() ? nil : pace
     }
     return openings
   }
@@ -100,20 +129,20 @@ struct Admission<Waiter> {
     }
     consider(common.first(), of: .common)
     if hasRoomForLong(places: places) { consider(long.first(), of: .long) }
-    for origin in Array(paced.keys) {
-      guard let first = paced[origin]?.first(), isOpen(to: first.element.claim) else { continue }
-      consider(first, of: .paced(origin))
+    for pacing in Array(paced.keys) {
+      guard let first = paced[pacing]?.first(), isOpen(to: first.element.claim) else { continue }
+      consider(first, of: .paced(pacing))
     }
     return best
   }
 
-  private func obstacle(to claim: Claim, places: Int) -> Line? {
-    guard isOpen(to: claim) else { return .paced(claim.origin) }
+  private mutating func obstacle(to claim: Claim, places: Int) -> Line? {
+    guard isOpen(to: claim) else { return .paced(Pacing(of: claim)) }
     return claim.isLong && !hasRoomForLong(places: places) ? .long : nil
   }
 
-  private func isOpen(to claim: Claim) -> Bool {
-    paces.isEmpty || paces[claim.origin]?.opening(under: claim.rateLimit) == nil
+  private mutating func isOpen(to claim: Claim) -> Bool {
+    paces.isEmpty || paces[claim.origin]?.opening(for: claim) == nil
   }
 
   private func hasRoomForLong(places: Int) -> Bool { runningLong < max(places - 1, 1) }
@@ -122,20 +151,23 @@ struct Admission<Waiter> {
     running += 1
     if claim.isLong { runningLong += 1 }
     if claim.rateLimit != nil { beginPacing(claim) }
-    return Place(claim: claim, isPaced: !paces.isEmpty && paces[claim.origin]?.start(under: claim.rateLimit) != nil)
+    lastPlace += 1
+    guard !paces.isEmpty else { return Place(id: lastPlace, claim: claim, isWatched: false) }
+    paces[claim.origin]?.start(claim, at: lastPlace)
+    return Place(id: lastPlace, claim: claim, isWatched: paces[claim.origin]?.isRecovering == true)
   }
 
   private mutating func beginPacing(_ claim: Claim) {
-    if paces[claim.origin] == nil { paces[claim.origin] = OriginPace(on: claim.snapshot.settings.clock) }
+    if paces[claim.origin] == nil { paces[claim.origin] = OriginPace(on: claim.call.snapshot.settings.clock) }
   }
 
   private mutating func change<Value>(_ line: Line, _ body: (inout WaitingLine<Entry>) -> Value) -> Value {
     switch line {
     case .common: return body(&common)
     case .long: return body(&long)
-    case .paced(let origin):
-      defer { if paced[origin]?.isEmpty == true { paced[origin] = nil } }
-      return body(&paced[origin, default: WaitingLine()])
+    case .paced(let pacing):
+      defer { if paced[pacing]?.isEmpty == true { paced[pacing] = nil } }
+      return body(&paced[pacing, default: WaitingLine()])
     }
   }
 }

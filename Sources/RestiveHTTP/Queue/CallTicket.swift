@@ -5,6 +5,11 @@ import RestiveMapping
 /// It keeps the settings that the call began with, and hears of each `cancelAll` since then. A request that the call
 /// makes later is cancelled as if it had been waiting all along.
 package final class CallTicket: Sendable {
+  private struct State {
+    var hasEnded: Bool = false
+    var wantsRenewalSince: ContinuousClock.Instant
+  }
+
   @TaskLocal private static var batch: CallTicket?
 
   package let client: RESTClient
@@ -17,7 +22,8 @@ package final class CallTicket: Sendable {
   let cookieSession: Int?
 
   private let lastCancellation: Cancellation
-  private let hasEnded: Locked<Bool> = Locked(false)
+  private let run: RenewalRun? = RenewalRun.current
+  private let state: Locked<State>
 
   /// Begins a call. Inside an item of a batch, it counts as begun with the batch.
   package init(client: RESTClient, group: ObjectIdentifier? = nil, attachment: (any Sendable)? = nil) {
@@ -25,6 +31,7 @@ package final class CallTicket: Sendable {
     self.client = client
     self.group = group
     self.attachment = attachment
+    state = Locked(State(wantsRenewalSince: batch?.wantsRenewalSince ?? .now))
     if let batch, batch.client === client {
       snapshot = batch.snapshot
       cookieSession = batch.cookieSession
@@ -36,27 +43,38 @@ package final class CallTicket: Sendable {
       batch.flatMap { $0.client.queue === client.queue ? $0.lastCancellation : nil } ?? client.queue.lastCancellation
   }
 
+  /// The renewal of credentials that made this call, for as long as that runs.
+  var renewal: RenewalRun? { run?.isRunning == true ? run : nil }
+
+  /// When the call began, or was last told that a renewal had failed.
+  var wantsRenewalSince: ContinuousClock.Instant { state.withLock { $0.wantsRenewalSince } }
+
+  func noteFailedRenewal() { state.withLock { $0.wantsRenewalSince = .now } }
+
   /// Equal for calls that may share a request. They have the same settings, so none goes with another's credentials,
-  /// and no write to the server has ended between them, which the earlier one might not show.
+  /// and no write to the server has ended between them, which the earlier one might not show. A renewal's calls share
+  /// nothing with others, which may be waiting for it.
   package struct Circumstances: Hashable, Sendable {
     fileprivate let snapshot: ObjectIdentifier
     fileprivate let cookieSession: Int?
     fileprivate let lastCancellation: ObjectIdentifier
     fileprivate let writesEnded: Int
+    fileprivate let renewal: ObjectIdentifier?
   }
 
   package var circumstances: Circumstances {
     Circumstances(
       snapshot: ObjectIdentifier(snapshot), cookieSession: cookieSession,
-      lastCancellation: ObjectIdentifier(lastCancellation), writesEnded: client.writesEnded.withLock { $0 })
+      lastCancellation: ObjectIdentifier(lastCancellation), writesEnded: client.writesEnded.withLock { $0 },
+      renewal: renewal.map(ObjectIdentifier.init))
   }
 
   /// The batch that the present task works on. A task that an item started and that outlives the batch has none.
-  package static var runningBatch: CallTicket? { batch.flatMap { $0.hasEnded.withLock { $0 } ? nil : $0 } }
+  package static var runningBatch: CallTicket? { batch.flatMap { $0.state.withLock { $0.hasEnded } ? nil : $0 } }
 
   /// Runs the items of a batch as parts of this call.
   func runBatch<Value>(_ body: () async -> Value) async -> Value {
-    defer { hasEnded.withLock { $0 = true } }
+    defer { state.withLock { $0.hasEnded = true } }
     return await Self.$batch.withValue(self, operation: body)
   }
 
@@ -66,7 +84,7 @@ package final class CallTicket: Sendable {
   /// Whether a `cancelAll` since the call began matches this request of it.
   package func isCancelled(_ ticket: RequestTicket) -> Bool {
     sequence(first: lastCancellation, next: \.next).dropFirst().contains {
-      !$0.filter.apply(to: CollectionOfOne(ticket)).isEmpty
+      !$0.filter.cancelled(among: CollectionOfOne(ticket)).isEmpty
     }
   }
 }

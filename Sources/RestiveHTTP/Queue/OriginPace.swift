@@ -2,14 +2,13 @@
 ///
 /// After a pause one request goes, and one more at a time for every two that are taken and for every second. If the
 /// server takes some and then asks for another pause, it is the rate that it minds, so starts are also spaced. The
-/// space doubles with each further pause, and shrinks with each request that is taken.
+/// space doubles with each further pause, and shrinks with each request that is taken. A request counts until its
+/// headers arrive, and long transfers count apart, so that a slow one holds back no short request.
 struct OriginPace {
-  /// What became of a request.
+  /// What the headers of an answer say of its origin.
   enum Reception: Sendable {
     case taken
     case pause(Duration)
-    /// It failed, or was refused without a time.
-    case none
   }
 
   struct Opening: Sendable {
@@ -26,37 +25,45 @@ struct OriginPace {
   }
 
   let stopwatch: Stopwatch
-  /// The requests on the network that started under this pace.
-  private var running: Int = 0
+  /// The places of the requests that started after a pause and have no answer yet, and whether each is a long transfer.
+  private var unanswered: [Int: Bool] = [:]
+  /// The places of all requests on the network that started under this pace.
+  private var running: Set<Int> = []
   private var recovery: Recovery?
-  /// When the rate limit has made up for every request so far.
-  private var nextTurn: Duration = .zero
+  private var rates: RateCount = RateCount()
 
   init(on clock: any Clock<Duration>) { stopwatch = Stopwatch(on: clock) }
 
   var isRecovering: Bool { recovery != nil }
 
-  /// When a request under this limit may start, or `nil` if it may now.
-  func opening(under limit: RateLimit?) -> Opening? {
-    var time = limit.map { nextTurn - $0.lead } ?? .zero
+  /// When a request may start, or `nil` if it may now.
+  mutating func opening(for claim: Claim) -> Opening? {
+    var time = claim.rateLimit.map { rates.opening(under: $0) } ?? .zero
     if let recovery {
-      time = max(time, recovery.nextStart, recovery.start + .seconds(max(running - recovery.taken / 2, 0)))
+      let rivals = unanswered.values.count { $0 == claim.isLong }
+      time = max(time, recovery.nextStart, recovery.start + .seconds(max(rivals - recovery.taken / 2, 0)))
     }
     return time > stopwatch.elapsed ? Opening(stopwatch: stopwatch, time: time) : nil
   }
 
-  mutating func start(under limit: RateLimit?) {
+  mutating func start(_ claim: Claim, at place: Int) {
     let now = stopwatch.elapsed
-    running += 1
-    if let limit { nextTurn = max(nextTurn, now) + limit.interval }
-    if let space = recovery?.space { recovery?.nextStart = now + space }
+    running.insert(place)
+    if let limit = claim.rateLimit { rates.start(under: limit, at: now) }
+    guard let space = recovery?.space else { return }
+    recovery?.nextStart = now + space
+    unanswered[place] = claim.isLong
   }
 
-  mutating func finish(after reception: Reception, wasCounted: Bool) {
-    if wasCounted { running -= 1 }
+  mutating func finish(at place: Int) {
+    running.remove(place)
+    unanswered[place] = nil
+  }
+
+  mutating func note(_ reception: Reception, at place: Int) {
+    unanswered[place] = nil
     let now = stopwatch.elapsed
     switch reception {
-    case .none: break
     case .taken:
       guard var resumed = recovery, resumed.start <= now else { return }
       resumed.taken += 1
@@ -71,9 +78,9 @@ struct OriginPace {
 
   /// Called when no request waits for it. Returns whether there is nothing left to remember.
   mutating func rest() -> Bool {
-    guard running == 0 else { return false }
+    guard running.isEmpty else { return false }
     let now = stopwatch.elapsed
     if let start = recovery?.start, start <= now { recovery = nil }
-    return recovery == nil && nextTurn <= now
+    return recovery == nil && rates.isOver(at: now)
   }
 }

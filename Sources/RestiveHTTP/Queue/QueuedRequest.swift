@@ -46,6 +46,11 @@ struct RequestFilter: Sendable {
   var pattern: PathPattern?
   var tag: String?
 
+  /// Spares the requests of a renewal, which may have spent a refresh token, unless their tag or group is named.
+  func cancelled(among tickets: some Sequence<RequestTicket>) -> [RequestTicket] {
+    apply(to: tickets).filter { tag != nil || group != nil || $0.call.renewal == nil }
+  }
+
   func apply(to tickets: some Sequence<RequestTicket>) -> [RequestTicket] {
     var matchers: [AbsoluteURL?: URLMatcher] = [:]
     return tickets.filter { ticket in

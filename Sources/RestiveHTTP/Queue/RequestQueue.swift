@@ -68,7 +68,7 @@ public actor RequestQueue {
   }
 
   /// Cancels the calls that ``requests(method:matching:tag:)`` lists, of every client, and returns their number.
-  /// Each of them throws `CancellationError`.
+  /// Each of them throws `CancellationError`. The requests of a renewal of credentials go on, unless `tag` names them.
   @discardableResult
   public func cancelAll(method: HTTPMethod? = nil, matching pattern: PathPattern? = nil, tag: String? = nil) -> Int {
     cancel(RequestFilter(method: method, pattern: pattern, tag: tag))
@@ -79,7 +79,7 @@ public actor RequestQueue {
 
   func cancel(_ filter: RequestFilter) -> Int {
     cancellations.withLock { $0 = $0.appending(filter) }
-    return filter.apply(to: tickets.values).count { $0.cancel() }
+    return filter.cancelled(among: tickets.values).count { $0.cancel() }
   }
 
   nonisolated var lastCancellation: Cancellation { cancellations.withLock { $0 } }
@@ -98,7 +98,7 @@ public actor RequestQueue {
     publish()
   }
 
-  /// Waits for a place on the network. Unless this throws, ``leave(_:after:)`` must follow.
+  /// Waits for a place on the network. Unless this throws, ``leave(_:)`` must follow.
   func enter(_ ticket: RequestTicket, with claim: Claim, listing: Bool) async throws -> Place {
     if listing, tickets[ticket.id] == nil { try enroll(ticket) }
     if let place = admission.admitAtOnce(claim, places: places) {
@@ -119,8 +119,13 @@ public actor RequestQueue {
       }, onCancel: withdraw)
   }
 
-  func leave(_ place: Place, after reception: OriginPace.Reception) {
-    admission.release(place, after: reception)
+  func note(_ reception: OriginPace.Reception, at place: Place) {
+    admission.note(reception, at: place)
+    advance()
+  }
+
+  func leave(_ place: Place) {
+    admission.release(place)
     advance()
   }
 
@@ -138,7 +143,8 @@ public actor RequestQueue {
     advance()
   }
 
-  private func advance() {
+  /// Starts the requests that may start now.
+  func advance() {
     while let (waiter, place) = admission.admitNext(places: places) { waiter.resume(returning: place) }
     setAlarms(admission.settle(places: places))
     if admission.waiting == 0 {

@@ -122,7 +122,7 @@ package final class RequestTicket: Sendable {
     return .now
   }
 
-  var mayHaveReachedServer: Bool { state.withLock { $0.effectiveTrips > 0 } }
+  package var mayHaveReachedServer: Bool { state.withLock { $0.effectiveTrips > 0 } }
 
   /// Notes that the last trip did not arrive, or that its credentials were refused.
   func noteTripWithoutEffect() { state.withLock { $0.effectiveTrips -= 1 } }

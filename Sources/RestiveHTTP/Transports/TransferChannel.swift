@@ -15,6 +15,7 @@ final class TransferChannel: Sendable {
     var outcome: Result<Void, any Error>?
     var readers: [CheckedContinuation<Void, Never>] = []
     var isPaused: Bool = false
+    var mayHaveArrived: Bool = true
     var lastActivity: ContinuousClock.Instant = .now
     var control: (@Sendable (Demand) -> Void)?
 
@@ -36,6 +37,17 @@ final class TransferChannel: Sendable {
   // MARK: The transport's side
 
   func setControl(_ control: @escaping @Sendable (Demand) -> Void) { state.withLock { $0.control = control } }
+
+  /// Notes that no server has acted on the request, and that none will unless ``beginSending()`` allows it.
+  func noteUnsent() { state.withLock { $0.mayHaveArrived = false } }
+
+  /// Returns whether the request may leave, which it may not once the transfer has an outcome.
+  func beginSending() -> Bool {
+    state.withLock {
+      if $0.outcome == nil { $0.mayHaveArrived = true }
+      return $0.outcome == nil
+    }
+  }
 
   func receive(status: Int, headers: HTTPHeaders) { state.withLock { $0.head = (status, headers) } }
 
@@ -93,6 +105,9 @@ final class TransferChannel: Sendable {
   }
 
   // MARK: The reader's side
+
+  /// Whether a server may have acted on the request. Once the transfer has an outcome, `false` is final.
+  var mayHaveArrived: Bool { state.withLock { $0.mayHaveArrived } }
 
   func cancel() {
     let control = state.withLock {

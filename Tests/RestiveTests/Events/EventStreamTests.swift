@@ -206,4 +206,15 @@ import Testing
     let error = await #expect(throws: MappingError.self) { try await lines.next() }
     #expect(error?.description.contains("/feed") == true)
   }
+
+  @Test func thePauseBeforeAConnectionIsNoPartOfItsDeadline() async throws {
+    server.on(.get, "/events", reply: .events("retry: 9000\n\n"), .events("data: a\n\n"))
+    client.configure { ($0.clock, $0.deadline) = (clock, .seconds(1)) }
+    let interrupted = Gate()
+    let style = StreamStyle.serverSent.with { $0.onInterruption = { _, _ in Task { await interrupted.open() } } }
+    let first = Task { try await client.events("events", using: style).first { _ in true } }
+    await interrupted.wait()
+    #expect(await clock.advanceToNextSleeper() > .seconds(1))
+    #expect(try await first.value?.data == "a")
+  }
 }

@@ -139,13 +139,64 @@ import Testing
     let outbox = fixture.manager.outbox
     fixture.manager.client.configuration.authentication = .bearer("secret")
     try await outbox.enqueue(RESTRequest(.put, "flags/1", options: RequestOptions { $0.authentication = .anonymous }))
-    try await outbox.enqueue(RESTRequest(.post, "flags/2", options: RequestOptions { $0.deadline = .zero }))
+    try await outbox.enqueue(RESTRequest(.post, "flags/2", options: RequestOptions { $0.deadline = .seconds(5) }))
+    let clock = ManualClock()
+    fixture.manager.client.configuration.clock = clock
+    fixture.server.on(.post, "/flags/2", reply: .never)
 
-    let error = await #expect(throws: TransportError.self) { try await outbox.flush() }
+    let flush = Task { try await outbox.flush() }
+    await fixture.server.waitForRequests(2)
+    clock.advance(by: .seconds(5))
 
-    #expect(error?.code == .deadlineExceeded)
-    #expect(fixture.server.requests.map { $0.headers["Authorization"] } == [nil])
-    #expect(try await outbox.writes.map(\.attempts) == [0])
+    #expect(await #expect(throws: TransportError.self) { try await flush.value }?.code == .deadlineExceeded)
+    #expect(fixture.server.requests.map { $0.headers["Authorization"] } == [nil, "Bearer secret"])
+  }
+
+  @Test(arguments: [Duration.zero, .seconds(-1)]) func aDeadlineThatNoAttemptCouldKeepIsRefused(deadline: Duration)
+    async throws
+  {
+    let outbox = try await fixture().manager.outbox
+    let request = RESTRequest(.post, "flags/1", options: RequestOptions { $0.deadline = deadline })
+    await #expect(throws: RouteError.self) { try await outbox.enqueue(request) }
+    #expect(try await outbox.pendingCount == 0)
+  }
+
+  @Test(arguments: [false, true]) func aCreateThatIsCancelledDuringARenewalStillWaits(byTask: Bool) async throws {
+    let fixture = try await fixture()
+    let (client, outbox, renewing, finish) = (fixture.manager.client, fixture.manager.outbox, Gate(), Gate())
+    fixture.server.on(.post, "/shops", reply: StubResponse(status: 401))
+    client.configuration.authentication = .bearer("old") {
+      await renewing.open()
+      await finish.wait()
+      return "new"
+    }
+    try await outbox.create(Shop())
+
+    let flush = Task { try await outbox.flush() }
+    await renewing.wait()
+    if byTask { flush.cancel() } else { await client.cancelAll() }
+    _ = await flush.result
+
+    #expect(try await outbox.writes.map(\.state) == [.waiting])
+    await finish.open()
+  }
+
+  @Test func aCreateThatAnInterceptorHasSentByItselfIsInDoubtAfterTheDeadline() async throws {
+    let fixture = try await fixture()
+    let (outbox, clock, other) = (fixture.manager.outbox, ManualClock(), RESTClient(baseURL: fixture.server.url))
+    fixture.server.on(.post, "/shops", reply: .never)
+    fixture.manager.client.configure {
+      ($0.clock, $0.deadline) = (clock, .seconds(5))
+      $0.interceptors = [Interceptor { _, _ in try await other.post("shops") }]
+    }
+    try await outbox.create(Shop())
+
+    let flush = Task { try await outbox.flush() }
+    await fixture.server.waitForRequests(1)
+    clock.advance(by: .seconds(5))
+    _ = await flush.result
+
+    #expect(try await outbox.writes.map(\.state) == [.inDoubt])
   }
 
   @Test func aWriteSaysWhatItIs() async throws {

@@ -98,9 +98,7 @@
         }
         commands.forEach(obey)
         commands.removeAll(keepingCapacity: true)
-        if !CurlLibrary.leavesLookups {
-          for transfer in transfers.values where transfer.delivery.isLookingUp { transfer.postponeConnectTimeout() }
-        }
+        for transfer in transfers.values { transfer.adjustConnectTimer() }
         if curl_multi_perform(multi, &count) != 0 { abandonTransfers() }
         while let message = curl_multi_info_read(multi, &count)?.pointee {
           guard message.msg == CURLMSG_DONE, let transfer = transfers[message.easy_handle] else { continue }
@@ -181,10 +179,14 @@
       for transfer in transfers.values where !transfer.isAbandoned {
         transfer.flush()
         let (channel, left) = (transfer.channel, transfer.channel.timeLeft(at: now))
-        if transfer.delivery.isLookingUp, !transfer.hasBeenSent, transfer.start + transfer.connectTimeout <= now {
-          let reason = "The host's name was not resolved within \(transfer.connectTimeout)"
-          stop(transfer, with: channel.failure(.timedOut, reason, sent: false))
-          continue
+        if !transfer.hasBeenSent {
+          let leftToConnect = transfer.connectTimeout - transfer.start.duration(to: now)
+          guard leftToConnect > .zero else {
+            let lack = transfer.delivery.isLookingUp ? "The host's name was not resolved" : "No connection was made"
+            stop(transfer, with: channel.failure(.timedOut, "\(lack) within \(transfer.connectTimeout)", sent: false))
+            continue
+          }
+          soonest = min(soonest, leftToConnect)
         }
         guard left <= .zero else {
           soonest = min(soonest, left, transfer.isConnecting ? Self.longestSleepWhileConnecting : left)
@@ -200,7 +202,7 @@
 
     /// Ends a transfer before libcurl has. One that cannot leave its lookup stays until that returns.
     private func stop(_ transfer: CurlTransfer, with error: any Error) {
-      guard transfer.delivery.isLookingUp else { return end(transfer, with: .failure(error)) }
+      guard transfer.isBoundToLookup else { return end(transfer, with: .failure(error)) }
       transfer.isAbandoned = true
       transfer.channel.finish(.failure(error))
     }
@@ -229,6 +231,7 @@
       history.mayHaveArrived = history.mayHaveArrived || !isRefused || delivery.sendings > 1
       history.rivals = max(history.rivals, transfers.count)
       history.resends += 1
+      if !history.mayHaveArrived { channel.noteUnsent() }
       // A server may take only a few requests on each connection, so one among many can be refused many times.
       guard history.resends > 5 + 2 * history.rivals else { return start(channel, history: history) }
       let reason = "The server turned the request away \(history.resends) times"

@@ -21,7 +21,7 @@
 
     private func configureConnection(_ options: TransportOptions) throws {
       // Each address of a host gets half of the time that is left.
-      try set(CURLOPT_CONNECTTIMEOUT_MS, connectMilliseconds)
+      try setConnectTimer(to: connectTimeout)
       // Keeps a quiet connection known to the routers on its way, and ends one whose peer is gone.
       try set(CURLOPT_TCP_KEEPALIVE, 1)
       try set(CURLOPT_TCP_KEEPIDLE, 30)
@@ -42,13 +42,20 @@
 
     var connectTimeout: Duration { min(channel.options.connectTimeout?.clamped ?? .longest, channel.options.timeout) }
 
-    private var connectMilliseconds: Int { Int(min(max((connectTimeout / .milliseconds(1)).rounded(.up), 1), 1e9)) }
+    /// Fits libcurl's own timer to the connect timeout, which the engine keeps.
+    ///
+    /// That timer must not end a transfer that is bound to its lookup. And it starts anew for one that has waited for
+    /// another's handshake, whose addresses must share only the time that is left.
+    func adjustConnectTimer() {
+      if isBoundToLookup {
+        try? setConnectTimer(to: start.duration(to: .now) + max(connectTimeout, .milliseconds(100)))
+      } else if isSecure, !delivery.isLookingUp, !delivery.hasOpenedSocket, !hasBeenSent {
+        try? setConnectTimer(to: connectTimeout - start.duration(to: .now))
+      }
+    }
 
-    /// Keeps libcurl's own timer from ending the transfer during its lookup, for a version that would then wait for it.
-    /// The engine keeps that time instead.
-    func postponeConnectTimeout() {
-      let elapsed = Int(start.duration(to: .now) / .milliseconds(1))
-      try? set(CURLOPT_CONNECTTIMEOUT_MS, elapsed + max(connectMilliseconds, 100))
+    private func setConnectTimer(to time: Duration) throws {
+      try set(CURLOPT_CONNECTTIMEOUT_MS, Int(min(max((time / .milliseconds(1)).rounded(.up), 1), 1e9)))
     }
 
     private func configureProxy(_ proxy: URL?, for origin: Origin) throws {
@@ -137,14 +144,12 @@
         restive_set_socket(handle, CURLOPT_SOCKOPTFUNCTION) { context, _, _ in
           transfer(at: context).willConnect() ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR
         })
-      if !CurlLibrary.leavesLookups {
-        try check(restive_set_pointer(handle, CURLOPT_RESOLVER_START_DATA, context))
-        try check(
-          restive_set_lookup(handle, CURLOPT_RESOLVER_START_FUNCTION) { _, _, context in
-            transfer(at: context).delivery.isLookingUp = true
-            return 0
-          })
-      }
+      try check(restive_set_pointer(handle, CURLOPT_RESOLVER_START_DATA, context))
+      try check(
+        restive_set_lookup(handle, CURLOPT_RESOLVER_START_FUNCTION) { _, _, context in
+          transfer(at: context).delivery.isLookingUp = true
+          return 0
+        })
       guard CurlLibrary.announcesSending else { return }
       try check(restive_set_pointer(handle, CURLOPT_PREREQDATA, context))
       try check(

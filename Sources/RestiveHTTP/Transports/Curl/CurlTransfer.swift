@@ -42,7 +42,12 @@
     }
 
     var isSecure: Bool { channel.request.location.origin.isSecure }
-    var hasHeardAnything: Bool { headerBytes > 0 }
+
+    /// Whether a status has arrived. Some versions keep it from the callback if the stream's reset came with it, but
+    /// still list it among the headers. Good until the handle is reset.
+    var hasHeardAnything: Bool {
+      headerBytes > 0 || (0..<delivery.sendings).contains { restive_has_header(handle, CURLH_PSEUDO, Int32($0)) != 0 }
+    }
 
     /// Good until the handle is reset.
     var hasBeenSent: Bool {
@@ -52,6 +57,8 @@
     }
 
     var isConnecting: Bool { delivery.hasOpenedSocket && !hasBeenSent }
+    /// Whether ending it now would block the thread until its name lookup returns.
+    var isBoundToLookup: Bool { delivery.isLookingUp && !CurlLibrary.leavesLookups }
 
     /// Whether the error is one that older versions also give for a stream that a GOAWAY turned away.
     func mayHideRefusal(_ result: Int32) -> Bool {
@@ -73,10 +80,10 @@
     /// When a reused connection closes without an answer, libcurl sends the request again, even a POST that the
     /// server has acted on. This is called before each sending, and so can stop the second.
     func willSend(to address: CurlConnections.Address) -> Bool {
-      guard !isAbandoned else { return false }
-      guard delivery.sendings == 0 || channel.options.isSafeToRepeat else {
+      guard delivery.sendings == 0 || (channel.options.isSafeToRepeat && !hasHeardAnything) else {
         return fail(.connectionLost, "The connection closed without an answer")
       }
+      guard channel.beginSending() else { return false }
       delivery.noteSending(to: address)
       // Of a refusal on a new connection, the handle keeps no note.
       if delivery.hasOpenedSocket, isSecure, !channel.options.isSafeToRepeat { startTracing() }

@@ -29,6 +29,7 @@
           .other, request: channel.request, reason: reason, remedy: remedy, mayHaveReachedServer: false)
         return channel.finish(.failure(error))
       }
+      if CurlLibrary.announcesSending { channel.noteUnsent() }
       let multiplexes = Self.canShareConnection(channel)
       let isAccepted = (multiplexes ? shared : exclusive).withLock { engine in
         if engine?.accept(channel) == true { return true }

@@ -1,0 +1,49 @@
+import RestiveMapping
+
+/// One run of the closure that gets new credentials, as the calls made inside it know it.
+///
+/// Those calls serve everyone who waits for the credentials. A task that the closure starts is part of the run only
+/// until that ends.
+final class RenewalRun: Sendable {
+  private struct State {
+    var hasEnded: Bool = false
+    var hasMadeRequest: Bool = false
+  }
+
+  /// The runs that the present task works for, outermost first. Some may have ended.
+  @TaskLocal private static var inherited: [RenewalRun] = []
+
+  /// How long it may take.
+  let limit: Duration
+  private let owner: ObjectIdentifier
+  /// The runs that were waiting for this one when it began.
+  private let outer: [RenewalRun] = inherited.filter(\.isRunning)
+  private let state: Locked<State> = Locked(State())
+
+  init(of credential: RenewableCredential, limit: Duration) {
+    self.limit = limit
+    owner = ObjectIdentifier(credential)
+  }
+
+  /// The innermost run that the present task works for.
+  static var current: RenewalRun? { inherited.last(where: \.isRunning) }
+
+  /// Whether the present task works for a run of this credential's, which it must then not wait for.
+  static func isInside(of credential: RenewableCredential) -> Bool {
+    inherited.contains { $0.owner == ObjectIdentifier(credential) && $0.isRunning }
+  }
+
+  var isRunning: Bool { state.withLock { !$0.hasEnded } }
+  var hasMadeRequest: Bool { state.withLock { $0.hasMadeRequest } }
+
+  /// Runs `body` in a task that belongs to no caller and no batch.
+  func start<Value: Sendable>(_ body: @escaping @Sendable () async throws -> Value) -> Task<Value, any Error> {
+    Self.$inherited.withValue(outer + [self]) { CallTicket.outsideBatch { Task(operation: body) } }
+  }
+
+  func noteRequest() {
+    for run in outer + [self] { run.state.withLock { $0.hasMadeRequest = true } }
+  }
+
+  func end() { state.withLock { $0.hasEnded = true } }
+}
