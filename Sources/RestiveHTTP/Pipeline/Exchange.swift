@@ -86,12 +86,9 @@ struct Exchange {
       }
     guard let delay = attempt.policy.delay(afterFailures: failures, response: response ?? error?.answerToRenewal)
     else { return nil }
-    if let onSetback {
-      onSetback(outcome.mapError { $0 }, Deadline(delay, on: attempt.open.snapshot.settings.clock))
-    } else if let left = attempt.open.deadline?.timeLeft, left <= delay {
-      return nil
-    }
+    if onSetback == nil, let left = attempt.open.deadline?.timeLeft, left <= delay { return nil }
     attempt.ticket.emit(.retrying, request: attempt.request, error: error)
+    onSetback?(outcome.mapError { $0 }, Deadline(delay, on: attempt.open.snapshot.settings.clock))
     guard response.flatMap(attempt.pauseOfOrigin) != nil else { return .pause(delay) }
     // The queue keeps this pause. The first request after it has the best chance, so the most often refused leads.
     attempt.priority = .ahead(after: failures)

@@ -63,7 +63,11 @@
     /// Whether the error is one that older versions also give for a stream that a GOAWAY turned away.
     func mayHideRefusal(_ result: Int32) -> Bool {
       guard CurlLibrary.missesRefusals else { return false }
-      return result == CURLE_HTTP2 || String(cString: errorText).contains("before end of the underlying stream")
+      return result == CURLE_HTTP2 || hasMetEndOfConnection
+    }
+
+    private var hasMetEndOfConnection: Bool {
+      String(cString: errorText).contains("before end of the underlying stream")
     }
 
     func flush() {
@@ -196,8 +200,16 @@
         && receivedBytes >= headers["Content-Length"].flatMap { Int64($0) } ?? 0
     }
 
+    /// Whether a stream's error means only that its connection closed after the whole answer, which version 7.81 takes
+    /// for a failure. Without a stated length, that cannot be told from an answer that was cut short.
+    private var isAnsweredBeforeClose: Bool {
+      guard isHeadComplete, hasMetEndOfConnection else { return false }
+      let hasNoBody = channel.request.method == .head || status == 204 || status == 304
+      return hasNoBody || receivedBytes == headers["Content-Length"].flatMap { Int64($0) }
+    }
+
     func outcome(of result: Int32) -> Result<Void, any Error> {
-      let result = result == CURLE_HTTP2_STREAM && isAnsweredEarly ? CURLE_OK : result
+      let result = result == CURLE_HTTP2_STREAM && (isAnsweredEarly || isAnsweredBeforeClose) ? CURLE_OK : result
       if result == CURLE_OK, inflater?.isMidStream == true {
         _ = fail(.malformedResponse, "The compressed body stops before its end")
       }
