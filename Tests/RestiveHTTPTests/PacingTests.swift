@@ -86,9 +86,9 @@ import Testing
       while !Task.isCancelled {
         // Time passes only while every request is back in the queue.
         await client.queue.wait { $0.waiting > 0 && $0.waiting == $0.unfinished && $0.running == 0 }
-        let count = server.requests.count
         await clock.advanceToNextSleeper()
-        await server.waitForRequests(count + 1)
+        // The sleeper may be an alarm that was just called off, so no request is sure to follow. This starts any that may.
+        await client.queue.resume()
       }
     }
     defer { time.cancel() }
