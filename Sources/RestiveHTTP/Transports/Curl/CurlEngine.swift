@@ -226,6 +226,8 @@
       curl_easy_cleanup(transfer.handle)
       var history = delivery.history
       guard isRefused || (channel.options.isSafeToRepeat && transfer.mayHideRefusal(result)) else {
+        // Newer versions may keep an HTTP/2 connection that broke, and would put the next POST in doubt on it.
+        if result == CURLE_RECV_ERROR || result == CURLE_SEND_ERROR { retire() }
         return channel.finish(outcome)
       }
       history.mayHaveArrived = history.mayHaveArrived || !isRefused || delivery.sendings > 1
