@@ -121,6 +121,13 @@ package struct EntityPatch<Model>: Sendable {
   package func requireIdentity<Value: Codable & Equatable>(
     _ key: String, _ property: (Model) -> Value, of model: Model, in pass: MappingPass
   ) throws {
+    if try reader(in: pass).hasBlank { try requireIdentityBeyondBlank(key, property, of: model, in: pass) }
+  }
+
+  @inline(never)
+  private func requireIdentityBeyondBlank<Value: Codable & Equatable>(
+    _ key: String, _ property: (Model) -> Value, of model: Model, in pass: MappingPass
+  ) throws {
     guard let blank = try reader(in: pass).blank, property(blank) == property(model),
       try identity(key, property, in: pass) == nil
     else { return }
@@ -196,6 +203,8 @@ final class EntityReader<Model>: ValueReader<Model> {
   private let inner: ValueReader<Model>
   private let recipe: Recipe<Model>
   private let handler: CurrentHandler<Model>
+  /// Making a `nil` of a type that is not known here costs more than lending one.
+  private let noBase: Model? = nil
 
   init(_ inner: ValueReader<Model>, recipe: Recipe<Model>, handler: CurrentHandler<Model>) {
     self.inner = inner
@@ -209,7 +218,9 @@ final class EntityReader<Model>: ValueReader<Model> {
   override var withoutStore: ValueReader<Model> { inner }
   override var readsEntity: Bool { true }
 
-  override func read(_ node: Int, _ pass: MappingPass) throws -> Model { try resolve(node, nil, isTarget: false, pass) }
+  override func read(_ node: Int, _ pass: MappingPass) throws -> Model {
+    try resolve(node, noBase, isTarget: false, pass)
+  }
 
   override func read(_ node: Int, onto base: Model, isTarget: Bool, _ pass: MappingPass) throws -> Model {
     try resolve(node, base, isTarget: isTarget, pass)

@@ -35,9 +35,12 @@ package final class StoredDates {
     return keys[key]?.text(of: date)
   }
 
+  /// Goes up when a number is asked for as text. A reading that has left it as it was needs no `review`.
+  package var requestCount: Int { requests.count }
+
   /// Runs the type's `init(from:)`, more than once if need be.
   @inline(__always)
-  package func reading<Value>(_ read: () throws -> Value) throws -> Value {
+  func reading<Value>(_ read: () throws -> Value) throws -> Value {
     let start = requests.count
     let value: Value
     do {
@@ -49,8 +52,9 @@ package final class StoredDates {
     return requests.count > start ? try review(.success(value), from: start, read) : value
   }
 
+  /// Reads again with the dates' text, if the first reading, which began at this count of requests, has lost any.
   @inline(never)
-  private func review<Value>(_ first: Result<Value, any Error>, from start: Int, _ read: () throws -> Value) throws
+  package func review<Value>(_ first: Result<Value, any Error>, from start: Int, _ read: () throws -> Value) throws
     -> Value
   {
     let usedText = requests[start...].contains { keys[$0.key] != nil }

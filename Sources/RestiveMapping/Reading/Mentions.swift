@@ -29,22 +29,25 @@ struct MentionsByShape {
 extension JSONTape {
   /// A digest of an object's keys, and of those of the objects nested in it outside lists.
   func shape(of object: Int) -> UInt64 {
-    var digest = StableDigest()
+    var digest: UInt64 = 0
+    func mix(_ word: UInt64) {
+      let product = (digest ^ word ^ 0xA076_1D64_78BD_642F).multipliedFullWidth(by: 0xE703_7ED1_A0B4_28DB)
+      digest = product.high ^ product.low
+    }
     var (key, end) = (object + 1, Int(self[object].next))
     while key < end {
-      let value = self[key + 1]
-      digest.combine(span(key))
-      // These bytes occur in no key, so they also mark its end.
-      if value.kind == .object {
-        digest.combine(UInt8(0xFE))
-        digest.combine(UInt8(truncatingIfNeeded: value.count))
-        key += 2
+      let (value, name) = (self[key + 1], span(key))
+      // Pointer invariant: each word that is read lies inside the name.
+      if let start = name.baseAddress, name.count >= 8 {
+        for at in stride(from: 0, to: name.count, by: 8) { mix(ByteWord(start + min(at, name.count - 8)).bits) }
       } else {
-        digest.combine(UInt8(0xFF))
-        key = Int(value.next)
+        mix(name.reduce(0) { $0 << 8 | UInt64($1) })
       }
+      let isObject = value.kind == .object
+      mix(UInt64(truncatingIfNeeded: name.count << 32 | (isObject ? value.count + 1 : 0)))
+      key = isObject ? key + 2 : Int(value.next)
     }
-    return digest.value
+    return digest
   }
 }
 

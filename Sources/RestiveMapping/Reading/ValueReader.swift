@@ -51,6 +51,7 @@ class ValueReader<Value>: MentionReader {
 
   /// The value that absent keys leave in place, if there is one.
   var blank: Value? { nil }
+  final lazy var hasBlank: Bool = blank != nil
 
   /// What the object gives for one property, found without reading the others.
   func identity<Part: Codable>(_ key: String, _ property: (Value) -> Part, at node: Int, _ pass: MappingPass) throws

@@ -83,6 +83,7 @@ final class GraphEncoder {
   @exclusivity(unchecked) private var codings: TypeMap = TypeMap()
   @exclusivity(unchecked) private var depth: Int = 0
   private let origin: ObjectOrigin
+  private let hasUserInfo: Bool
   @exclusivity(unchecked) private var rowCount: Int = 0
   private lazy var plainValues: PlainValueEncoder = {
     if let kept = codings[PlainValueEncoder.self] as? PlainValueEncoder { return kept }
@@ -100,6 +101,7 @@ final class GraphEncoder {
     self.graph = graph
     self.catalog = catalog
     self.origin = origin
+    hasUserInfo = !catalog.userInfo.isEmpty
     self.isPlaceholder = isPlaceholder
   }
 
@@ -148,16 +150,9 @@ final class GraphEncoder {
     guard depth <= MappingError.depthLimit else {
       throw StoreError(.invalidObject, "\(Model.self) objects are nested too deeply. Link them with a Reference.")
     }
-    let known = novelties
-    var row = try StoredUserInfo.using(catalog.userInfo) {
-      let row = try RowEncoder(graph: self, cursor: coding.cursor).encode(row: model)
-      rowCount += 1
-      let isDoubtful = novelties != known || (origin == .app && rowCount <= 100)
-      if origin != .store, coding.readBack.isDue(for: row, isDoubtful: isDoubtful) {
-        try coding.readBack.check(model, cursor: coding.cursor, in: self)
-      }
-      return row
-    }
+    var row =
+      try hasUserInfo
+      ? StoredUserInfo.using(catalog.userInfo) { try triedRow(for: model, coding) } : triedRow(for: model, coding)
     if !coding.unchecked.isEmpty { try checkColumns(of: model, encodedAs: row, coding) }
     for (position, slot) in coding.type.namedSlots.enumerated() where !row.slots.contains(slot) {
       let column = coding.table.columns[position]
@@ -170,6 +165,18 @@ final class GraphEncoder {
       }
       row.cells[column.slot] = try column.index.cell(model)
       if column.slot != coding.type.idSlot { row.isDerived = true }
+    }
+    return row
+  }
+
+  @inline(__always)
+  private func triedRow<Model>(for model: Model, _ coding: Coding<Model>) throws -> EncodedRow {
+    let known = novelties
+    let row = try RowEncoder(graph: self, cursor: coding.cursor).encode(row: model)
+    rowCount += 1
+    let isDoubtful = novelties != known || (origin == .app && rowCount <= 100)
+    if origin != .store, coding.readBack.isDue(for: row, isDoubtful: isDoubtful) {
+      try coding.readBack.check(model, cursor: coding.cursor, in: self)
     }
     return row
   }

@@ -71,10 +71,10 @@ final class EntityListCoder<Model: Storable>: ValueCoder<[Model]>, @unchecked Se
       return empty
     }
     var models = empty
+    models.reserveCapacity(cell.keyCount)
     let isList = try row.reader.path.followingList {
       try cell.forEachKey { key in
         guard let object = try cache.linked(key, slot: slot, from: row, isRequired: false) else { return }
-        if models.isEmpty { models.reserveCapacity(cell.keyCount) }
         models.append(object.model)
       }
     }

@@ -16,7 +16,7 @@ enum ObjectOrigin {
 /// Refuses an object that its own `init(from:)` would not make again of what its `encode(to:)` writes.
 final class ReadBack<Model: Storable> {
   private static var firstCount: Int { 16 }
-  private static var interval: Int { 128 }
+  private static var interval: Int { 1024 }
 
   private let type: EntityType
   /// Not owned, because it keeps idle encoders. Whoever uses one holds the catalog.
@@ -150,7 +150,7 @@ extension SQLValue {
     switch self {
     case .null: 0
     case .integer(let value): value == 0 ? 1 : 2
-    case .real(let value): value == 0 ? 1 : value == value.rounded() ? 3 : 4
+    case .real(let value): value == 0 ? 1 : Int64(exactly: value) != nil ? 3 : 4
     case .text(let text): text.isEmpty ? 5 : 6
     case .blob: 7
     }

@@ -13,10 +13,10 @@ final class RowDecoder: Decoder {
   private let source: RowReading.Source
   private let reading: RowReading
   private let cursor: ColumnCursor
-  private let kinds: LinkKinds?
-  /// What the decoders of nested containers depend on.
-  private var nestedReaders: [EmbeddedLinkReader] = []
-  @exclusivity(unchecked) private var held: [(slot: Int, decoder: HeldDecoder)] = []
+  /// The columns that hold local keys, which must not be read as plain values.
+  private let keySlots: SlotSet
+  /// The nested containers that have been opened, if any, each with what its decoder depends on.
+  @exclusivity(unchecked) private var held: [(slot: Int, decoder: HeldDecoder, links: EmbeddedLinkReader?)]?
 
   init(_ cells: Cells, _ source: RowReading.Source, reading: RowReading, converting: SlotSet) {
     self.cells = cells
@@ -24,7 +24,7 @@ final class RowDecoder: Decoder {
     self.reading = reading
     self.converting = converting
     cursor = reading.cursor
-    kinds = if case .stored(let place) = source { place.kinds } else { nil }
+    keySlots = if case .stored(let place) = source { place.kinds.keySlots } else { SlotSet() }
   }
 
   /// The cells that the type has found no use for as they are.
@@ -33,7 +33,14 @@ final class RowDecoder: Decoder {
 
   @inline(__always)
   private func addingHeld(to slots: SlotSet) -> SlotSet {
-    held.isEmpty ? slots : held.filter(\.decoder.lacksConversion).reduce(into: slots) { $0.insert($1.slot) }
+    held?.filter(\.decoder.lacksConversion).reduce(into: slots) { $0.insert($1.slot) } ?? slots
+  }
+
+  var isSettled: Bool { (refusedCells.isEmpty && held == nil) || unsettled.isEmpty }
+
+  @inline(__always)
+  private func requirePlain(_ cell: SQLValue, at slot: Int) throws {
+    if keySlots.contains(slot), case .stored(let place) = source { try place.kinds.requireEmpty(cell, at: slot) }
   }
 
   var codingPath: [any CodingKey] { [] }
@@ -70,13 +77,17 @@ final class RowDecoder: Decoder {
   fileprivate func scalar<Value: StoredScalar>(_ key: String) throws -> Value {
     let slot = try slot(key)
     let cell = cells[slot]
-    if cell.isNull, let value: Value = reading.declaredDefault(for: key) { return value }
-    return try scalar(cell, at: slot)
+    return try cell.isNull ? absentScalar(key) : scalar(cell, at: slot)
+  }
+
+  @inline(never)
+  private func absentScalar<Value: StoredScalar>(_ key: String) throws -> Value {
+    try reading.declaredDefault(for: key) ?? Value(requiring: .null)
   }
 
   @inline(__always)
   private func scalar<Value: StoredScalar>(_ cell: SQLValue, at slot: Int) throws -> Value {
-    try kinds?.requirePlain(cell, at: slot)
+    try requirePlain(cell, at: slot)
     if let converted = Value.conversion(of: cell) {
       return try Value(
         requiring: dateText(cell, at: slot, for: Value.self) ?? admit(converted, at: slot, as: Value.self))
@@ -115,22 +126,17 @@ final class RowDecoder: Decoder {
 
   fileprivate func nestedDecoder(_ key: String) throws -> any Decoder {
     let slot = try slot(key)
-    let nested = try heldDecoder(at: slot)
-    if !converting.contains(slot) {
-      nested.refuseConversions()
-      held.append((slot, nested))
+    var links: EmbeddedLinkReader?
+    if case .stored(let place) = source {
+      try requirePlain(cells[slot], at: slot)
+      if cells[slot].text?.utf8.first.map({ "[{".utf8.contains($0) }) == true { settled.insert(slot) }
+      links = EmbeddedLinkReader(place, slot: slot)
     }
-    return nested.decoder
-  }
-
-  private func heldDecoder(at slot: Int) throws -> HeldDecoder {
     let coder = ValueCoder<HeldDecoder>()
-    guard case .stored(let place) = source else { return try decode(cells[slot], at: slot, with: coder) }
-    try kinds?.requirePlain(cells[slot], at: slot)
-    if cells[slot].text?.utf8.first.map({ "[{".utf8.contains($0) }) == true { settled.insert(slot) }
-    let links = EmbeddedLinkReader(place, slot: slot)
-    nestedReaders.append(links)
-    return try links.decode(cells[slot], with: coder)
+    let nested = try links?.decode(cells[slot], with: coder) ?? decode(cells[slot], at: slot, with: coder)
+    if !converting.contains(slot) { nested.refuseConversions() }
+    held = (held ?? []) + [(slot, nested, links)]
+    return nested.decoder
   }
 
   @inline(__always)
@@ -158,7 +164,7 @@ final class RowDecoder: Decoder {
   /// The cell that a coder is to read.
   @inline(__always)
   private func prepare<Value>(_ cell: SQLValue, at slot: Int, for coder: ValueCoder<Value>) throws -> SQLValue {
-    if coder.role != .link { try kinds?.requirePlain(cell, at: slot) }
+    if coder.role != .link { try requirePlain(cell, at: slot) }
     guard coder.role == .scalar, let converted = coder.conversion(of: cell) else { return cell }
     return try admit(converted, at: slot, as: Value.self)
   }

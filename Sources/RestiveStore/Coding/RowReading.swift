@@ -40,8 +40,8 @@ final class RowReading {
     while true {
       let decoder = RowDecoder(cells, source, reading: self, converting: converting)
       do {
-        let model = try dates.reading { try Model(from: decoder) }
-        if decoder.refused.isEmpty || decoder.unsettled.isEmpty { return model }
+        let model: Model = try datedModel(from: decoder)
+        if decoder.isSettled { return model }
       } catch {
         failedKey = decoder.lastKey
         if decoder.refused.isEmpty || error is CancellationError { throw error }
@@ -49,6 +49,32 @@ final class RowReading {
       self.converting = self.converting.union(decoder.unsettled)
       converting = converting.union(decoder.unsettled.isEmpty ? decoder.refused : decoder.unsettled)
     }
+  }
+
+  @inline(__always)
+  private func datedModel<Model: Decodable>(from decoder: RowDecoder) throws -> Model {
+    let start = dates.requestCount
+    let model: Model
+    do {
+      model = try Model(from: decoder)
+    } catch {
+      guard dates.requestCount > start else { throw error }
+      return try review(failure: error, from: start, decoder)
+    }
+    if dates.requestCount == start { return model }
+    return try review(model, from: start, decoder)
+  }
+
+  // These two stand apart because generic code that mentions a `Result` looks its type up on every call.
+
+  @inline(never)
+  private func review<Model: Decodable>(_ model: Model, from start: Int, _ decoder: RowDecoder) throws -> Model {
+    try dates.review(.success(model), from: start) { try Model(from: decoder) }
+  }
+
+  @inline(never)
+  private func review<Model: Decodable>(failure: any Error, from start: Int, _ decoder: RowDecoder) throws -> Model {
+    try dates.review(.failure(failure), from: start) { try Model(from: decoder) }
   }
 
   /// What the mapping declares for a property that rows from before an update of the app lack.

@@ -28,7 +28,7 @@ final class EntityCollector: StorableResolver {
   /// The entities that a union tried and found lacking, before it read the same object as another type. No stored row
   /// may complete those.
   private(set) var passedOver: Set<PayloadPlace>
-  private var lacking: [Int: Set<PayloadPlace>] = [:]
+  @exclusivity(unchecked) private var lacking: [Int: Set<PayloadPlace>] = [:]
 
   private let catalog: Catalog
   /// Given on a second try, inside the transaction.
@@ -75,9 +75,10 @@ final class EntityCollector: StorableResolver {
     let memory = Memory()
     memories.append(memory)
     return { [unowned self] patch, base, pass in
-      let content = depth > 0 && base == nil ? patch.content : nil
+      var content: EntityContent?
+      if depth > 0, case .none = base { content = patch.content }
       if let content, let span = memory.byContent[content] {
-        if !lacking.isEmpty { passOverOthers(than: model, at: patch.place) }
+        if needsStoredRows { passOverOthers(than: model, at: patch.place) }
         let original = shown[span.upperBound - 1]
         for index in span { shown.append(shown[index]) }
         collected.repeats.append((patch.place, original))
@@ -85,7 +86,7 @@ final class EntityCollector: StorableResolver {
         return unsafeDowncast(collected.entities[original], to: PayloadEntity<Model>.self).model
       }
       let (contextReads, start) = (pass.contextReads, shown.count)
-      let hasRivals = !lacking.isEmpty && lacking[patch.place] != nil
+      let hasRivals = needsStoredRows && lacking[patch.place] != nil
       let entity = try read(patch, onto: base, table: table, memory: memory, pass: pass)
       if hasRivals { passOverOthers(than: model, at: patch.place) }
       shown.append(collected.entities.count)
@@ -172,19 +173,8 @@ final class EntityCollector: StorableResolver {
     depth += 1
     defer { depth -= 1 }
     do {
-      var base = base
-      if patch.isBareLink {
-        // An id is all that there is to read, so the object must be one that the store or the caller has.
-        let given = stored == nil ? nil : identity(in: patch, table: table, pass: pass)
-        if try given == nil || base.map(table.identity) != given { base = nil }
-      }
-      if let stored, !passedOver.contains(PayloadPlace(Model.self, patch.place)),
-        let identity = identity(in: patch, table: table, pass: pass)
-      {
-        let earlier = memory.byIdentity[identity].flatMap { collected.entities[$0] as? PayloadEntity<Model> }
-        // A record that follows its own tombstone must not take the flag from there.
-        let model = earlier?.isTombstone == true && depth == 1 ? nil : earlier?.model
-        base = try model ?? storedObject(identity, in: stored) ?? base
+      if stored != nil || patch.isBareLink {
+        return try read(patch, ontoKnown: base, table: table, memory: memory, isOutermost: isOutermost, pass: pass)
       }
       return try PayloadEntity(reading: patch, onto: base, table: table, isOutermost: isOutermost, pass: pass)
     } catch let error as MappingError {
@@ -193,6 +183,30 @@ final class EntityCollector: StorableResolver {
       failed.append((patch.place, table.type, identity(in: patch, table: table, pass: pass), isOutermost))
       throw error
     }
+  }
+
+  /// Reads onto what the payload or the store already has of the object. It stands apart because generic code that
+  /// mentions an optional looks its type up on every call.
+  @inline(never)
+  private func read<Model>(
+    _ patch: EntityPatch<Model>, ontoKnown base: Model?, table: ModelTable<Model>, memory: Memory, isOutermost: Bool,
+    pass: MappingPass
+  ) throws -> PayloadEntity<Model> {
+    var base = base
+    if patch.isBareLink {
+      // An id is all that there is to read, so the object must be one that the store or the caller has.
+      let given = stored == nil ? nil : identity(in: patch, table: table, pass: pass)
+      if try given == nil || base.map(table.identity) != given { base = nil }
+    }
+    if let stored, !passedOver.contains(PayloadPlace(Model.self, patch.place)),
+      let identity = identity(in: patch, table: table, pass: pass)
+    {
+      let earlier = memory.byIdentity[identity].flatMap { collected.entities[$0] as? PayloadEntity<Model> }
+      // A record that follows its own tombstone must not take the flag from there.
+      let model = earlier?.isTombstone == true && depth == 1 ? nil : earlier?.model
+      base = try model ?? storedObject(identity, in: stored) ?? base
+    }
+    return try PayloadEntity(reading: patch, onto: base, table: table, isOutermost: isOutermost, pass: pass)
   }
 
   func identity<Model>(in patch: EntityPatch<Model>, table: ModelTable<Model>, pass: MappingPass) -> Identity? {

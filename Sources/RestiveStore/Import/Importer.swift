@@ -167,7 +167,8 @@ final class Importer {
     if isUnwanted || later.wasDeleted(group.first.identity, from: table) {
       return giveWay(node, isStored: stored != nil)
     }
-    let written = group.isOutermost ? stamp.written(to: type, shown: group.mentions) : .empty
+    let shown = group.mentions
+    let written = group.isOutermost ? stamp.written(to: type, shown: shown) : .empty
     if type.hasTombstones, group.all.contains(where: \.isTombstone) {
       // A later answer that shows the object may only have missed the write that deleted it.
       let others = stored.map { later.sightings(of: $0.key, in: table) } ?? []
@@ -182,7 +183,7 @@ final class Importer {
       let cells =
         try group.later.isEmpty ? writer.cells(of: writer.encoder[node].row, type: type) : merged(group, onto: nil)
       let key = try writer.write(cells, to: node)
-      sightings.add(key, in: table, shown: group.mentions, written: written)
+      sightings.add(key, in: table, shown: shown, written: written)
       guard type.modification != nil, let revision = group.revision else { return }
       return try RevisionRecord(of: key, in: table, isNew: true, transaction.connection)
         .note(group.mentions, under: revision, of: cells)

@@ -12,7 +12,9 @@ package struct PayloadGraph: Sendable {
     var later: [any AnyPayloadEntity] = []
 
     var all: [any AnyPayloadEntity] { [first] + later }
-    var mentions: PropertySet { later.reduce(first.mentions) { $0.union($1.mentions) } }
+    var mentions: PropertySet {
+      later.isEmpty ? first.mentions : later.reduce(first.mentions) { $0.union($1.mentions) }
+    }
     var isOutermost: Bool { first.isOutermost || later.contains(where: \.isOutermost) }
 
     /// The newest value of the modification key, if every occurrence has one and none is a tombstone.

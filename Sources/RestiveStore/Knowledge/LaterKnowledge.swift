@@ -50,13 +50,20 @@ struct SightingTally {
   private var groups: [(kind: Kind, keys: [Int64])] = []
   /// Only once there are too many kinds to try each: comparing sets is much quicker than hashing them.
   private var positions: [Kind: Int] = [:]
+  private var latest: Int = 0
+  private var latestTable: Table?
 
   mutating func add(_ key: Int64, in table: Table, shown: PropertySet, written: PropertySet) {
-    let kind = Kind(table: table.name, shown: shown, written: written)
-    if let known = groups.prefix(8).firstIndex(where: { $0.kind == kind }) ?? (groups.count > 8 ? positions[kind] : nil)
+    // Rows that follow each other are mostly of one kind.
+    if latest < groups.count, latestTable === table, groups[latest].kind.shown == shown,
+      groups[latest].kind.written == written
     {
-      return groups[known].keys.append(key)
+      return groups[latest].keys.append(key)
     }
+    let kind = Kind(table: table.name, shown: shown, written: written)
+    let known = groups.prefix(8).firstIndex { $0.kind == kind } ?? (groups.count > 8 ? positions[kind] : nil)
+    (latest, latestTable) = (known ?? groups.count, table)
+    if let known { return groups[known].keys.append(key) }
     if groups.count >= 8 { positions[kind] = groups.count }
     groups.append((kind, [key]))
   }

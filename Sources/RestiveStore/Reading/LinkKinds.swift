@@ -7,7 +7,7 @@ final class LinkKinds {
   private let table: Table
   private let database: Database
   /// The columns that hold local keys.
-  private let keySlots: SlotSet
+  let keySlots: SlotSet
   @exclusivity(unchecked) private var verified: [(slot: Int, kind: Relation.Kind, target: String)] = []
 
   init(of table: Table, in database: Database) {
@@ -16,9 +16,9 @@ final class LinkKinds {
     keySlots = table.keySlots.reduce(into: SlotSet()) { $0.insert($1) }
   }
 
-  @inline(__always)
-  func requirePlain(_ cell: SQLValue, at slot: Int) throws {
-    if keySlots.contains(slot), !cell.isNull, cell != .text("[]") { throw refusal(at: slot) }
+  /// For a column of local keys that a model asks for as a plain value.
+  func requireEmpty(_ cell: SQLValue, at slot: Int) throws {
+    if !cell.isNull, cell != .text("[]") { throw refusal(at: slot) }
   }
 
   @inline(__always)
