@@ -51,19 +51,6 @@ public struct Mapping<Model: Sendable>: Sendable {
     Mapping(Recipe(CodableShape(fields: overrides())))
   }
 
-  /// Goes through the conformance of a type that is only `Decodable`. Such a model is never written or merged onto.
-  @_disfavoredOverload
-  public static func codable(keys: KeyStyle, @FieldsBuilder<Model> overrides: () -> [Field<Model>] = { [] }) -> Self
-  where Model: Decodable {
-    Mapping(Recipe(CodableShape(fields: overrides()), Conventions(keys: keys)))
-  }
-
-  /// The same, with keys in the style of the manager's conventions or else as declared.
-  public static func codable(@FieldsBuilder<Model> overrides: () -> [Field<Model>] = { [] }) -> Self
-  where Model: Decodable {
-    Mapping(Recipe(CodableShape(fields: overrides())))
-  }
-
   /// Whatever the type has: its mapping if it is `Mappable`, or else as much of `Codable` as it conforms to.
   package static var byType: Self { Mapping(Recipe(TypeShape())) }
 

@@ -1,0 +1,14 @@
+extension Mapping {
+  /// Goes through the conformance of a type that is only `Decodable`. Such a model is never written or merged onto.
+  @_disfavoredOverload
+  public static func codable(keys: KeyStyle, @FieldsBuilder<Model> overrides: () -> [Field<Model>] = { [] }) -> Self
+  where Model: Decodable {
+    Mapping(Recipe(CodableShape(fields: overrides()), Conventions(keys: keys)))
+  }
+
+  /// The same, with keys in the style of the manager's conventions or else as declared.
+  public static func codable(@FieldsBuilder<Model> overrides: () -> [Field<Model>] = { [] }) -> Self
+  where Model: Decodable {
+    Mapping(Recipe(CodableShape(fields: overrides())))
+  }
+}
