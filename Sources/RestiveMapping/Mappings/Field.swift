@@ -3,7 +3,7 @@
 /// A source is a dotted key path such as `repository.owner`; see <doc:MappingPayloads> for operators and for
 /// `@parent`, `@root`, `@key` and `@metadata`. The empty source is the object itself.
 ///
-/// In ``Mapping/init(_:keys:fields:)`` the property is a key path. In ``Mapping/codable(keys:overrides:)`` it is named
+/// In ``Mapping/init(_:keys:fields:)`` the property is a key path. In `.codable` it is named
 /// by its Codable key. Nested mappings are resolved on first use, so a model can refer to itself.
 public struct Field<Model>: Sendable {
   enum Target: Sendable {

@@ -2,7 +2,7 @@ import Foundation
 
 /// How a model looks on the wire, in both directions.
 ///
-/// Start from ``codable(keys:overrides:)`` when the payload resembles the model, and from ``init(_:keys:fields:)``
+/// Start from `.codable` when the payload resembles the model, and from ``init(_:keys:fields:)``
 /// when it does not. Both convert values alike and follow one merge rule: an absent key keeps, `null` clears.
 public struct Mapping<Model: Sendable>: Sendable {
   let recipe: Recipe<Model>
