@@ -69,9 +69,9 @@ struct UnwrittenProperties {
     // The members of a set cannot be paired.
     guard own.displayStyle != .set, classDepth <= 3 else { return nil }
     let unwritten = keys[StoredJSON.lastingName(of: own.subjectType)] ?? outerKeys
-    let names = unwritten.map(Self.folded)
+    let names = unwritten.map(\.foldedKey)
     for (label, child, twin) in Self.pairs(own, other) where !(child is any Storable) {
-      if let label, !names.isEmpty, Self.isLost(child, in: twin, isNamed: names.contains(Self.folded(label))) {
+      if let label, !names.isEmpty, Self.isLost(child, in: twin, isNamed: names.contains(label.foldedKey)) {
         return [label]
       }
       if let path = firstLoss(from: child, to: twin, outerKeys: unwritten, classDepth: classDepth) {
@@ -102,6 +102,4 @@ struct UnwrittenProperties {
     return (isNamed || spellings[1]?.isBlank == true)
       && spellings[0]?.firstLoss(in: spellings[1], keepingOrder: false) != nil
   }
-
-  private static func folded(_ name: String) -> String { name.lowercased().filter { $0 != "_" && $0 != "-" } }
 }

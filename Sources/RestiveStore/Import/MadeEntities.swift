@@ -57,7 +57,7 @@ extension MadeEntities {
       }
       let source = id.scalarText.flatMap { holders[$0.lowercased()] } ?? (isNested ? nil : root)
       let values = (own.members ?? []).filter { ![.null, "", 0, false, []].contains($0.value) }
-      guard let given = source?.members?.map({ Self.folded($0.key) }) else {
+      guard let given = source?.members?.map(\.key.foldedKey) else {
         guard let id = id.scalarText?.lowercased(), !bareIDs.contains(id) else { return nil }
         let found = values.filter { key, value in
           !Model.isLocal(key) && value.scalarText.map { text in loose.contains { $0.contains(text) } } == true
@@ -66,11 +66,9 @@ extension MadeEntities {
       }
       let filled = values.map(\.key)
       let named = (json.keysWritten[StoredJSON.lastingName(of: EntityContents.self)] ?? []).filter {
-        given.contains(Self.folded($0))
+        given.contains($0.foldedKey)
       }
-      return PropertySet(named.union(filled).filter { !Model.isLocal($0) || given.contains(Self.folded($0)) })
+      return PropertySet(named.union(filled).filter { !Model.isLocal($0) || given.contains($0.foldedKey) })
     }
-
-    private static func folded(_ key: String) -> String { key.lowercased().filter { $0 != "_" && $0 != "-" } }
   }
 }

@@ -68,7 +68,7 @@ final class ObjectReader {
   func objectIfDecodable<Model: Storable>(_ cells: Cells, key: Int64, as model: Model.Type) throws -> Model? {
     do {
       return try object(cells, key: key, as: model)
-    } catch let error as StoreError where error.code == .undecodableRow {
+    } catch let error where StoreError.isUndecodableRow(error) {
       return nil
     }
   }

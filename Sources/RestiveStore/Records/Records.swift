@@ -109,7 +109,7 @@ package struct Records: TransactionFace {
   func hasGainedProperties(_ model: (some Storable).Type, sample keys: [Int64], _ reader: ObjectReader) throws -> Bool {
     do {
       _ = try reader.objects(keys: keys, as: model)
-    } catch let error as StoreError where error.code == .undecodableRow {
+    } catch let error where StoreError.isUndecodableRow(error) {
       return true
     }
     return try reader.hasMetNewKeys || transaction.newProperties.exist(in: catalog.type(of: model))

@@ -79,11 +79,3 @@ package struct ServerVersion: Sendable {
   /// For a row that is to be deleted.
   package let owned: OwnedRows?
 }
-
-extension String {
-  /// Whether two spellings of a key differ only in case and separators.
-  package func isSameKey(as other: String) -> Bool {
-    let letters = [self, other].map { $0.lowercased().filter { $0 != "_" && $0 != "-" } }
-    return letters[0] == letters[1]
-  }
-}

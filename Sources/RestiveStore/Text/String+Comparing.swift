@@ -1,6 +1,12 @@
 import Foundation
 
 extension String {
+  /// This key with no case and no separators, as all its spellings have it.
+  var foldedKey: String { lowercased().filter { $0 != "_" && $0 != "-" } }
+
+  /// Whether two spellings of a key differ only in case and separators.
+  package func isSameKey(as other: String) -> Bool { foldedKey == other.foldedKey }
+
   /// The one spelling that all texts have which Swift calls equal to this.
   var composed: String {
     // Nothing below U+0300 combines or has another form. The space keeps Foundation from dropping a byte order mark.

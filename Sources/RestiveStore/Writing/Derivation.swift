@@ -107,7 +107,7 @@ struct ComputedColumns: TransactionFace {
       let encoded: EncodedRow
       do {
         encoded = try encoder.row(for: reader.object(row.cells, key: row.key, as: model), coding)
-      } catch let error as StoreError where error.code == .undecodableRow {
+      } catch let error where StoreError.isUndecodableRow(error) {
         continue
       }
       let linkSlots = encoded.links.map(\.slot) + table.relations.map(\.slot)

@@ -62,7 +62,7 @@ struct LinkHolders: TransactionFace {
       case .entity(_, _, let isRequired), .reference(_, let isRequired): return isRequired
       case .entities, .embedded, nil: return nil
       }
-    } catch let error as StoreError where error.code == .undecodableRow {
+    } catch let error where StoreError.isUndecodableRow(error) {
       return nil
     }
   }

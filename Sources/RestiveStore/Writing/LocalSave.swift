@@ -124,7 +124,7 @@ final class LocalSave {
       let merged = try Model.mapping.merging(
         reader.object(old, key: 0, as: model), keepingLocalPropertiesOf: reader.object(new, key: 0, as: model))
       return try writer.cells(of: merged)
-    } catch let error where error is MappingError || (error as? StoreError)?.code == .undecodableRow {
+    } catch let error where error is MappingError || StoreError.isUndecodableRow(error) {
       // A save may be what mends such a row, and then all of it counts.
       return old
     }
