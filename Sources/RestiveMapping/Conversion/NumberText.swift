@@ -6,44 +6,32 @@ import Foundation
 ///
 /// Pointer invariant: a value does not outlive the bytes that it was made from.
 struct NumberText {
+  /// The number without the spaces around it.
   private let bytes: UnsafeBufferPointer<UInt8>
-  private var isNegative: Bool = false
-  /// The number is `significand` times ten to the `exponent`, with no zero at the significand's end.
-  /// It is `nil` when there are too many digits.
-  private var significand: UInt128? = 0
-  private var exponent: Int = 0
+  private let isNegative: Bool
+  /// The digits before any `e`, read without the point. It is `nil` when there are more than 19, leading zeros aside.
+  private let significand: UInt64?
+  /// The number is those digits times ten to this power.
+  private let exponent: Int
 
+  @inline(__always)
   init?(_ text: UnsafeBufferPointer<UInt8>) {
-    var rest = text[...].drop(while: \.isJSONSpace)
-    while rest.last?.isJSONSpace == true { rest.removeLast() }
-    bytes = UnsafeBufferPointer(rebasing: rest)
-
-    func takeSign() -> Bool { rest.first == .minus || rest.first == .plus ? rest.removeFirst() == .minus : false }
-    isNegative = takeSign()
-    var (hasDigits, inFraction, zeros) = (false, false, 0)
-    while let byte = rest.first, byte.isDigit || (byte == .dot && !inFraction) {
-      rest.removeFirst()
-      if byte == .dot {
-        inFraction = true
-        continue
-      }
-      hasDigits = true
-      if inFraction { exponent -= 1 }
-      zeros += 1
-      guard byte != .zeroDigit else { continue }
-      significand = significand.flatMap { Self.scale($0, by: zeros, adding: byte - .zeroDigit) }
-      zeros = 0
+    let text = text.first?.isJSONSpace == true || text.last?.isJSONSpace == true ? Self.trimmed(text) : text
+    guard let first = text.first else { return nil }
+    let start = first == .minus || first == .plus ? 1 : 0
+    var (digits, exponent): (UInt64, Int) = (0, 0)
+    var at = Self.scanDigits(text, from: start, into: &digits)
+    var count = at &- start
+    if at < text.count, text[at] == .dot {
+      let fraction = at &+ 1
+      at = Self.scanDigits(text, from: fraction, into: &digits)
+      (count, exponent) = (count &+ at &- fraction, fraction &- at)
     }
-    exponent += zeros
-    if rest.first == UInt8(ascii: "e") || rest.first == UInt8(ascii: "E") {
-      rest.removeFirst()
-      let sign = takeSign() ? -1 : 1
-      guard !rest.isEmpty, rest.allSatisfy(\.isDigit) else { return nil }
-      exponent += sign * rest.reduce(0) { min($0 * 10 + Int($1 - .zeroDigit), 100_000_000) }
-    } else if !rest.isEmpty {
-      return nil
-    }
-    guard hasDigits else { return nil }
+    guard count > 0, let power = at == text.count ? 0 : Self.power(text[at...]) else { return nil }
+    bytes = text
+    isNegative = first == .minus
+    significand = count <= 19 || Self.digits(of: text).count <= 19 ? digits : nil
+    self.exponent = exponent &+ power
   }
 
   /// The value of up to 18 digits with an optional minus, which is nearly every integer sent.
@@ -57,24 +45,6 @@ struct NumberText {
       value = value &* 10 &+ Int64(text[at] &- .zeroDigit)
     }
     return start == 1 ? 0 &- value : value
-  }
-
-  /// The value of up to 15 digits with an optional minus and point. They and their power of ten are exact as
-  /// `Double`, so one division rounds correctly.
-  static func shortDecimal(_ text: UnsafeBufferPointer<UInt8>) -> Double? {
-    let start = text.first == .minus ? 1 : 0
-    guard text.count > start, text.count - start <= 15, text[start].isDigit else { return nil }
-    var (digits, power, step): (Int64, Int64, Int64) = (0, 1, 1)
-    for at in start..<text.count {
-      if text[at].isDigit {
-        digits = digits &* 10 &+ Int64(text[at] &- .zeroDigit)
-        power &*= step
-      } else {
-        guard text[at] == .dot, step == 1 else { return nil }
-        step = 10
-      }
-    }
-    return Double(digits) / Double(start == 1 ? -power : power)
   }
 
   /// The digits of an integer, faster than the standard library's generic conversion gives them.
@@ -92,47 +62,78 @@ struct NumberText {
 
   /// The value, if it is whole and fits.
   func integer<Value: FixedWidthInteger>() -> Value? {
-    guard let significand else { return nil }
-    guard significand != 0 else { return 0 }
-    guard exponent >= 0, let magnitude = Self.scale(significand, by: exponent) else { return nil }
-    guard isNegative else { return Value(exactly: magnitude) }
-    return Int128(exactly: magnitude - 1).flatMap { Value(exactly: -$0 - 1) }
+    if let significand, exponent == 0, !isNegative { return Value(exactly: significand) }
+    let (digits, exponent) = reduced
+    guard !digits.isEmpty else { return 0 }
+    guard (0..<Value.bitWidth).contains(exponent) else { return nil }
+    return Value((isNegative ? "-" : "") + digits + String(repeating: "0", count: exponent))
   }
 
   /// The nearest value, unless it is out of range.
-  var double: Double? {
-    // Both operands are exact here, so one multiplication or division rounds correctly.
-    guard let significand, significand < 1 << 53, abs(exponent) <= 22 else { return floatingPoint() }
-    let power = (0..<abs(exponent)).reduce(1.0) { power, _ in power * 10 }
-    let digits = Double(UInt64(truncatingIfNeeded: significand))
-    let magnitude = exponent < 0 ? digits / power : digits * power
-    return isNegative ? -magnitude : magnitude
-  }
+  var double: Double? { floatingPoint() }
 
+  /// The nearest `Double` or `Float`, unless it is out of range.
+  @inline(__always)
   func floatingPoint<Value: BinaryFloatingPoint & LosslessStringConvertible>() -> Value? {
-    Value(String(decoding: bytes, as: UTF8.self)).flatMap { $0.isFinite ? $0 : nil }
+    let magnitude: Value? = significand.flatMap { DecimalScaling.nearest(to: $0, timesTenTo: exponent) }
+    guard let value = magnitude.map({ isNegative ? -$0 : $0 }) ?? Value(String(decoding: bytes, as: UTF8.self))
+    else { return nil }
+    return value.isFinite ? value : nil
   }
 
   /// The value, if `Decimal` holds every digit.
   var decimal: Decimal? {
-    guard var significand else { return nil }
-    guard significand != 0 else { return 0 }
-    var exponent = exponent
-    if exponent > 127, let scaled = Self.scale(significand, by: exponent - 127) {
-      (significand, exponent) = (scaled, 127)
+    var (digits, exponent) = reduced
+    guard !digits.isEmpty else { return 0 }
+    // A `Decimal` has 128 bits for its digits, and eight for its exponent.
+    let largest = "340282366920938463463374607431768211455"
+    guard (-128..<127 + largest.utf8.count).contains(exponent) else { return nil }
+    if exponent > 127 { (digits, exponent) = (digits + String(repeating: "0", count: exponent - 127), 127) }
+    guard (digits.utf8.count, digits) <= (largest.utf8.count, largest), let whole = Decimal(string: digits) else {
+      return nil
     }
-    guard (-128...127).contains(exponent), let digits = Decimal(string: String(significand)) else { return nil }
-    let value = Decimal(sign: isNegative ? .minus : .plus, exponent: exponent, significand: digits)
+    let value = Decimal(sign: isNegative ? .minus : .plus, exponent: exponent, significand: whole)
     return value.isNaN ? nil : value
   }
 
-  private static func scale(_ value: UInt128, by digits: Int, adding last: UInt8 = 0) -> UInt128? {
-    var value = value
-    for _ in 0..<(value == 0 ? 0 : digits) {
-      guard value <= UInt128.max / 10 else { return nil }
-      value &*= 10
+  /// The digits with no zero at either end, and their power of ten.
+  private var reduced: (digits: String, exponent: Int) {
+    let digits = Self.digits(of: bytes)
+    let zeros = digits.reversed().prefix { $0 == .zeroDigit }.count
+    return (String(decoding: digits.dropLast(zeros), as: UTF8.self), exponent + zeros)
+  }
+
+  /// Appends a run of digits to `value`, which wraps around if they are too many, and returns where the run ends.
+  @inline(__always)
+  private static func scanDigits(_ text: UnsafeBufferPointer<UInt8>, from start: Int, into value: inout UInt64) -> Int {
+    var at = start
+    while text.count &- at >= 8, let base = text.baseAddress, let eight = ByteWord(base + at).eightDigits {
+      (value, at) = (value &* 100_000_000 &+ eight, at &+ 8)
     }
-    let (sum, overflow) = value.addingReportingOverflow(UInt128(last))
-    return overflow ? nil : sum
+    while at < text.count, text[at].isDigit { (value, at) = (value &* 10 &+ UInt64(text[at] &- .zeroDigit), at &+ 1) }
+    return at
+  }
+
+  /// The digits before any `e`, from the first that is not zero.
+  @inline(never)
+  private static func digits(of text: UnsafeBufferPointer<UInt8>) -> ArraySlice<UInt8> {
+    text.prefix { !$0.isLetter }.filter(\.isDigit).drop { $0 == .zeroDigit }
+  }
+
+  /// Reads `e`, an optional sign and digits. A power far beyond every type's range is cut down to one that still is.
+  @inline(never)
+  private static func power(_ text: Slice<UnsafeBufferPointer<UInt8>>) -> Int? {
+    var rest = text
+    guard let letter = rest.popFirst(), letter | 0x20 == UInt8(ascii: "e") else { return nil }
+    let isNegative = (rest.first == .minus || rest.first == .plus) && rest.removeFirst() == .minus
+    guard !rest.isEmpty, rest.allSatisfy(\.isDigit) else { return nil }
+    return (isNegative ? -1 : 1) * rest.reduce(0) { min($0 * 10 + Int($1 - .zeroDigit), 100_000_000) }
+  }
+
+  @inline(never)
+  private static func trimmed(_ text: UnsafeBufferPointer<UInt8>) -> UnsafeBufferPointer<UInt8> {
+    var rest = text[...].drop(while: \.isJSONSpace)
+    while rest.last?.isJSONSpace == true { rest.removeLast() }
+    return UnsafeBufferPointer(rebasing: rest)
   }
 }

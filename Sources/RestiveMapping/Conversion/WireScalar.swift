@@ -132,8 +132,7 @@ extension WireScalar where Self: BinaryFloatingPoint & CustomStringConvertible {
 
 extension Double: WireScalar {
   init?(_ node: Int, in tape: JSONTape) {
-    guard let value = NumberText.shortDecimal(tape.span(node)) ?? tape.withBytes(of: node, { NumberText($0)?.double })
-    else { return nil }
+    guard let value = tape.withBytes(of: node, { NumberText($0)?.double }) else { return nil }
     self = value
   }
 }

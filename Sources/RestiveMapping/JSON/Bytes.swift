@@ -13,6 +13,22 @@ struct ByteWord {
 
   var nonASCII: UInt64 { bits & Self.repeating(0x80) }
 
+  @inline(__always)
+  var nonDigits: UInt64 {
+    let values = bits ^ Self.repeating(.zeroDigit)
+    return (values | (values &+ Self.repeating(0x80 - 10))) & Self.repeating(0x80)
+  }
+
+  /// The number that the bytes spell, if all are digits. Neighbours are joined into pairs, fours and then the whole.
+  @inline(__always)
+  var eightDigits: UInt64? {
+    guard nonDigits == 0 else { return nil }
+    let ones = bits & Self.repeating(0x0F)
+    let pairs = (ones &* 10 &+ ones >> 8) & 0x00FF_00FF_00FF_00FF
+    let fours = (pairs &* 100 &+ pairs >> 16) & 0x0000_FFFF_0000_FFFF
+    return (fours &* 10_000 &+ fours >> 32) & 0xFFFF_FFFF
+  }
+
   /// Quotes, backslashes and control characters.
   @inline(__always)
   var needingEscape: UInt64 {

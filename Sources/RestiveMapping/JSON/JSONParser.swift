@@ -194,7 +194,8 @@ struct JSONParser {
   @inline(__always)
   private func scanDigits(_ start: Int, orExpect expected: StaticString) throws(MappingError) -> Int {
     var at = start
-    while bytes[at].isDigit { at &+= 1 }
+    while ByteWord(bytes + at).nonDigits == 0 { at &+= 8 }
+    at &+= ByteWord(bytes + at).nonDigits.trailingZeroBitCount >> 3
     guard at > start else { throw unexpected(at, expected) }
     return at
   }

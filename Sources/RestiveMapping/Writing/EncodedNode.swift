@@ -134,7 +134,9 @@ private struct UnkeyedWriter: UnkeyedEncodingContainer {
 
   func encodeNil() { node.elements?.append(.null) }
   func encode<Value: Encodable>(_ value: Value) throws { try add(value) }
+  @available(iOS 18, macOS 15, tvOS 18, watchOS 11, visionOS 2, *)
   func encode(_ value: Int128) throws { try add(value) }
+  @available(iOS 18, macOS 15, tvOS 18, watchOS 11, visionOS 2, *)
   func encode(_ value: UInt128) throws { try add(value) }
 
   func nestedContainer<Key: CodingKey>(keyedBy type: Key.Type) -> KeyedEncodingContainer<Key> {
