@@ -4,7 +4,7 @@ import PackageDescription
 
 let package: Package = Package(
   name: "Restive",
-  platforms: [.iOS(.v18), .macOS(.v15), .tvOS(.v18), .watchOS(.v11), .visionOS(.v2)],
+  platforms: [.iOS(.v17), .macOS(.v14), .tvOS(.v17), .watchOS(.v10), .visionOS(.v1)],
   products: [
     .library(name: "Restive", targets: ["Restive"]),
     .library(name: "RestiveMapping", targets: ["RestiveMapping"]),

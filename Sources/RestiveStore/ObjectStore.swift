@@ -41,10 +41,12 @@ public actor ObjectStore {
   /// Where other modules keep files that belong with the store's contents. A reset removes it.
   package nonisolated let filesFolder: URL
 
+  // Unsafe invariant of these two: they are touched only on the executor's one thread, by the actor's methods and by
+  // `commitPending`. Before iOS 18, `assumeIsolated` cannot tell that the latter runs there.
   /// `nil` in a read-only store, and once the store is closed.
-  private var committer: Committer?
+  private nonisolated(unsafe) var committer: Committer?
   /// `nil` once the store is closed.
-  private var dataVersion: DataVersion?
+  private nonisolated(unsafe) var dataVersion: DataVersion?
   private nonisolated let executor: WorkerPool = WorkerPool(name: "Restive.writer", width: 1)
   private nonisolated let pending: Locked<[StoreJob]> = Locked([])
   private nonisolated let locks: NamedLocks
@@ -191,7 +193,7 @@ public actor ObjectStore {
         jobs.append(job)
         return jobs.count == 1
       }
-      if isFirst { executor.submit { self.assumeIsolated { $0.commitPending() } } }
+      if isFirst { executor.submit { self.commitPending() } }
     }
     guard let value else { throw CancellationError() }
     return value
@@ -233,11 +235,11 @@ public actor ObjectStore {
   }
 
   /// Why there is no committer.
-  private var refusal: StoreError { dataVersion == nil ? .closed : .openedReadOnly }
+  private nonisolated var refusal: StoreError { dataVersion == nil ? .closed : .openedReadOnly }
 
   private func hasOtherCommits() -> Bool { dataVersion?.advance() ?? false }
 
-  private func commitPending() {
+  private nonisolated func commitPending() {
     let jobs = pending.withLock { exchange(&$0, with: []) }
     guard let committer else {
       for job in jobs where job.start() { job.finish(refusal) }

@@ -2,6 +2,13 @@ import Foundation
 import RestiveMapping
 import Testing
 
+// The oldest Apple systems that Restive runs on have no 128-bit integers.
+#if os(Linux)
+  private typealias Wide = Int128
+#else
+  private typealias Wide = Int64
+#endif
+
 private enum Event: Codable, Equatable {
   case idle
   case moved(deltaX: Double, deltaY: Float?)
@@ -73,9 +80,9 @@ private class Animal: Codable, @unchecked Sendable {
 private final class Dog: Animal, Equatable, @unchecked Sendable {
   enum Keys: String, CodingKey { case petName, rows }
   let petName: String
-  let wide: Int128
+  let wide: Wide
 
-  init(legCount: Int, petName: String, wide: Int128) {
+  init(legCount: Int, petName: String, wide: Wide) {
     (self.petName, self.wide) = (petName, wide)
     super.init(legCount: legCount)
   }
@@ -86,7 +93,7 @@ private final class Dog: Animal, Equatable, @unchecked Sendable {
     var rows = try keys.nestedUnkeyedContainer(forKey: .rows)
     var row = try rows.nestedUnkeyedContainer()
     guard try row.decodeNil(), try !row.decodeNil() else { throw Refusal() }
-    wide = try row.decode(Int128.self)
+    wide = try row.decode(Wide.self)
     let copy = try Animal(from: rows.nestedContainer(keyedBy: Keys.self).superDecoder())
     try super.init(from: decoder)
     guard copy.legCount == legCount, rows.isAtEnd else { throw Refusal() }
@@ -109,7 +116,8 @@ private final class Dog: Animal, Equatable, @unchecked Sendable {
 private struct Sample: Codable, Equatable {
   enum Color: String, Codable { case red, darkBlue }
 
-  var someText: String, maybeText: String?, number: Int, small: Int8?, large: UInt64, wide: UInt128?, real: Double
+  var someText: String, maybeText: String?, number: Int, small: Int8?, large: UInt64, wide: Wide.Magnitude?,
+    real: Double
   var exact: Decimal, raw: Data, date: Date, range: Range<Int>, color: Color?, gaps: [Int?], grid: [[Bool]]
   var set: Set<Int>, byNumber: [Int: String], byColor: [Color: Int], events: [Event], unions: [Union], dog: Dog
   @Wrapped var wrapped: [String?]
@@ -120,13 +128,14 @@ private struct Sample: Codable, Equatable {
     Sample(
       someText: random.string(), maybeText: random.maybe { $0.string() }, number: random.int(),
       small: random.maybe { Int8(truncatingIfNeeded: $0.next()) }, large: random.next(),
-      wide: random.maybe { UInt128($0.next()) << 60 }, real: random.double(), exact: Decimal(random.int()) / 1000,
+      wide: random.maybe { Wide.Magnitude($0.next()) << 60 }, real: random.double(),
+      exact: Decimal(random.int()) / 1000,
       raw: Data(random.string().utf8), date: Date(timeIntervalSince1970: Double(random.below(1 << 32))),
       range: 0..<random.below(9), color: random.maybe { $0.bool() ? .red : .darkBlue },
       gaps: random.list { $0.maybe { $0.int() } }, grid: random.list { $0.list { $0.bool() } },
       set: Set(random.list { $0.int() }), byNumber: [random.int(): random.string()], byColor: [.red: random.int()],
       events: random.list(Event.make), unions: random.list(upTo: 6, Union.make),
-      dog: Dog(legCount: random.int(), petName: random.string(), wide: Int128(random.int()) << 40),
+      dog: Dog(legCount: random.int(), petName: random.string(), wide: Wide(random.int()) << 40),
       wrapped: random.list { $0.maybe { $0.string() } }, wrappedCount: random.maybe { $0.int() },
       children: random.list(upTo: depth * 2) { make(&$0, depth: 0) })
   }

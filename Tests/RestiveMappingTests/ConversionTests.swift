@@ -33,7 +33,9 @@ private func check<Value: Codable & Equatable & Sendable>(
     check(blank: UInt8(0), [("255", 255), ("256", nil), ("-1", nil), ("-0", 0)])
     check(blank: Int64(0), [("9007199254740993", 9_007_199_254_740_993)])
     check(blank: UInt64(0), [("18446744073709551615", UInt64.max), ("18446744073709551616", nil)])
-    check(blank: Int128(0), [("-170141183460469231731687303715884105728", Int128.min)])
+    if #available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *) {
+      check(blank: Int128(0), [("-170141183460469231731687303715884105728", Int128.min)])
+    }
   }
 
   @Test func fractionsAreNearestOrExact() {

@@ -8,25 +8,23 @@ extension ObjectManager {
   public func pages<Model: Mappable>(
     of type: Model.Type, from path: RequestPath, parameters: Parameters = [:], using style: Pagination = .linkHeader,
     options: RequestOptions = .init()
-  ) -> some AsyncSequence<ResultPage<Model>, any Error> & Sendable {
-    PageSequence(
+  ) -> RESTSequence<ResultPage<Model>> {
+    RESTSequence(
       pipeline: pipeline, request: RESTRequest(.get, path, query: parameters, options: options), style: style)
   }
 
   /// As ``pages(of:from:parameters:using:options:)``, with the paging of the ``APIConventions``.
   public func pages<Model: Mappable>(
     of type: Model.Type, from path: RequestPath, parameters: Parameters = [:], options: RequestOptions = .init()
-  ) -> some AsyncSequence<ResultPage<Model>, any Error> & Sendable {
+  ) -> RESTSequence<ResultPage<Model>> {
     pages(of: type, from: path, parameters: parameters, using: paging, options: options)
   }
 
   /// Returns the pages of a listing that starts with any request, such as a POST with a search in its body.
   public func pages<Model: Mappable>(
     of type: Model.Type, startingWith request: RESTRequest, using style: Pagination? = nil
-  )
-    -> some AsyncSequence<ResultPage<Model>, any Error> & Sendable
-  {
-    PageSequence(pipeline: pipeline, request: request, style: style ?? paging)
+  ) -> RESTSequence<ResultPage<Model>> {
+    RESTSequence(pipeline: pipeline, request: request, style: style ?? paging)
   }
 
   /// Returns a paginator for a listing that starts with any request.

@@ -56,16 +56,12 @@ extension ObjectManager {
   }
 
   /// Gives a list as it is stored, and again after each change. It never touches the network.
-  public func observe<Model: Storable>(_ resource: RESTResource<[Model]>) -> some AsyncSequence<[Model]?, any Error>
-    & Sendable
-  {
+  public func observe<Model: Storable>(_ resource: RESTResource<[Model]>) -> RESTSequence<[Model]?> {
     observing(Model.self) { try self.values(of: resource, as: Model.self, in: $0) }
   }
 
   /// Gives an object as it is stored, and again after each change. It never touches the network.
-  public func observe<Model: Storable>(_ resource: RESTResource<Model>) -> some AsyncSequence<Model?, any Error>
-    & Sendable
-  {
+  public func observe<Model: Storable>(_ resource: RESTResource<Model>) -> RESTSequence<Model?> {
     observing(Model.self) { try self.values(of: resource, as: Model.self, in: $0)?.first }
   }
 
@@ -131,8 +127,11 @@ extension ObjectManager {
 
   private func observing<Value: Encodable & Sendable>(
     _ type: (some Storable).Type, _ body: @escaping @Sendable (StoreTransaction) throws -> Value
-  ) -> Deferred<StoreObservation<Value>> {
-    Deferred { try self.pipeline.requireStore(for: "A resource").observe(type, encodable: body) }
+  ) -> RESTSequence<Value> {
+    RESTSequence {
+      var results = try self.pipeline.requireStore(for: "A resource").observe(type, encodable: body).makeAsyncIterator()
+      return { try await results.next() }
+    }
   }
 
   private func invalidate(_ subject: @escaping @Sendable (ObjectCall, StoreTransaction) throws -> String?) async throws
@@ -154,21 +153,4 @@ extension LoadedResource {
       return object
     }
   }
-}
-
-/// A sequence that is made when its first element is asked for, so that the making may throw.
-private struct Deferred<Base: AsyncSequence>: AsyncSequence, Sendable {
-  struct AsyncIterator: AsyncIteratorProtocol {
-    let make: () throws -> Base
-    var base: Base.AsyncIterator?
-
-    mutating func next() async throws -> Base.Element? {
-      if base == nil { base = try make().makeAsyncIterator() }
-      return try await base?.next()
-    }
-  }
-
-  let make: @Sendable () throws -> Base
-
-  func makeAsyncIterator() -> AsyncIterator { AsyncIterator(make: make) }
 }

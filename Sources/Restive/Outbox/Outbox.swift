@@ -84,7 +84,7 @@ public actor Outbox {
   }
 
   /// Returns the present writes, and then a new list after each change.
-  public nonisolated func observe() throws -> some AsyncSequence<[QueuedWrite], any Error> & Sendable {
+  public nonisolated func observe() throws -> StoreObservation<[QueuedWrite]> {
     try store.observeRecords { [pipeline, name = policy.name] transaction in
       let log = WriteLog(transaction: transaction, outbox: name)
       return try log.described(log.all(), in: pipeline)

@@ -25,31 +25,21 @@ extension ObjectManager {
   public func storedThenFresh<Model: Storable>(
     _ type: Model.Type, from path: RequestPath, parameters: Parameters = [:], using style: Pagination = .linkHeader,
     options: RequestOptions = .init()
-  ) -> some AsyncSequence<[Model], any Error> & Sendable {
-    StoredThenFresh { isFresh in
-      if isFresh { try await self.sync(type, from: path, parameters: parameters, using: style, options: options) }
-      return try await self.stored(type, from: path, parameters: parameters)
+  ) -> RESTSequence<[Model]> {
+    RESTSequence {
+      var remaining: ArraySlice<Bool> = [false, true]
+      return {
+        guard let isFresh = remaining.popFirst() else { return nil }
+        if isFresh { try await self.sync(type, from: path, parameters: parameters, using: style, options: options) }
+        return try await self.stored(type, from: path, parameters: parameters)
+      }
     }
   }
 
   /// As ``storedThenFresh(_:from:parameters:using:options:)``, with the paging of the ``APIConventions``.
   public func storedThenFresh<Model: Storable>(
     _ type: Model.Type, from path: RequestPath, parameters: Parameters = [:], options: RequestOptions = .init()
-  ) -> some AsyncSequence<[Model], any Error> & Sendable {
+  ) -> RESTSequence<[Model]> {
     storedThenFresh(type, from: path, parameters: parameters, using: paging, options: options)
-  }
-}
-
-private struct StoredThenFresh<Element>: AsyncSequence, AsyncIteratorProtocol, Sendable {
-  let load: @Sendable (_ isFresh: Bool) async throws -> Element
-  var remaining: ArraySlice<Bool> = [false, true]
-
-  init(load: @escaping @Sendable (_ isFresh: Bool) async throws -> Element) { self.load = load }
-
-  func makeAsyncIterator() -> Self { self }
-
-  mutating func next() async throws -> Element? {
-    guard let isFresh = remaining.popFirst() else { return nil }
-    return try await load(isFresh)
   }
 }

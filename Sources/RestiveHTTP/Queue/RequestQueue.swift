@@ -1,5 +1,4 @@
 import RestiveMapping
-import Synchronization
 
 /// Decides which requests run and which wait. Every client has one, and several clients can share one.
 ///
@@ -12,8 +11,8 @@ public actor RequestQueue {
   /// Whether waiting requests are kept from starting.
   public private(set) var isSuspended: Bool
 
-  private let limit: Atomic<Int>
-  private let lastID: Atomic<Int> = Atomic(0)
+  private let limit: Locked<Int>
+  private let nextID: Locked<Int> = Locked(1)
   private let activities: Broadcast<QueueActivity> = Broadcast(QueueActivity(waiting: 0, running: 0, unfinished: 0))
   private var tickets: [Int: RequestTicket] = [:]
   private var admission: Admission<CheckedContinuation<Place, any Error>> = Admission()
@@ -32,16 +31,16 @@ public actor RequestQueue {
   public init(
     maxConcurrentRequests: Int = 8, isSuspended: Bool = false, heldWhileOffline network: NetworkMonitor? = nil
   ) {
-    limit = Atomic(max(maxConcurrentRequests, 1))
+    limit = Locked(max(maxConcurrentRequests, 1))
     self.isSuspended = isSuspended
     reachability = network.map { Reachability(monitor: $0) }
   }
 
   /// How many requests may be on the network at once; at least one. Lowering it lets running requests finish.
   public nonisolated var maxConcurrentRequests: Int {
-    get { limit.load(ordering: .relaxed) }
+    get { limit.withLock { $0 } }
     set {
-      if limit.exchange(max(newValue, 1), ordering: .relaxed) < newValue { Task { await advance() } }
+      if limit.withLock({ exchange(&$0, with: max(newValue, 1)) }) < newValue { Task { await advance() } }
     }
   }
 
@@ -86,7 +85,7 @@ public actor RequestQueue {
 
   // MARK: The way of a call
 
-  nonisolated func makeID() -> Int { lastID.add(1, ordering: .relaxed).newValue }
+  nonisolated func makeID() -> Int { nextID.withLock { exchange(&$0, with: $0 + 1) } }
 
   func list(_ ticket: RequestTicket) throws {
     try enroll(ticket)

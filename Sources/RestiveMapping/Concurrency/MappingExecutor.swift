@@ -5,8 +5,17 @@ import Foundation
 /// Threads start on demand, up to one for each core, and end when they have been idle for a few seconds.
 ///
 /// Unchecked invariant: every variable is touched only while `condition` is locked.
-package final class MappingExecutor: TaskExecutor, @unchecked Sendable {
-  private static let shared: MappingExecutor = MappingExecutor()
+package final class MappingExecutor: SerialExecutor, @unchecked Sendable {
+  /// Moves a task onto the threads, as a task executor would from iOS 18 on. Its calls run side by side, although the
+  /// executor is declared serial. That is safe only because the actor has no state to protect, so give it none.
+  private actor Entrance {
+    nonisolated let executor: MappingExecutor = MappingExecutor()
+    nonisolated var unownedExecutor: UnownedSerialExecutor { executor.asUnownedSerialExecutor() }
+
+    func run<Value: Sendable>(_ body: @Sendable () throws -> Value) throws -> Value { try body() }
+  }
+
+  private static let entrance: Entrance = Entrance()
 
   private let width: Int = max(2, ProcessInfo.processInfo.activeProcessorCount)
   private let condition: NSCondition = NSCondition()
@@ -18,11 +27,7 @@ package final class MappingExecutor: TaskExecutor, @unchecked Sendable {
 
   /// Runs `body` on a mapping thread, within the caller's task.
   package static func run<Value: Sendable>(_ body: @Sendable () throws -> Value) async throws -> Value {
-    try await withTaskExecutorPreference(shared, isolation: nil) { try await hop(body) }
-  }
-
-  private static func hop<Value: Sendable>(_ body: @Sendable () throws -> Value) async throws -> Value {
-    try body()
+    try await entrance.run(body)
   }
 
   package func enqueue(_ job: consuming ExecutorJob) {
@@ -35,7 +40,7 @@ package final class MappingExecutor: TaskExecutor, @unchecked Sendable {
     condition.signal()
     if needsThread {
       DedicatedThread.start(name: "Restive.mapping") {
-        while let job = self.nextJob() { job.runSynchronously(on: self.asUnownedTaskExecutor()) }
+        while let job = self.nextJob() { job.runSynchronously(on: self.asUnownedSerialExecutor()) }
       }
     }
   }

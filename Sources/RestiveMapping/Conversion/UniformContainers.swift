@@ -9,7 +9,9 @@ protocol UniformKeyedDecoding: KeyedDecodingContainerProtocol {
 
 extension UniformKeyedDecoding {
   func decode<Value: Decodable>(_: Value.Type, forKey key: Key) throws -> Value { try required(key) }
+  @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
   func decode(_: Int128.Type, forKey key: Key) throws -> Int128 { try required(key) }
+  @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
   func decode(_: UInt128.Type, forKey key: Key) throws -> UInt128 { try required(key) }
 
   func decodeIfPresent<Value: Decodable>(_: Value.Type, forKey key: Key) throws -> Value? { try optional(key) }
@@ -22,12 +24,14 @@ extension UniformKeyedDecoding {
   func decodeIfPresent(_: Int16.Type, forKey key: Key) throws -> Int16? { try optional(key) }
   func decodeIfPresent(_: Int32.Type, forKey key: Key) throws -> Int32? { try optional(key) }
   func decodeIfPresent(_: Int64.Type, forKey key: Key) throws -> Int64? { try optional(key) }
+  @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
   func decodeIfPresent(_: Int128.Type, forKey key: Key) throws -> Int128? { try optional(key) }
   func decodeIfPresent(_: UInt.Type, forKey key: Key) throws -> UInt? { try optional(key) }
   func decodeIfPresent(_: UInt8.Type, forKey key: Key) throws -> UInt8? { try optional(key) }
   func decodeIfPresent(_: UInt16.Type, forKey key: Key) throws -> UInt16? { try optional(key) }
   func decodeIfPresent(_: UInt32.Type, forKey key: Key) throws -> UInt32? { try optional(key) }
   func decodeIfPresent(_: UInt64.Type, forKey key: Key) throws -> UInt64? { try optional(key) }
+  @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
   func decodeIfPresent(_: UInt128.Type, forKey key: Key) throws -> UInt128? { try optional(key) }
 }
 
@@ -43,7 +47,9 @@ extension UniformKeyedEncoding {
 
   func encodeNil(forKey key: Key) throws { try add(Never?.none, key) }
   func encode<Value: Encodable>(_ value: Value, forKey key: Key) throws { try add(value, key) }
+  @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
   func encode(_ value: Int128, forKey key: Key) throws { try add(value, key) }
+  @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
   func encode(_ value: UInt128, forKey key: Key) throws { try add(value, key) }
 
   func encodeIfPresent<Value: Encodable>(_ value: Value?, forKey key: Key) throws { try addOrOmit(value, key) }
@@ -56,12 +62,14 @@ extension UniformKeyedEncoding {
   func encodeIfPresent(_ value: Int16?, forKey key: Key) throws { try addOrOmit(value, key) }
   func encodeIfPresent(_ value: Int32?, forKey key: Key) throws { try addOrOmit(value, key) }
   func encodeIfPresent(_ value: Int64?, forKey key: Key) throws { try addOrOmit(value, key) }
+  @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
   func encodeIfPresent(_ value: Int128?, forKey key: Key) throws { try addOrOmit(value, key) }
   func encodeIfPresent(_ value: UInt?, forKey key: Key) throws { try addOrOmit(value, key) }
   func encodeIfPresent(_ value: UInt8?, forKey key: Key) throws { try addOrOmit(value, key) }
   func encodeIfPresent(_ value: UInt16?, forKey key: Key) throws { try addOrOmit(value, key) }
   func encodeIfPresent(_ value: UInt32?, forKey key: Key) throws { try addOrOmit(value, key) }
   func encodeIfPresent(_ value: UInt64?, forKey key: Key) throws { try addOrOmit(value, key) }
+  @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
   func encodeIfPresent(_ value: UInt128?, forKey key: Key) throws { try addOrOmit(value, key) }
 
   func nestedContainer<Nested: CodingKey>(keyedBy _: Nested.Type, forKey key: Key) -> KeyedEncodingContainer<Nested> {
@@ -90,6 +98,8 @@ extension UniformEncoder {
   func singleValueContainer() -> any SingleValueEncodingContainer { self }
   func encodeNil() throws { try set(Never?.none) }
   func encode<Value: Encodable>(_ value: Value) throws { try set(value) }
+  @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
   func encode(_ value: Int128) throws { try set(value) }
+  @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
   func encode(_ value: UInt128) throws { try set(value) }
 }

@@ -113,12 +113,14 @@ extension Int8: WireScalar {}
 extension Int16: WireScalar {}
 extension Int32: WireScalar {}
 extension Int64: WireScalar {}
+@available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
 extension Int128: WireScalar {}
 extension UInt: WireScalar {}
 extension UInt8: WireScalar {}
 extension UInt16: WireScalar {}
 extension UInt32: WireScalar {}
 extension UInt64: WireScalar {}
+@available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
 extension UInt128: WireScalar {}
 
 extension WireScalar where Self: BinaryFloatingPoint & CustomStringConvertible {

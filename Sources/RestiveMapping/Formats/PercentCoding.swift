@@ -9,7 +9,13 @@ package enum PercentCoding {
 
   /// `nil` if the escapes are not UTF-8. A percent sign that starts no escape stands for itself.
   package static func decode(_ text: some StringProtocol, plusIsSpace: Bool = false) -> String? {
-    String(validating: bytes(decoding: Array(String(text).utf8)[...], plusIsSpace: plusIsSpace), as: UTF8.self)
+    string(validating: bytes(decoding: Array(String(text).utf8)[...], plusIsSpace: plusIsSpace))
+  }
+
+  /// `nil` if the bytes are not UTF-8, which shows in that decoding has to repair them.
+  static func string(validating bytes: some Collection<UInt8>) -> String? {
+    let text = String(decoding: bytes, as: UTF8.self)
+    return text.utf8.elementsEqual(bytes) ? text : nil
   }
 
   static func bytes(decoding source: ArraySlice<UInt8>, plusIsSpace: Bool) -> [UInt8] {

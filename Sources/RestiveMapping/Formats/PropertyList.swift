@@ -7,7 +7,7 @@ enum PropertyList {
     if !data.starts(with: "bplist".utf8) { _ = try XMLReader.value(from: data, as: .xml) }
     let decoder = PropertyListDecoder()
     // A binary list can name one value many times over, so that a few bytes stand for terabytes.
-    if let budgetKey { decoder.userInfo[budgetKey] = Locked(data.count * 256 + 65_536) }
+    if let budgetKey { decoder.userInfo[budgetKey] = Locked(Int64(data.count) * 256 + 65_536) }
     return try DedicatedThread.withLargeStack { try decoder.decode(Item.self, from: data).value }
   }
 
@@ -23,8 +23,8 @@ enum PropertyList {
     init(from decoder: any Decoder) throws {
       value = try JSONValue(from: decoder, element: Item.self, \.value)
       let text = value.members?.reduce(0) { $0 + $1.key.utf8.count } ?? value.scalarText?.utf8.count ?? 0
-      try (budgetKey.flatMap { decoder.userInfo[$0] } as? Locked<Int>)?.withLock { budget in
-        budget -= 32 + text
+      try (budgetKey.flatMap { decoder.userInfo[$0] } as? Locked<Int64>)?.withLock { budget in
+        budget -= 32 + Int64(text)
         guard budget >= 0 else {
           throw MappingError(.tooLarge, "The property list repeats its values out of all measure. Send it as XML.")
         }

@@ -37,8 +37,8 @@ extension URLFormStyle {
     return try rest.isEmpty && !steps[0].isEmpty ? steps.map(string) : [string(name)]
   }
 
-  private static func string(_ bytes: some Sequence<UInt8>) throws -> String {
-    guard let string = String(validating: bytes, as: UTF8.self) else {
+  private static func string(_ bytes: some Collection<UInt8>) throws -> String {
+    guard let string = PercentCoding.string(validating: bytes) else {
       throw MappingError(.malformed, "The form has escapes that are not UTF-8. Have the sender encode it as UTF-8.")
     }
     return string

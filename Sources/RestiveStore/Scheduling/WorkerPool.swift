@@ -10,7 +10,6 @@ final class WorkerPool: SerialExecutor, @unchecked Sendable {
   private let width: Int
   private let condition: NSCondition = NSCondition()
   private var tasks: ArraySlice<@Sendable () -> Void> = []
-  private var threads: [pthread_t] = []
   private var threadCount: Int = 0
   private var idleCount: Int = 0
   private var isClosed: Bool = false
@@ -28,7 +27,7 @@ final class WorkerPool: SerialExecutor, @unchecked Sendable {
       return true
     }
     condition.signal()
-    if needsThread { DedicatedThread.start(name: name) { self.work() } }
+    if needsThread { DedicatedThread.start(name: name) { while self.runNextTask() {} } }
   }
 
   /// Lets the threads end once they have nothing left to do.
@@ -40,15 +39,6 @@ final class WorkerPool: SerialExecutor, @unchecked Sendable {
   func enqueue(_ job: consuming ExecutorJob) {
     let job = UnownedJob(job)
     submit { job.runSynchronously(on: self.asUnownedSerialExecutor()) }
-  }
-
-  func checkIsolated() {
-    precondition(condition.withLock { threads.contains { pthread_equal($0, pthread_self()) != 0 } })
-  }
-
-  private func work() {
-    condition.withLock { threads.append(pthread_self()) }
-    while runNextTask() {}
   }
 
   private func runNextTask() -> Bool {

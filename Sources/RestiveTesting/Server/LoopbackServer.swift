@@ -115,7 +115,7 @@ private final class ConnectionSet: Sendable {
     count.update { $0 += 1 }
     state.withLock { state in
       state.accepted += 1
-      let task = ThreadExecutor.run { [number = state.accepted] in await self.run(number) }
+      let task = ThreadExecutor.run { [number = state.accepted] thread in await self.run(number, on: thread) }
       state.open[state.accepted] = (socket, task)
     }
   }
@@ -127,9 +127,9 @@ private final class ConnectionSet: Sendable {
     }
   }
 
-  private func run(_ number: Int) async {
+  private func run(_ number: Int, on thread: ThreadExecutor) async {
     if let socket = state.withLock({ $0.open[number]?.socket }) {
-      var connection = ServerConnection(socket: socket, number: number, stubs: stubs) { [requestFault] in
+      let connection = ServerConnection(socket: socket, number: number, stubs: stubs, on: thread) { [requestFault] in
         requestFault.withLock { $0 }
       }
       // However a connection ends, that is the end of it.

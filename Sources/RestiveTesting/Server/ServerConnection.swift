@@ -2,11 +2,12 @@ import Foundation
 import RestiveHTTP
 
 /// Serves HTTP/1.1 requests on one connection until either side ends it.
-struct ServerConnection {
+actor ServerConnection {
   /// Ends the connection.
   private struct Hangup: Error {}
 
   private let socket: Socket
+  private let thread: ThreadExecutor
   private let number: Int
   private let stubs: StubTable
   private let requestFault: @Sendable () -> NetworkFault?
@@ -15,14 +16,20 @@ struct ServerConnection {
   /// How much of the present request has been read from the socket.
   private var readCount: Int = 0
 
-  init(socket: Socket, number: Int, stubs: StubTable, requestFault: @escaping @Sendable () -> NetworkFault?) {
+  nonisolated var unownedExecutor: UnownedSerialExecutor { thread.asUnownedSerialExecutor() }
+
+  init(
+    socket: Socket, number: Int, stubs: StubTable, on thread: ThreadExecutor,
+    requestFault: @escaping @Sendable () -> NetworkFault?
+  ) {
+    self.thread = thread
     self.socket = socket
     self.number = number
     self.stubs = stubs
     self.requestFault = requestFault
   }
 
-  mutating func serve() async throws {
+  func serve() async throws {
     while true {
       let request = try await readRequest()
       var response = await stubs.answer(request)
@@ -33,7 +40,7 @@ struct ServerConnection {
 
   // MARK: Reading
 
-  private mutating func readRequest() async throws -> ReceivedRequest {
+  private func readRequest() async throws -> ReceivedRequest {
     readCount = 0
     let words = try await readLine().split(separator: UInt8(ascii: " ")).map { String(decoding: $0, as: UTF8.self) }
     guard words.count == 3 else { throw Hangup() }
@@ -54,7 +61,7 @@ struct ServerConnection {
       method: HTTPMethod(words[0]), target: words[1], headers: headers, body: body, connection: number)
   }
 
-  private mutating func readLine() async throws -> ArraySlice<UInt8> {
+  private func readLine() async throws -> ArraySlice<UInt8> {
     while true {
       if let end = unread.firstIndex(of: 10) {
         defer { unread = unread[(end + 1)...] }
@@ -65,7 +72,7 @@ struct ServerConnection {
     }
   }
 
-  private mutating func read(_ count: Int, into body: inout Data) async throws {
+  private func read(_ count: Int, into body: inout Data) async throws {
     var missing = count
     while missing > 0 {
       if unread.isEmpty { try await fill() }
@@ -76,7 +83,7 @@ struct ServerConnection {
     }
   }
 
-  private mutating func fill() async throws {
+  private func fill() async throws {
     let count = try scratch.withUnsafeMutableBytes(socket.read)
     if unread.isEmpty { unread = [] }
     unread += scratch[..<count]
@@ -89,7 +96,7 @@ struct ServerConnection {
 
   // MARK: Writing
 
-  private mutating func write(_ response: StubResponse, isBodyOmitted: Bool) async throws {
+  private func write(_ response: StubResponse, isBodyOmitted: Bool) async throws {
     var (headers, body) = (response.headers, response.body)
     let chunks = isBodyOmitted ? nil : response.chunks
     switch response.fault?.kind {
@@ -124,12 +131,12 @@ struct ServerConnection {
     piece.isEmpty ? piece : Data("\(String(piece.count, radix: 16))\r\n".utf8) + piece + Data("\r\n".utf8)
   }
 
-  private mutating func send(_ bytes: Data, then ending: NetworkFault.Ending) throws {
+  private func send(_ bytes: Data, then ending: NetworkFault.Ending) throws {
     try socket.write(bytes)
     try end(ending)
   }
 
-  private mutating func end(_ ending: NetworkFault.Ending) throws {
+  private func end(_ ending: NetworkFault.Ending) throws {
     if ending == .reset { socket.resetOnClose() }
     // Reading throws once the client has closed its end.
     while ending == .stall { _ = try scratch.withUnsafeMutableBytes(socket.read) }

@@ -36,7 +36,9 @@
 
     private static func identity(in certificate: ClientCertificate) throws -> URLCredential {
       var items: CFArray?
-      let options: [CFString: Any] = [kSecImportExportPassphrase: certificate.password, kSecImportToMemoryOnly: true]
+      var options: [CFString: Any] = [kSecImportExportPassphrase: certificate.password]
+      // Without this, macOS puts the identity in the default keychain. The other systems never do.
+      if #available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *) { options[kSecImportToMemoryOnly] = true }
       guard
         SecPKCS12Import(try Data(contentsOf: certificate.file) as CFData, options as CFDictionary, &items)
           == errSecSuccess,
