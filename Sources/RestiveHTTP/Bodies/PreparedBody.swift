@@ -1,4 +1,5 @@
 import Foundation
+import RestiveMapping
 
 /// Where a stretch of a body comes from.
 enum BodySource: Sendable, Hashable, Codable {
@@ -28,7 +29,7 @@ public struct PreparedBody: Sendable {
       case .data(let data): piece = data.dropFirst(Int(offset)).prefix(wanted)
       case .file(let url):
         file = try file ?? FileHandle(forReadingFrom: url)
-        guard let read = try file?.read(upToCount: wanted), !read.isEmpty else {
+        guard let read = try releasingTemporaries({ try file?.read(upToCount: wanted) }), !read.isEmpty else {
           throw RouteError(
             code: .unreadableFile, description: "\(url.path) became shorter while it was being sent. Send a copy.")
         }
@@ -74,11 +75,14 @@ public struct PreparedBody: Sendable {
     return data
   }
 
-  /// The bytes of a body that is in memory, in one piece, and small enough to copy freely.
-  package var smallData: Data? {
-    guard length <= 64 << 10, segments.count == 1, case .data(let data) = segments[0].source else { return nil }
+  /// The bytes of a body that is in memory, in one piece.
+  var onlyData: Data? {
+    guard segments.count == 1, case .data(let data) = segments[0].source else { return nil }
     return data
   }
+
+  /// The same, if it is small enough to copy freely.
+  package var smallData: Data? { length <= 64 << 10 ? onlyData : nil }
 
   /// The file, for a body that is exactly one.
   var file: URL? {

@@ -13,7 +13,7 @@ package final class ClientSnapshot: Sendable {
 
   init(_ settings: RESTClient.Configuration) {
     self.settings = settings
-    isPlain = settings.interceptors.isEmpty && !settings.sharesIdenticalRequests && settings.lifecycle == nil
+    isPlain = settings.interceptors.isEmpty && !settings.sharesIdenticalRequests
     defaultHeaders = HTTPHeaders(dictionaryLiteral: ("User-Agent", "Restive")).merging(settings.headers)
     guard let url = settings.baseURL else {
       (base, baseRefusal) = (nil, nil)

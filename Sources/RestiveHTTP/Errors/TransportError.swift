@@ -24,6 +24,9 @@ public struct TransportError: LocalizedError, CustomStringConvertible {
     /// The TLS handshake failed, or the server is not trusted.
     public static let secureConnectionFailed: Code = Code(
       "secureConnectionFailed", "Check the server's certificate and the client's trust policy.")
+    /// App Transport Security does not allow this `http://` URL. Nothing was sent.
+    public static let insecureURLBlocked: Code = Code(
+      "insecureURLBlocked", "Use https, or add an exception under NSAppTransportSecurity in the app's Info.plist.")
     /// The answer is not valid HTTP, or its compression is broken.
     public static let malformedResponse: Code = Code("malformedResponse", "Check the server and any proxy.")
     /// The headers or the body are past their limit.

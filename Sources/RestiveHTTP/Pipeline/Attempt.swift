@@ -132,8 +132,9 @@ struct Attempt: Sendable {
       if answer.status == 401 { ticket.noteTripWithoutEffect() }
       return answer
     } catch {
-      let mayHaveArrived = (error as? TransportError)?.mayHaveReachedServer ?? channel?.mayHaveArrived ?? true
-      if !mayHaveArrived { ticket.noteTripWithoutEffect() }
+      var mayHaveArrived = (error as? TransportError)?.mayHaveReachedServer
+      if mayHaveArrived == nil { mayHaveArrived = await channel?.mayHaveArrived() }
+      if mayHaveArrived == false { ticket.noteTripWithoutEffect() }
       throw error
     }
   }

@@ -135,7 +135,7 @@ package final class OpenRequest: Sendable {
     -> RESTResponse
   {
     // A plain request is listed by its first visit to the queue, and runs on the caller's own task.
-    if snapshot.isPlain, client.channelTransport != nil {
+    if snapshot.isPlain, request.options.background != .requeue, client.channelTransport != nil {
       return try await Exchange.run(prepared, of: self, ticket: ticket, isListed: false)
     }
     try await list()

@@ -79,7 +79,7 @@ final class PartialFile {
   }
 
   func append(_ data: Data) throws {
-    try handle.write(contentsOf: data)
+    try releasingTemporaries { try handle.write(contentsOf: data) }
     length += Int64(data.count)
   }
 

@@ -16,6 +16,8 @@ final class TransferChannel: Sendable {
     var readers: [CheckedContinuation<Void, Never>] = []
     var isPaused: Bool = false
     var mayHaveArrived: Bool = true
+    /// Those who wait to learn whether the request has left. `nil` unless the transport has yet to say.
+    var doubters: [CheckedContinuation<Void, Never>]?
     var lastActivity: ContinuousClock.Instant = .now
     var control: (@Sendable (Demand) -> Void)?
 
@@ -49,12 +51,34 @@ final class TransferChannel: Sendable {
     }
   }
 
+  /// For a transport that learns only after a transfer has stopped whether it had left. ``settle(mayHaveArrived:)``
+  /// must follow.
+  func withholdVerdict() { state.withLock { $0.doubters = [] } }
+
+  /// Only the first call after ``withholdVerdict()`` counts.
+  func settle(mayHaveArrived: Bool) {
+    let doubters = state.withLock {
+      if $0.doubters != nil { $0.mayHaveArrived = mayHaveArrived }
+      return $0.doubters.take()
+    }
+    for doubter in doubters ?? [] { doubter.resume() }
+  }
+
   func receive(status: Int, headers: HTTPHeaders) { state.withLock { $0.head = (status, headers) } }
 
   func receive(_ bytes: UnsafeRawBufferPointer) {
     state.withLock {
       guard $0.outcome == nil else { return }
       $0.buffer.append(bytes.assumingMemoryBound(to: UInt8.self))
+      if options.maxBufferedBytes == nil { $0.lastActivity = .now }
+    }
+  }
+
+  /// Takes over the bytes without a copy, if the reader has had all before them.
+  func receive(_ data: Data) {
+    state.withLock {
+      guard $0.outcome == nil else { return }
+      if $0.buffer.isEmpty, data.startIndex == 0 { $0.buffer = data } else { $0.buffer.append(data) }
       if options.maxBufferedBytes == nil { $0.lastActivity = .now }
     }
   }
@@ -106,8 +130,13 @@ final class TransferChannel: Sendable {
 
   // MARK: The reader's side
 
-  /// Whether a server may have acted on the request. Once the transfer has an outcome, `false` is final.
-  var mayHaveArrived: Bool { state.withLock { $0.mayHaveArrived } }
+  /// Whether a server may have acted on the request. Ask only once the transfer has an outcome.
+  func mayHaveArrived() async -> Bool {
+    await withCheckedContinuation { doubter in
+      if state.withLock({ $0.doubters?.append(doubter) }) == nil { doubter.resume() }
+    }
+    return state.withLock { $0.mayHaveArrived }
+  }
 
   func cancel() {
     let control = state.withLock {

@@ -40,7 +40,9 @@ package final class MappingExecutor: SerialExecutor, @unchecked Sendable {
     condition.signal()
     if needsThread {
       DedicatedThread.start(name: "Restive.mapping") {
-        while let job = self.nextJob() { job.runSynchronously(on: self.asUnownedSerialExecutor()) }
+        while let job = self.nextJob() {
+          releasingTemporaries { job.runSynchronously(on: self.asUnownedSerialExecutor()) }
+        }
       }
     }
   }

@@ -27,7 +27,7 @@ final class WorkerPool: SerialExecutor, @unchecked Sendable {
       return true
     }
     condition.signal()
-    if needsThread { DedicatedThread.start(name: name) { while self.runNextTask() {} } }
+    if needsThread { DedicatedThread.start(name: name) { while releasingTemporaries(self.runNextTask) {} } }
   }
 
   /// Lets the threads end once they have nothing left to do.

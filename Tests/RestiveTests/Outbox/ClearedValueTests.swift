@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(10))) struct ClearedValueTests {
+@Suite(.onEachTransport, .timeLimit(.minutes(10))) struct ClearedValueTests {
   struct Contact: Codable, Sendable, Equatable {
     var city: String = ""
     var agent: Reference<Ticket>?

@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(10))) struct DeferredDeletionTests {
+@Suite(.onEachTransport, .timeLimit(.minutes(10))) struct DeferredDeletionTests {
   struct Card: Storable {
     var id: Int
     var title: String

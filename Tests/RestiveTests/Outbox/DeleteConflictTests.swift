@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// A queued delete tells the app's own writes from other people's.
-@Suite struct DeleteConflictTests {
+@Suite(.onEachTransport) struct DeleteConflictTests {
   let reference: Reference<Doc> = Reference(id: 1)
 
   @Test(arguments: DocServer.preconditions, DocServer.Answer.allCases)

@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// Drafts that are given to calls which go straight to the server.
-@Suite struct DraftTests {
+@Suite(.onEachTransport) struct DraftTests {
   func expectRefusal(sourceLocation: SourceLocation = #_sourceLocation, _ call: () async throws -> Any) async {
     let error = await #expect(throws: RouteError.self, sourceLocation: sourceLocation) { try await call() }
     #expect(error?.code == .unsentDraft, sourceLocation: sourceLocation)

@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// An update from the copy that an edit screen was opened with.
-@Suite struct EditScreenTests {
+@Suite(.onEachTransport) struct EditScreenTests {
   func edited(_ original: Doc, _ change: (inout Doc) -> Void) -> Doc {
     var doc = original
     change(&doc)

@@ -3,7 +3,7 @@ import Restive
 import Testing
 
 /// How far the app's decision about a conflict reaches.
-@Suite struct MergeTests {
+@Suite(.onEachTransport) struct MergeTests {
   /// Queues these edits after one that makes the city "a", and returns that one in conflict with the city "x".
   func conflict(_ precondition: WritePrecondition, before edits: (Outbox) async throws -> Void) async throws
     -> (server: CardServer, client: ObjectManager, write: QueuedWrite)

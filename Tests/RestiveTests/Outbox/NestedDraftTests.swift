@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// Edits of the new objects inside a draft, made through that draft.
-@Suite struct NestedDraftTests {
+@Suite(.onEachTransport) struct NestedDraftTests {
   let fixture: Fixture
   let draft: Reference<Doc>
 

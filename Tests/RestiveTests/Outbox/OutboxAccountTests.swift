@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// No account drops or changes another's unsent write.
-@Suite struct OutboxAccountTests {
+@Suite(.onEachTransport) struct OutboxAccountTests {
   let fixture: Fixture
   let draft: Reference<Ticket>
   let write: QueuedWrite

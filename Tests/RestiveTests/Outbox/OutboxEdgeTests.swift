@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite struct OutboxEdgeTests {
+@Suite(.onEachTransport) struct OutboxEdgeTests {
   @Test(arguments: [(302, 200, [QueuedWrite.State.inDoubt]), (303, 503, [.inDoubt]), (303, 200, []), (307, 200, [])])
   func aRedirectedCreateCountsAsTakenOnlyWhenThatIsSure(redirect: Int, status: Int, left: [QueuedWrite.State])
     async throws
@@ -110,7 +110,8 @@ import Testing
       .patch, "/tickets/1", reply: StubResponse(status: status, headers: ["Retry-After": "90"]),
       StubResponse(status: 204))
     let manager = try ObjectManager(
-      client: RESTClient(baseURL: fixture.server.url) { $0.clock = clock }, store: fixture.store
+      client: RESTClient(baseURL: fixture.server.url, transport: EachTransport.transport) { $0.clock = clock },
+      store: fixture.store
     ) {
       APIRoute(Ticket.self, "tickets/:id")
       APIRoute(Ticket.self, "tickets", method: .post)

@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// The server refuses a title that is a number, with that number as the status.
-@Suite struct OutboxFailureTests {
+@Suite(.onEachTransport) struct OutboxFailureTests {
   @Test func aRefusedWriteIsKeptAndHoldsBackOnlyWhatDependsOnIt() async throws {
     let fixture = try Fixture()
     let remote = try await fixture.serveTickets([1])

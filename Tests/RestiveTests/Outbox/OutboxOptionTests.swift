@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.timeLimit(.minutes(10))) struct OutboxOptionTests {
+@Suite(.onEachTransport, .timeLimit(.minutes(10))) struct OutboxOptionTests {
   struct Address: Codable, Equatable { var cityName: String?, zip: String? }
 
   struct Shop: Storable, Equatable {

@@ -4,7 +4,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite struct OutboxTests {
+@Suite(.onEachTransport) struct OutboxTests {
   @Test func writesShowAtOnceSurviveARestartAndGoOutInOrder() async throws {
     let (folder, fixture) = (try TemporaryFolder(), try Fixture())
     let remote = try await fixture.serveTickets([1, 2])
@@ -162,7 +162,9 @@ import Testing
     let remote = try await fixture.serveTickets()
     try await fixture.outbox.create(Ticket(title: "from the last run"))
     fixture.server.stop()
-    let client = RESTClient(baseURL: fixture.server.url, network: network) { $0.clock = clock }
+    let client = RESTClient(baseURL: fixture.server.url, transport: EachTransport.transport, network: network) {
+      $0.clock = clock
+    }
     let manager = try ObjectManager(client: client, store: fixture.store) {
       APIRoute(Ticket.self, "tickets", method: .post)
     }

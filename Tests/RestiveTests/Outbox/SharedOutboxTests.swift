@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// An app and its extension, each with a store of its own on one file.
-@Suite(.timeLimit(.minutes(10))) struct SharedOutboxTests {
+@Suite(.onEachTransport, .timeLimit(.minutes(10))) struct SharedOutboxTests {
   let folder: TemporaryFolder
   let fixture: Fixture
 
@@ -12,7 +12,10 @@ import Testing
 
   private func automaticManager(_ clock: ManualClock, isReadOnly: Bool = false) throws -> ObjectManager {
     let store = try ObjectStore(at: folder.storeFile) { $0.isReadOnly = isReadOnly }
-    return try ObjectManager(client: RESTClient(baseURL: fixture.server.url) { $0.clock = clock }, store: store) {
+    return try ObjectManager(
+      client: RESTClient(baseURL: fixture.server.url, transport: EachTransport.transport) { $0.clock = clock },
+      store: store
+    ) {
       APIRoute(Ticket.self, "tickets/:id")
       APIRoute(Ticket.self, "tickets", method: .post)
     }

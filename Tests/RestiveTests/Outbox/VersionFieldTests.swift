@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// A version field may be named as the model or as the server spells it.
-@Suite struct VersionFieldTests {
+@Suite(.onEachTransport) struct VersionFieldTests {
   struct Sheet: Storable {
     var id: Int = 1
     var name: String = "a"

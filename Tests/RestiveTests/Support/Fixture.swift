@@ -20,7 +20,10 @@ final class Fixture: Sendable {
   static func manager(_ url: URL, _ store: ObjectStore, @APIBuilder api: () -> [any APIComponent] = { [] }) throws
     -> ObjectManager
   {
-    try ObjectManager(baseURL: url, store: store) {
+    let client = RESTClient(baseURL: url, transport: EachTransport.transport) {
+      $0.headers["Accept"] = "application/json"
+    }
+    return try ObjectManager(client: client, store: store) {
       APIRoute(Ticket.self, "tickets/\(\.id)")
       APIRoute(Ticket.self, "tickets", method: .post)
       APIRoute(Ticket.self, relationship: "remarks", "tickets/:id/remarks")

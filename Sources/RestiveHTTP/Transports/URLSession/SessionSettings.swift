@@ -4,14 +4,19 @@ import Foundation
 struct SessionSettings: Hashable, Sendable {
   let trust: TrustPolicy
   let clientCertificate: ClientCertificate?
-  let proxy: URL?
+  let proxy: ProxyAddress?
   /// Whether each connection carries one request only.
   let avoidsReuse: Bool
 
   init(_ channel: TransferChannel) throws {
     let options = channel.options
-    (trust, clientCertificate, proxy) = (options.trust, options.clientCertificate, options.proxy)
+    (trust, clientCertificate, proxy) = (
+      options.trust, options.clientCertificate, options.proxy.flatMap(ProxyAddress.init)
+    )
     avoidsReuse = Self.avoidsReuse(for: channel)
+    guard proxy != nil || options.proxy == nil else {
+      throw channel.failure(.other, "The proxy's URL needs a host, and the scheme http, https or socks5", sent: false)
+    }
     #if !canImport(Security)
       guard proxy == nil, !channel.request.location.origin.isSecure || (trust == .system && clientCertificate == nil)
       else {
@@ -29,13 +34,5 @@ struct SessionSettings: Hashable, Sendable {
     #else
       false
     #endif
-  }
-
-  var proxyDictionary: [AnyHashable: Any]? {
-    guard let host = proxy?.host() else { return nil }
-    let port = proxy?.port ?? 1080
-    return [
-      "HTTPEnable": 1, "HTTPProxy": host, "HTTPPort": port, "HTTPSEnable": 1, "HTTPSProxy": host, "HTTPSPort": port,
-    ]
   }
 }

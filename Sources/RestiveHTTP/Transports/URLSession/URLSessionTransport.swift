@@ -12,7 +12,7 @@ import RestiveMapping
 public final class URLSessionTransport: Transport, ChannelTransport {
   private let sessions: Locked<[SessionSettings: (session: URLSession, delegate: SessionDelegate)]> = Locked([:])
   private let configure: @Sendable (URLSessionConfiguration) -> Void
-  /// Prepares uploads, and controls tasks away from the callbacks of URLSession, where that can deadlock.
+  /// Stops and pauses tasks away from the callbacks of URLSession, where that can deadlock.
   private let queue: DispatchQueue = DispatchQueue(label: "restive.session")
 
   /// Creates a transport. `configure` can change what only URLSession knows, such as `allowsCellularAccess`.
@@ -33,16 +33,18 @@ public final class URLSessionTransport: Transport, ChannelTransport {
   func start(_ channel: TransferChannel) {
     let transfer = SessionTransfer(channel: channel, queue: queue)
     channel.setControl(transfer.obey)
-    // Copying a large body to a file must not hold up other requests.
-    (channel.request.body == nil ? queue : .global()).async {
-      do {
-        let (session, delegate) = try self.session(for: channel)
-        let task = try transfer.makeTask(in: session)
-        delegate.add(transfer, for: task)
-        transfer.start(task)
-      } catch {
-        transfer.end(with: .failure(error))
-      }
+    channel.noteUnsent()
+    if transfer.copiesBody { DispatchQueue.global().async { self.start(transfer) } } else { start(transfer) }
+  }
+
+  private func start(_ transfer: SessionTransfer) {
+    do {
+      let (session, delegate) = try session(for: transfer.channel)
+      let task = try transfer.makeTask(in: session)
+      delegate.add(transfer, for: task, in: session)
+      transfer.start(task)
+    } catch {
+      transfer.end(with: .failure(error))
     }
   }
 
@@ -58,7 +60,9 @@ public final class URLSessionTransport: Transport, ChannelTransport {
       configuration.urlCredentialStorage = nil
       // The queue sets the limit.
       configuration.httpMaximumConnectionsPerHost = 128
-      configuration.connectionProxyDictionary = settings.proxyDictionary
+      #if canImport(Network)
+        settings.proxy?.apply(to: configuration)
+      #endif
       configure(configuration)
       let delegate = SessionDelegate(settings: settings)
       // On a queue of their own, callbacks keep up with the network however busy the app's tasks are.
