@@ -1,4 +1,4 @@
-// swift-tools-version: 6.1
+// swift-tools-version: 6.2
 
 import PackageDescription
 
@@ -16,7 +16,8 @@ let package: Package = Package(
     .target(name: "RestiveMapping"),
     .target(
       name: "RestiveHTTP",
-      dependencies: ["RestiveMapping", .target(name: "CRestiveCurl", condition: .when(platforms: [.linux]))]),
+      dependencies: ["RestiveMapping", .target(name: "CRestiveCurl", condition: .when(platforms: [.linux]))],
+      resources: [.copy("PrivacyInfo.xcprivacy")]),
     .target(name: "RestiveStore", dependencies: ["RestiveMapping", "CRestiveSQLite"]),
     .target(name: "Restive", dependencies: ["RestiveMapping", "RestiveHTTP", "RestiveStore"]),
     .target(name: "RestiveTesting", dependencies: ["RestiveMapping", "RestiveHTTP", "RestiveStore"]),
@@ -34,6 +35,13 @@ let package: Package = Package(
     .testTarget(name: "RestiveStoreTests", dependencies: ["RestiveStore", "CRestiveSQLite"]),
     .testTarget(
       name: "RestiveTests", dependencies: ["Restive", "RestiveTesting", "CRestiveSQLite"], exclude: ["Released/Files"]),
+    // With the settings of a new app in Xcode 26.
+    .testTarget(
+      name: "RestiveAppTests", dependencies: ["Restive", "RestiveTesting"],
+      swiftSettings: [.defaultIsolation(MainActor.self)]
+        + ["NonisolatedNonsendingByDefault", "InferIsolatedConformances", "MemberImportVisibility"].map {
+          .enableUpcomingFeature($0)
+        }),
   ],
   swiftLanguageModes: [.v6]
 )

@@ -59,7 +59,7 @@ public actor ObjectStore {
   ///
   /// - Throws: ``StoreError`` if the file is not a store, is of a newer format or cannot be written. It is never
   ///   deleted or replaced.
-  public init(at file: URL, configure: (inout Configuration) -> Void = { _ in }) throws {
+  public init(at file: URL, configure: sending (inout Configuration) -> Void = { _ in }) throws {
     guard file.isFileURL else {
       throw StoreError(.cannotOpen, "A store needs a file URL. Make one with URL(filePath:).")
     }

@@ -45,7 +45,7 @@ struct JSONAPIResource {
 
   private static func id(of object: any Mappable) -> Any? {
     func id(of object: some Identifiable) -> Any { object.id }
-    if let identifiable = object as? any Identifiable { return id(of: identifiable) }
+    if let identifiable = asIdentifiable(object) { return id(of: identifiable) }
     return Mirror(reflecting: object).children.first { $0.label == "id" }?.value
   }
 }

@@ -44,7 +44,9 @@ final class RoutingRecord: Sendable {
       "parameters": JSONValue(members: values), "route": JSONValue(route.name ?? route.pattern.description),
     ]
     // On a type's own route the object is the one being mapped, and its id is no parent's.
-    if route.relationship ?? route.name != nil { metadata["id"] = (object as? any Identifiable).flatMap { id(of: $0) } }
+    if route.relationship ?? route.name != nil {
+      metadata["id"] = (object as Any?).flatMap(asIdentifiable).flatMap { id(of: $0) }
+    }
     return metadata
   }
 }

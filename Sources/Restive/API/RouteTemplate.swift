@@ -62,8 +62,9 @@ struct RouteTemplate: Sendable {
   static func text(of value: Any, by defaults: WireDefaults = WireDefaults()) -> String? {
     if type(of: value) == Int.self { return (value as? Int).map(String.init) }
     if type(of: value) == String.self { return value as? String }
-    switch unwrapped(value) {
-    case let value as any Encodable: return (try? JSONValue(encoding: value, defaults: defaults))?.scalarText
+    guard let value = unwrapped(value) else { return nil }
+    if let value = asEncodable(value) { return (try? JSONValue(encoding: value, defaults: defaults))?.scalarText }
+    switch value {
     case let value as any RawRepresentable: return text(of: value.rawValue, by: defaults)
     case let value as any CustomStringConvertible: return value.description
     default: return nil

@@ -61,7 +61,7 @@ extension Dictionary: WireContainer {
   /// Sorted by key. Keys that cannot be text give a list of alternating keys and values, as Codable has it.
   static func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> AnyObject {
     let value = try pass.writer(for: Value.self, conventions)
-    guard Key.self is any CodingKeyRepresentable.Type else {
+    guard let keyType = Key.self as? any CodingKeyRepresentable.Type else {
       let key = try pass.writer(for: Key.self, conventions)
       return ValueWriter<Self> { dictionary, pass in
         let pairs = try pass.writeEach(Array(dictionary)) {
@@ -72,7 +72,7 @@ extension Dictionary: WireContainer {
     }
     return ValueWriter<Self> { dictionary, pass in
       let members: [JSONValue.Member] = try dictionary.map { key, element in
-        let name = key as? String ?? (key as? any CodingKeyRepresentable)?.codingKey.stringValue ?? ""
+        let name = key as? String ?? keyType.name(of: key)
         return (name, try pass.placing(name) { try value.write(element, pass) })
       }
       return JSONValue(members: members.sorted { $0.key < $1.key })
@@ -82,4 +82,9 @@ extension Dictionary: WireContainer {
 
 private func sortedByText(_ values: [JSONValue]) -> [JSONValue] {
   values.map { (value: $0, text: $0.description) }.sorted { $0.text < $1.text }.map(\.value)
+}
+
+extension CodingKeyRepresentable {
+  /// `key` is of this type. It is cast to that, since a cast to the protocol fails if the conformance is isolated.
+  fileprivate static func name(of key: some Any) -> String { (key as? Self)?.codingKey.stringValue ?? "" }
 }

@@ -63,7 +63,7 @@ package final class StoredDates {
     while true {
       let asked = Array(requests[start...])
       requests.removeSubrange(start...)
-      let snapshot = (try? result.get() as? any Encodable).flatMap { try? Snapshot(of: $0) }
+      let snapshot = (try? asEncodable(result.get())).flatMap { try? Snapshot(of: $0) }
       // A failure is most likely about the last key.
       let doubtful = snapshot.map { snapshot in asked.filter { isLost($0, in: snapshot) } } ?? asked.suffix(1)
       guard let next = doubtful.first(where: { keys[$0.key] != .day }) else {

@@ -47,7 +47,7 @@ final class LinkReader<Model>: ValueReader<Model> {
     // A type with no name may be the identifier itself.
     if typeName == nil, link.id != node { return try readInPlace(node, base, isTarget: false, pass) }
     let given = pass.tape.text(link.id)
-    if let base, let id = identifier(of: base)?.base as? any Encodable,
+    if let base, let id = identifier(of: base).flatMap({ asEncodable($0.base) }),
       case let own = (try? JSONValue(encoding: id, defaults: pass.readers.defaults))?.scalarText, own == given
     {
       return base

@@ -74,7 +74,7 @@ indirect enum LinkShape {
   }
 
   private static func text(of id: Any?, _ pass: WritingPass) throws -> String? {
-    try (id as? any Encodable).flatMap { try pass.write(opening: $0).scalarText }
+    try id.flatMap { asEncodable($0) }.flatMap { try pass.write(opening: $0).scalarText }
   }
 
   private static func link(to name: String, id: String?) throws -> WrittenLink {

@@ -31,7 +31,7 @@ struct CodableShape<Model: Decodable>: MappingShape {
           }
         }
       }
-      try (model as? any Encodable)?.encode(to: node)
+      try asEncodable(model)?.encode(to: node)
       try table.checkOverrides()
       let written = try node.value()
       guard var members = written.members else { return written }

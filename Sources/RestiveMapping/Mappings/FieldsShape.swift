@@ -48,7 +48,7 @@ struct FieldsShape<Model: Sendable>: MappingShape {
         return nil
       }
     }
-    return try (model as? any Encodable).flatMap { try Snapshot(of: $0).value(key, as: type) }
+    return try asEncodable(model).flatMap { try Snapshot(of: $0).value(key, as: type) }
   }
 
   func isLocal(_ key: String) -> Bool { !fields.contains { (try? access(of: $0))?.name == key } }

@@ -162,7 +162,7 @@ private struct EmbeddedShape<Part, Whole>: MappingShape {
         else { return nil }
         return try merged.taking(Set(keys), from: kept) as? Whole
       }
-      guard identifier(of: merged) == identifier(of: base), let model = merged as? any Codable else { return merged }
+      guard identifier(of: merged) == identifier(of: base), let model = asCodable(merged) else { return merged }
       return try take(into: model) ?? merged
     }
   }

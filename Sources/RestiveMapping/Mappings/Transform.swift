@@ -105,7 +105,7 @@ private struct TransformShape<Wire, Value>: MappingShape {
     override func read(_ node: Int, _ pass: MappingPass) throws -> Value {
       let value = try wire.read(node, pass)
       let made = try pass.calling(at: node) { try decode(value) }
-      if !isMadeScalar, let made = made as? any Encodable { try pass.showResolver(made, at: node) }
+      if !isMadeScalar, let made = asEncodable(made) { try pass.showResolver(made, at: node) }
       return made
     }
   }

@@ -78,7 +78,7 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   }
 
   override func merge(_ node: Int, onto base: Value, _ pass: MappingPass) throws -> Value {
-    guard pass.tape[node].kind == .object, let base = base as? any Encodable else { return try read(node, pass) }
+    guard pass.tape[node].kind == .object, let base = asEncodable(base) else { return try read(node, pass) }
     return try pass.readingCodable {
       do {
         let value = try merger.merge(node, onto: base, pass) ?? read(node, pass)

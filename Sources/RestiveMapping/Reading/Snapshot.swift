@@ -25,7 +25,7 @@ final class Snapshot: UniformEncoder {
   }
 
   convenience init(ofAny value: some Any) throws {
-    guard let value = value as? any Encodable else {
+    guard let value = asEncodable(value) else {
       throw MappingError(.invalidMapping, "The properties of \(type(of: value)) cannot be kept. Make it Encodable.")
     }
     try self.init(of: value)

@@ -12,7 +12,8 @@ class ValueReader<Value>: MentionReader {
   }
 
   func read(_ node: Int, _ pass: MappingPass) throws -> Value {
-    throw pass.error(.invalidMapping, "\(Value.self) cannot be read. Make it Decodable or Mappable.", at: node)
+    throw pass.error(
+      .invalidMapping, "\(Value.self) cannot be read. Make it Decodable or Mappable, and nonisolated.", at: node)
   }
 
   /// Merges onto `base`. Unless that is the caller's target, it is passed over when the payload has another id.
@@ -141,7 +142,7 @@ class ObjectReader<Value>: ValueReader<Value> {
 
 /// The id of a value that is `Identifiable`, or has a property of that name. A class may be identified by its address.
 package func identifier(of value: some Any) -> AnyHashable? {
-  guard !(type(of: value) is AnyClass), let identifiable = value as? any Identifiable else {
+  guard !(type(of: value) is AnyClass), let identifiable = asIdentifiable(value) else {
     return Mirror(reflecting: value).children.first { $0.label == "id" }?.value as? AnyHashable
   }
   func id(of value: some Identifiable) -> AnyHashable { AnyHashable(value.id) }

@@ -88,7 +88,7 @@ final class RowEncoder: Encoder {
 
   fileprivate func set<Value>(_ value: Value, for key: String, isRequired: Bool) throws {
     let (slot, coder) = try cursor.column(for: key, of: Value.self)
-    if let trial, !coder.isSelfContained, let value = value as? any Encodable {
+    if let trial, !coder.isSelfContained, let value = asEncodable(value) {
       row.cells[slot] = SQLValue(json: try trial.encode(value))
       return
     }

@@ -40,8 +40,8 @@ class ValueCoder<Value>: @unchecked Sendable {
 
   /// The value on its own, as indexes and queries compare it. An entity stands for its id.
   func cell(for value: Value) throws -> SQLValue {
-    guard let value = value as? any Encodable else {
-      throw StoreError(.invalidModel, "\(Value.self) cannot be kept in a column. Make it Codable.")
+    guard let value = asEncodable(value) else {
+      throw StoreError(.invalidModel, "\(Value.self) cannot be kept in a column. Make it Codable and nonisolated.")
     }
     return SQLValue(json: try DetachedLinks.json(for: value))
   }
@@ -54,7 +54,7 @@ class ValueCoder<Value>: @unchecked Sendable {
 
   /// The value as a column of `row`, which is told of any links in it.
   func encode(_ value: Value, slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue {
-    guard let encodable = value as? any Encodable else { return try cell(for: value) }
+    guard let encodable = asEncodable(value) else { return try cell(for: value) }
     return try row.encodeJSON(encodable, slot: slot)
   }
 

@@ -97,7 +97,7 @@ struct UnwrittenProperties {
   /// A property that is not named like an unwritten key may still be read from one, if it comes back empty.
   private static func isLost(_ value: Any, in copy: Any, isNamed: Bool) -> Bool {
     let spellings = [value, copy].map { value in
-      (value as? any Encodable).flatMap { try? JSONValue(parsing: Data(DetachedLinks.json(for: $0).utf8)) }
+      asEncodable(value).flatMap { try? JSONValue(parsing: Data(DetachedLinks.json(for: $0).utf8)) }
     }
     return (isNamed || spellings[1]?.isBlank == true)
       && spellings[0]?.firstLoss(in: spellings[1], keepingOrder: false) != nil

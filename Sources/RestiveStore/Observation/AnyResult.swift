@@ -1,3 +1,5 @@
+import RestiveMapping
+
 /// Compares results whose type need not be `Equatable`. Those that cannot be compared count as different.
 struct AnyResult: Equatable, Sendable {
   let value: any Sendable
@@ -8,7 +10,7 @@ struct AnyResult: Equatable, Sendable {
   private static func areEqual(_ left: Any, _ right: Any) -> Bool {
     func equals<Value: Equatable>(_ value: Value) -> Bool { (right as? Value).map { $0 == value } ?? false }
     guard type(of: left) == type(of: right) else { return false }
-    if let left = left as? any Equatable { return equals(left) }
+    if let left = asEquatable(left) { return equals(left) }
     let (mine, theirs) = (Mirror(reflecting: left), Mirror(reflecting: right))
     return mine.displayStyle == .tuple
       && zip(mine.children, theirs.children).allSatisfy { areEqual($0.value, $1.value) }
