@@ -27,7 +27,7 @@ public actor ObjectStore {
     /// What the models' `init(from:)` and `encode(to:)` get as `userInfo` when this store codes them.
     public var userInfo: [CodingUserInfoKey: any Sendable] = [:]
 
-    fileprivate init(_ configure: (inout Configuration) -> Void) { configure(&self) }
+    init(_ configure: (inout Configuration) -> Void) { configure(&self) }
   }
 
   nonisolated let configuration: Configuration
@@ -36,6 +36,7 @@ public actor ObjectStore {
   nonisolated let observers: ObserverHub
   nonisolated let watcher: CommitWatcher
   nonisolated let presentUse: PresentUse = PresentUse()
+  nonisolated let suspension: Suspension = Suspension()
   /// `nil` in memory.
   nonisolated let path: String?
   /// Where other modules keep files that belong with the store's contents. A reset removes it.
@@ -51,7 +52,7 @@ public actor ObjectStore {
   private nonisolated let pending: Locked<[StoreJob]> = Locked([])
   private nonisolated let locks: NamedLocks
   /// `nil` in memory, where the one connection also reads.
-  private nonisolated let readers: ReadConnections?
+  nonisolated let readers: ReadConnections?
 
   /// Opens the store in `file`, and creates it and its folder if need be, unless it is to be read-only.
   ///
@@ -221,27 +222,31 @@ public actor ObjectStore {
   }
 
   /// Runs `body` while no other task, store or process on this file does so under `name`. It holds no transaction.
+  ///
+  /// ``suspend()`` waits for it, so a long `body` must end when `stop` is called.
   package nonisolated func exclusively<Value: Sendable>(
-    _ name: String, _ body: @Sendable () async throws -> Value
+    _ name: String, onSuspension stop: @escaping @Sendable () -> Void = {}, _ body: @Sendable () async throws -> Value
   ) async throws -> Value {
     try beginEpoch().check()
     guard !isReadOnly else { throw StoreError.openedReadOnly }
-    return try await locks.withLock(name, body)
+    return try await suspension.holding(until: stop) { try await locks.withLock(name, body) }
   }
 
   func requireCommitter() throws(StoreError) -> Committer {
-    guard let committer else { throw refusal }
+    guard let committer, !isSuspended else { throw refusal }
     return committer
   }
 
-  /// Why there is no committer.
-  private nonisolated var refusal: StoreError { dataVersion == nil ? .closed : .openedReadOnly }
+  /// Why the store cannot write.
+  private nonisolated var refusal: StoreError {
+    dataVersion == nil ? .closed : isReadOnly ? .openedReadOnly : .suspended
+  }
 
   private func hasOtherCommits() -> Bool { dataVersion?.advance() ?? false }
 
   private nonisolated func commitPending() {
     let jobs = pending.withLock { exchange(&$0, with: []) }
-    guard let committer else {
+    guard let committer, !isSuspended else {
       for job in jobs where job.start() { job.finish(refusal) }
       return
     }

@@ -53,6 +53,8 @@ public struct StoreError: Error, CustomStringConvertible, LocalizedError {
     public static let wasReset: Code = Code(description: "wasReset")
     /// The store has been closed.
     public static let closed: Code = Code(description: "closed")
+    /// The call needs to write, and the store is suspended.
+    public static let suspended: Code = Code(description: "suspended")
     /// The store's file was removed or moved while it was open.
     public static let fileRemoved: Code = Code(description: "fileRemoved")
     /// So much was written while a request was on its way that the store cannot tell what its answer would undo.
@@ -83,6 +85,9 @@ public struct StoreError: Error, CustomStringConvertible, LocalizedError {
     .wasReset, "The store was reset after the call began. Make the call again if it is still wanted.")
 
   static let closed: StoreError = StoreError(.closed, "The store has been closed. Open another on its file.")
+
+  static let suspended: StoreError = StoreError(
+    .suspended, "The call needs to write, but the store is suspended. Call resume() first, also in a background task.")
 
   static let openedReadOnly: StoreError = StoreError(
     .readOnly, "The call needs to write, but the store was opened with isReadOnly. Make it on a store that can write.")

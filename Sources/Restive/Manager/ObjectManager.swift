@@ -21,6 +21,8 @@ public final class ObjectManager: Sendable {
 
   let pipeline: Pipeline
   let loads: ResourceLoads = ResourceLoads()
+  /// Ends what ``suspendStoreInBackground()`` began.
+  let endSuspending: Locked<(@Sendable () -> Void)?> = Locked(nil)
   /// Writes that change the store at once, and reach the server when they can.
   public let outbox: Outbox
 
@@ -52,6 +54,8 @@ public final class ObjectManager: Sendable {
     outbox.owner = self
   }
 
+  deinit { endSuspending.withLock { $0 }?() }
+
   /// The HTTP client. Its base URL, headers, credentials and encoding can be changed at any time.
   public var client: RESTClient { pipeline.client }
   /// The routes, descriptors, scopes and hooks.
@@ -76,6 +80,7 @@ public final class ObjectManager: Sendable {
   /// with the code `closed`. The outbox keeps its writes, which can still be read, and the next manager on the store
   /// sends them. The client and the store stay open, since other managers may share them.
   public func close() async {
+    endSuspending.withLock { $0.take() }?()
     await pipeline.close()
     await outbox.stop()
     loads.growingList.withLock { $0 = nil }

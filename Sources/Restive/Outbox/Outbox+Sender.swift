@@ -90,6 +90,10 @@ extension Outbox {
           _ = await Self.wait(max(delay, demanded), orFor: nil, client)
           failures += 1
         }
+        if let lifecycle = client.configuration.lifecycle, lifecycle.isOutOfTime.value {
+          guard await lifecycle.isOutOfTime.stream().contains(false) else { return }
+          (resting, failures) = ([], 0)
+        }
         next = await self?.sendOnce(resting: resting) ?? .never
       }
     }
@@ -115,6 +119,9 @@ extension Outbox {
         return .afterPause(atLeast: min(error.response.retryAfter ?? .zero, .seconds(3600)))
       } catch let error as TransportError where error.mayHaveReachedServer {
         return .afterPause(atLeast: .zero)
+      } catch is CancellationError where pipeline.client.configuration.lifecycle?.isOutOfTime.value == true {
+        // The next round waits for the foreground.
+        return .now
       } catch {
         guard (error as? StoreError)?.code == .closed else { return .afterBackoff(resting: []) }
       }

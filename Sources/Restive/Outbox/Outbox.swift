@@ -65,7 +65,7 @@ public actor Outbox {
   ///
   /// - Returns: The writes that are left: those that failed or are in doubt, and those that wait for them.
   /// - Throws: If a request gets no answer, or the server is not ready for any, as with a 401 or 503. That write and
-  ///   the rest are kept.
+  ///   the rest are kept. `CancellationError` if the app's background time runs out, or the store is suspended meanwhile.
   @discardableResult
   public func flush() async throws -> [QueuedWrite] {
     defer { scheduleRetry() }

@@ -10,8 +10,18 @@ struct OutboxRound: Sendable {
     guard !WriteTurn.isInHandler else {
       throw OutboxError(.flushInHandler, "A handler cannot flush the outbox. Return .resend instead.")
     }
+    // A round holds a lock, so the app must not be suspended during one.
+    let interruption = Interruption()
+    func work() async throws -> Set<Int64> {
+      try await interruption.run { try await runWithLock(resting: resting, interruption) }
+    }
+    guard let lifecycle = outbox.pipeline.client.configuration.lifecycle else { return try await work() }
+    return try await lifecycle.withTime(orElse: interruption.trigger, work)
+  }
+
+  private func runWithLock(resting: Set<Int64>, _ interruption: Interruption) async throws -> Set<Int64> {
     let result = await Result(awaiting: {
-      try await store.exclusively("outbox") {
+      try await store.exclusively("outbox", onSuspension: interruption.trigger) {
         var (tried, later) = (resting, resting)
         // A write that is taken may free an earlier one that needs its draft, so the list is gone through again.
         while try await pass(skipping: &tried, later: &later) {}

@@ -132,7 +132,7 @@ struct WriteTurn: Sendable {
   /// Such an error says nothing against the write, and would stop the others too.
   private static func isAboutTheStoreItself(_ error: any Error) -> Bool {
     guard let error = error as? StoreError else { return error is CancellationError }
-    return [.busy, .diskFull, .readOnly, .corrupt, .database, .fileRemoved].contains(error.code)
+    return [.busy, .diskFull, .readOnly, .corrupt, .database, .fileRemoved, .suspended].contains(error.code)
   }
 
   // MARK: The steps

@@ -1,3 +1,5 @@
+import RestiveMapping
+
 /// What a request does when the app enters the background. It takes effect on a client that has an ``AppLifecycle``.
 public struct BackgroundPolicy: Sendable, Hashable {
   private let name: String
@@ -14,6 +16,8 @@ public struct BackgroundPolicy: Sendable, Hashable {
 }
 
 /// Tells clients whether the app is in the background. The app, or a test, reports each change.
+///
+/// With UIKit, `AppLifecycle.application` does that by itself.
 public final class AppLifecycle: Sendable {
   /// Asks the system for background time, as `beginBackgroundTask` does, and returns the closure that gives it back.
   /// It calls `expire` if the time runs out.
@@ -21,16 +25,51 @@ public final class AppLifecycle: Sendable {
     @Sendable (_ expire: @escaping @Sendable () -> Void) async -> @Sendable () async -> Void
 
   package let isInBackground: Broadcast<Bool> = Broadcast(false)
+  /// Whether the app is in the background with no time left, and so may be suspended at any moment.
+  package let isOutOfTime: Broadcast<Bool> = Broadcast(false)
   let extendTime: TimeExtension?
 
   /// Creates a lifecycle for an app that is active.
   public init(extendingTime: TimeExtension? = nil) { extendTime = extendingTime }
 
   /// Reports that the app has entered the background.
-  public func didEnterBackground() { isInBackground.update { $0 = true } }
+  public func didEnterBackground() {
+    if extendTime == nil { isOutOfTime.update { $0 = true } }
+    isInBackground.update { $0 = true }
+  }
 
   /// Reports that the app is active again.
-  public func didBecomeActive() { isInBackground.update { $0 = false } }
+  public func didBecomeActive() {
+    isInBackground.update { $0 = false }
+    isOutOfTime.update { $0 = false }
+  }
+
+  /// Runs `body` with background time. `stop` is called when that runs out or, if there is no way to ask for any, when
+  /// the app enters the background. The time is given back only once `body` has ended.
+  package func withTime<Value>(orElse stop: @escaping @Sendable () -> Void, _ body: () async throws -> Value)
+    async throws -> Value
+  {
+    let giveBack: @Sendable () async -> Void
+    if let extendTime {
+      giveBack = await extendTime { [self] in
+        isOutOfTime.update { $0 = isInBackground.value }
+        stop()
+      }
+    } else {
+      giveBack = onChange { if $0 { stop() } }
+    }
+    let result = await Result(awaiting: body)
+    await giveBack()
+    return try result.get()
+  }
+
+  /// Calls `observer` each time that the app enters or leaves the background, until the returned closure is called.
+  package func onChange(_ observer: @escaping @Sendable (_ isInBackground: Bool) -> Void) -> @Sendable () -> Void {
+    let last = Locked(isInBackground.value)
+    return isInBackground.observe { state in
+      if let state, last.withLock({ exchange(&$0, with: state) }) != state { observer(state) }
+    }
+  }
 
   func wait(untilInBackground wanted: Bool) async throws {
     for await state in isInBackground.stream() where state == wanted { return }

@@ -17,7 +17,7 @@ final class ReadConnections: Sendable {
   private let workers: WorkerPool = WorkerPool(name: "Restive.reader", width: 4)
   private let pool: Locked<Pool> = Locked(Pool())
   private let briefJobs: Locked<[StoreJob]> = Locked([])
-  private let isCheckpointing: Locked<Bool> = Locked(false)
+  let isCheckpointing: Locked<Bool> = Locked(false)
 
   init(path: String, configuration: ObjectStore.Configuration, catalog: Catalog, ledger: Ledger) {
     self.path = path
