@@ -48,7 +48,7 @@ private struct Shop: Storable {
   var depot: Address? = Address(city: "Bergen")
   var branches: [Address] = [Address(city: "Rome")]
   var gaps: [Address?] = [nil, Address(city: "Lima")]
-  var visited: Set<Address> = [Address(city: "Bern")]
+  var visited: Set<Kind> = [.bakery]
   var byName: [String: Address] = ["north": Address(city: "Alta")]
   var stock: [Code: Int] = [Code(rawValue: "x"): 1, Code(rawValue: "y"): 2]
   var hours: Hours = .between(8, 16)

@@ -74,7 +74,8 @@ indirect enum LinkShape {
   }
 
   private static func text(of id: Any?, _ pass: WritingPass) throws -> String? {
-    try id.flatMap { asEncodable($0) }.flatMap { try pass.write(opening: $0).scalarText }
+    guard let id, let id = asEncodable(id) else { return nil }
+    return try pass.write(opening: id).scalarText
   }
 
   private static func link(to name: String, id: String?) throws -> WrittenLink {

@@ -25,7 +25,7 @@
     func credential(for challenge: URLAuthenticationChallenge) -> URLCredential? {
       let space = challenge.protectionSpace
       guard let user, space.isProxy(), space.host.equalsIgnoringCase(host), challenge.previousFailureCount == 0,
-        space.authenticationMethod != NSURLAuthenticationMethodServerTrust
+        [NSURLAuthenticationMethodHTTPBasic, NSURLAuthenticationMethodHTTPDigest].contains(space.authenticationMethod)
       else { return nil }
       return URLCredential(user: user, password: password, persistence: .forSession)
     }
