@@ -23,8 +23,16 @@ jobs:
       - run: .ci/run
 
   macos:
-    runs-on: macos-latest
+    runs-on: macos-26
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
       - run: .ci/run
+
+  ios:
+    runs-on: macos-26
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v4
+      - run: xcodebuild build -scheme Restive -destination 'generic/platform=iOS Simulator'
+      - run: xcodebuild build -scheme RestiveTesting -destination 'generic/platform=iOS Simulator'

@@ -121,10 +121,9 @@ struct ConcurrencyTests {
       try await store.save(Ticket(id: 1, title: "a"))
       var results = store.observe(Ticket.all).makeAsyncIterator()
       #expect(try await results.next()?.count == 1)
-      #expect(FileManager.default.fileExists(atPath: sandbox.file.path + "-wal"))
+      #expect(sandbox.isOpen)
     }
-    // SQLite removes the log when the last connection closes.
-    while FileManager.default.fileExists(atPath: sandbox.file.path + "-wal") {
+    while sandbox.isOpen {
       try Task.checkCancellation()
       await Task.yield()
     }

@@ -19,6 +19,14 @@ final class Sandbox: Sendable {
     try ObjectStore(at: file, configure: configure)
   }
 
+  /// Whether any connection has the file open, which keeps others from having it to themselves.
+  var isOpen: Bool {
+    var connection: OpaquePointer?
+    defer { sqlite3_close(connection) }
+    sqlite3_open(file.path, &connection)
+    return sqlite3_exec(connection, "PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE", nil, nil, nil) == SQLITE_BUSY
+  }
+
   /// Runs SQL on the file as the sqlite3 shell would, and returns the rows as it prints them.
   @discardableResult
   func sql(_ script: String) throws -> [String] {
