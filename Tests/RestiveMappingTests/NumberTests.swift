@@ -26,6 +26,17 @@ import Testing
     }
     #expect(wrong.prefix(10) == [])
   }
+
+  @Test func aDoubleIsWrittenAsTheStandardLibraryDescribesIt() throws {
+    var random = SeededGenerator(state: 21)
+    let powers = (-20...60).flatMap { [pow(2, Double($0)), pow(10, Double($0))] }.flatMap {
+      [$0.nextDown, $0, $0.nextUp]
+    }
+    let numbers = powers + [0, -0.0] + (0..<Self.count).map { _ in random.everydayDouble() }
+    let written = try #require(try JSONValue(encoding: numbers).array).map(\.description)
+    let wrong = zip(numbers, written).filter { $0.description != $1 && $0.description != $1 + ".0" }
+    #expect(written.count == numbers.count && wrong.prefix(10).map(\.1) == [])
+  }
 }
 
 extension SeededGenerator {
@@ -37,6 +48,16 @@ extension SeededGenerator {
     case 3: "\(next() >> below(64))e\(below(70) - 35)"
     case 4: "\(below(3)).\(String(repeating: "0", count: below(12)))\(next() >> below(64))"
     default: nearHalfway(bits: bool() ? 53 : 24)
+    }
+  }
+
+  fileprivate mutating func everydayDouble() -> Double {
+    switch below(4) {
+    case 0: double()
+    case 1: Double(int()) / pow(10, Double(below(22)))
+    // These have few binary places, so that their last decimal digit may be a tie.
+    case 2: Double(int()) / pow(2, Double(below(66)))
+    default: Double(sign: .plus, exponent: below(72) - 16, significand: .random(in: 1..<2, using: &self))
     }
   }
 

@@ -81,6 +81,82 @@ import Testing
     #expect(try mapping.text(Box(value: 1)) == #"{"a":1}"#)
   }
 
+  /// Encodes itself by a closure.
+  private struct Script: Encodable {
+    let run: (any Encoder) throws -> Void
+    func encode(to encoder: any Encoder) throws { try run(encoder) }
+  }
+
+  /// What a script writes between two other values, which it must leave alone.
+  private func text(_ run: @escaping (any Encoder) throws -> Void) throws -> String {
+    let neighbour = Script { try 0.encode(to: $0) }
+    let text = try JSONValue(encoding: [neighbour, Script(run: run), neighbour]).description
+    #expect(text.hasPrefix("[0,") && text.hasSuffix(",0]"))
+    return String(text.dropFirst(3).dropLast(3))
+  }
+
+  private func key(_ name: String) -> AnyCodingKey { AnyCodingKey(stringValue: name) }
+
+  @Test func containersMayBeFilledInAnyOrder() throws {
+    let written = try text { encoder in
+      var outer = encoder.container(keyedBy: AnyCodingKey.self)
+      try outer.encode(["a\n"], forKey: key("first"))
+      var list = outer.nestedUnkeyedContainer(forKey: key("list"))
+      var inner = list.nestedContainer(keyedBy: AnyCodingKey.self)
+      let parent = outer.superEncoder()
+      try outer.encode(1.5, forKey: key("last"))
+      try list.encode(list.count)
+      try inner.encode(true, forKey: key("late"))
+      try "b\"".encode(to: parent)
+    }
+    #expect(written == #"{"first":["a\n"],"list":[{"late":true},1],"super":"b\"","last":1.5}"#)
+  }
+
+  @Test func aValueThatFailsLeavesNoTrace() throws {
+    let written = try text { encoder in
+      var object = encoder.container(keyedBy: AnyCodingKey.self)
+      try? object.encode([1, Double.nan], forKey: key("a"))
+      try object.encode(1, forKey: key("b"))
+      try? object.encode(["c": Double.nan], forKey: key("c"))
+    }
+    #expect(written == #"{"b":1}"#)
+  }
+
+  @Test func anEncoderMayBeUsedInsideItsOwnValueOrTooLate() throws {
+    var kept: (any UnkeyedEncodingContainer)?
+    let written = try text { encoder in
+      var list = encoder.unkeyedContainer()
+      try list.encode(Script { kept = $0.unkeyedContainer() })
+      try kept?.encode("lost")
+      try list.encode(
+        Script { [list] inner in
+          var (outer, own) = (list, inner.unkeyedContainer())
+          try own.encode(1)
+          try outer.encode("between")
+          try own.encode(2)
+        })
+    }
+    #expect(written == #"[[],"between",[1,2]]"#)
+  }
+
+  @Test func keysOfEveryLengthAreWrittenWhole() throws {
+    let names = (0...40).map { String("abcdefghijklmnopqrstuvwxyz0123456789ABCDE".prefix($0)) } + ["q\"", "größe"]
+    let written = try text { encoder in
+      var object = encoder.container(keyedBy: AnyCodingKey.self)
+      for name in names { try object.encode(0, forKey: key(name)) }
+    }
+    #expect(try json(written).members?.map(\.key) == names)
+  }
+
+  @Test func aWrittenValueIsATreeLikeAnyOther() throws {
+    var written = try JSONValue(encoding: ["b": [1], "a": []])
+    let copy = written
+    written["c"] = "x"
+    #expect(written.description == #"{"a":[],"b":[1],"c":"x"}"# && copy == ["b": [1], "a": []])
+    let deep = (0..<600).reduce(JSONValue(7)) { inner, _ in [inner] }
+    #expect(try (0..<600).reduce(JSONValue(encoding: deep)) { outer, _ in outer?[0] } == 7)
+  }
+
   @Test func whatAModelThrowsGetsItsPlace() {
     struct Broken: Encodable {
       func encode(to encoder: any Encoder) throws { throw Refusal() }

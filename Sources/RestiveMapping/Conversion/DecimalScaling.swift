@@ -28,4 +28,30 @@ enum DecimalScaling {
     }
     return Value(Double(rounded) * Double(bitPattern: UInt64(truncatingIfNeeded: 1023 &+ twos &+ exponent) << 52))
   }
+
+  /// The fewest digits that read back as `number`, and of those the nearest, with zeros to fill the fraction's places.
+  ///
+  /// It is `nil` for a number that is usually written with an exponent. `number` is not negative.
+  @inline(__always)
+  static func shortestDigits(of number: Double) -> (whole: UInt64, fraction: UInt64, places: Int)? {
+    guard number < 0x1p53, number >= 1e-4 || number == 0 else { return nil }
+    let whole = Int64(number)
+    guard Double(whole) != number else { return (UInt64(whole), 0, 0) }
+    // The number is a significand over two to this power.
+    let twos = 1075 &- Int(number.exponentBitPattern)
+    // With this many places, neighbouring numbers are between one and ten apart. The factor is the logarithm of two.
+    let places = (twos &* 315_653) >> 20 &+ 1
+    let (five, shift) = (powersOfFive[places], twos &- places)
+    let (high, low) = (number.significandBitPattern | 1 << 52).multipliedFullWidth(by: five)
+    // The number is `digits` and `rest` over `unit`. All that is less than `five` over `unit` from it reads back as it.
+    let digits = high << (64 &- shift) | low &>> shift
+    let unit: UInt64 = 2 &<< shift
+    let rest = (low &<< 1) & (unit &- 1)
+    let aboveTen = digits % 10 &* unit &+ rest
+    let roundsUp = rest &+ digits & 1 > unit / 2
+    let shortest =
+      aboveTen < five
+      ? digits / 10 &* 10 : 10 &* unit &- aboveTen < five ? digits / 10 &* 10 &+ 10 : digits &+ (roundsUp ? 1 : 0)
+    return (UInt64(whole), shortest &- UInt64(whole) &* five &<< places, places)
+  }
 }

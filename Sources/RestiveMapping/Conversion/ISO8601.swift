@@ -74,38 +74,52 @@ package enum ISO8601 {
   ///
   /// A date less than a day beyond the years 0 to 9999 gets the offset that brings it within them. Others give "".
   package static func string(from date: Date) -> String {
-    let seconds = date.timeIntervalSince1970
-    guard seconds >= CivilTime.range.lowerBound, seconds < CivilTime.range.upperBound.nextDown else {
-      return string(atLimit: date)
+    guard isInRange(date) else { return string(atLimit: date) }
+    return String(unsafeUninitializedCapacity: 27) { spell(date, into: $0) }
+  }
+
+  /// Writes the same text as a JSON string. Returns `false`, and writes nothing, if there is none.
+  static func write(_ date: Date, to output: inout JSONWriter) -> Bool {
+    guard isInRange(date) else {
+      let text = string(atLimit: date)
+      if !text.isEmpty { output.write(text) }
+      return !text.isEmpty
     }
+    output.put("\"")
+    output.append(upTo: 27) { spell(date, into: $0) }
+    output.put("\"")
+    return true
+  }
+
+  private static func isInRange(_ date: Date) -> Bool {
+    (CivilTime.range.lowerBound..<CivilTime.range.upperBound.nextDown).contains(date.timeIntervalSince1970)
+  }
+
+  /// Pointer invariant: `output` has room for 27 bytes, which is the longest spelling. Returns the length.
+  private static func spell(_ date: Date, into output: UnsafeMutableBufferPointer<UInt8>) -> Int {
     let whole = date.timeIntervalSinceReferenceDate.rounded(.down)
     let micros = Int(((date.timeIntervalSinceReferenceDate - whole) * 1e6).rounded())
     let time = CivilTime(epochSeconds: Int64(whole) + 978_307_200 + Int64(micros / 1_000_000))
-    return String(unsafeUninitializedCapacity: 27) { output in
-      var length = 0
-      func put(_ value: Int, _ width: Int, then separator: Unicode.Scalar) {
-        var value = value
-        for at in (length..<length + width).reversed() {
-          output[at] = .zeroDigit + UInt8(value % 10)
-          value /= 10
-        }
-        output[length + width] = UInt8(ascii: separator)
-        length += width + 1
-      }
-      let fraction = micros % 1_000_000
-      put(time.year, 4, then: "-")
-      put(time.month, 2, then: "-")
-      put(time.day, 2, then: "T")
-      put(time.hour, 2, then: ":")
-      put(time.minute, 2, then: ":")
-      put(time.second, 2, then: fraction == 0 ? "Z" : ".")
-      if fraction % 1000 != 0 {
-        put(fraction, 6, then: "Z")
-      } else if fraction != 0 {
-        put(fraction / 1000, 3, then: "Z")
-      }
-      return length
+    var length = 0
+    @inline(__always)
+    func put(_ value: Int, _ width: Int, then separator: Unicode.Scalar) {
+      output.put(UInt64(value), in: length..<length + width)
+      output[length + width] = UInt8(ascii: separator)
+      length += width + 1
     }
+    let fraction = micros % 1_000_000
+    put(time.year, 4, then: "-")
+    put(time.month, 2, then: "-")
+    put(time.day, 2, then: "T")
+    put(time.hour, 2, then: ":")
+    put(time.minute, 2, then: ":")
+    put(time.second, 2, then: fraction == 0 ? "Z" : ".")
+    if fraction % 1000 != 0 {
+      put(fraction, 6, then: "Z")
+    } else if fraction != 0 {
+      put(fraction / 1000, 3, then: "Z")
+    }
+    return length
   }
 
   @inline(never)

@@ -8,11 +8,24 @@ protocol WireContainer {
 
 extension ValueWriter {
   var optional: ValueWriter<Value?> {
-    ValueWriter<Value?> { value, pass in try value.map { try self.write($0, pass) } ?? .null }
+    ValueWriter<Value?> { value, pass in
+      if let value { try self.write(value, pass) } else { pass.output.writeNull() }
+    }
   }
 
   var list: ValueWriter<[Value]> {
-    ValueWriter<[Value]> { values, pass in JSONValue(try pass.writeEach(values) { try self.write($0, pass) }) }
+    ValueWriter<[Value]> { values, pass in
+      pass.output.put("[")
+      let start = pass.output.count
+      if self.writeScalars?(values, pass) != true {
+        pass.output.truncate(to: start)
+        try pass.writeEach(values) { value in
+          pass.output.separate()
+          try self.write(value, pass)
+        }
+      }
+      pass.output.put("]")
+    }
   }
 }
 
@@ -45,7 +58,9 @@ extension Set: WireContainer {
   static func makeWriter(_ conventions: Conventions, _ pass: WritingPass) throws -> AnyObject {
     let element = try pass.writer(for: Element.self, conventions)
     return ValueWriter<Self> { set, pass in
-      JSONValue(sortedByText(try pass.writeEach(Array(set)) { try element.write($0, pass) }))
+      var values: [JSONValue] = []
+      try pass.writeEach(Array(set)) { values.append(try pass.write($0, with: element)) }
+      pass.output.write(JSONValue(sortedByText(values)))
     }
   }
 }
@@ -64,18 +79,22 @@ extension Dictionary: WireContainer {
     guard let keyType = Key.self as? any CodingKeyRepresentable.Type else {
       let key = try pass.writer(for: Key.self, conventions)
       return ValueWriter<Self> { dictionary, pass in
-        let pairs = try pass.writeEach(Array(dictionary)) {
-          JSONValue([try key.write($0.key, pass), try value.write($0.value, pass)])
+        var pairs: [JSONValue] = []
+        try pass.writeEach(Array(dictionary)) {
+          pairs.append([try pass.write($0.key, with: key), try pass.write($0.value, with: value)])
         }
-        return JSONValue(sortedByText(pairs).flatMap { $0.array ?? [] })
+        pass.output.write(JSONValue(sortedByText(pairs).flatMap { $0.array ?? [] }))
       }
     }
     return ValueWriter<Self> { dictionary, pass in
-      let members: [JSONValue.Member] = try dictionary.map { key, element in
-        let name = key as? String ?? keyType.name(of: key)
-        return (name, try pass.placing(name) { try value.write(element, pass) })
+      let names = dictionary.keys.map { $0 as? String ?? keyType.name(of: $0) }
+      let elements = Array(dictionary.values)
+      pass.output.put("{")
+      for index in names.indices.sorted(by: { names[$0] < names[$1] }) {
+        pass.output.write(key: names[index])
+        try pass.placing(names[index]) { try value.write(elements[index], pass) }
       }
-      return JSONValue(members: members.sorted { $0.key < $1.key })
+      pass.output.put("}")
     }
   }
 }

@@ -8,14 +8,15 @@ protocol WireScalar {
   init?(_ node: Int, in tape: JSONTape)
   /// Whether the node is what JSON itself has for this type, so that no coercion is needed.
   static func isNative(_ node: JSONNode) -> Bool
-  /// `nil` if JSON cannot spell the value.
-  var wireValue: JSONValue? { get }
+  /// Returns `false`, and writes nothing, if JSON cannot spell the value.
+  func spell(to output: inout JSONWriter) -> Bool
 
   // These have one implementation. As requirements, they are compiled anew for each type and need no metadata.
   static func read(_ node: Int, _ pass: MappingPass) throws -> Self
   static func readAll(in array: Int, _ tape: JSONTape, into elements: inout [Self]) -> Bool
   static func store(_ node: Int, in tape: JSONTape, at address: UnsafeMutableRawPointer, isOptional: Bool) -> Bool
-  static func load(from address: UnsafeRawPointer, isOptional: Bool) -> JSONValue?
+  static func spell(at address: UnsafeRawPointer, isOptional: Bool, to output: inout JSONWriter) -> Bool
+  static func spellAll(_ values: [Self], to output: inout JSONWriter) -> Bool
 }
 
 extension WireScalar {
@@ -38,6 +39,16 @@ extension WireScalar {
     for node in array + 1..<Int(tape[array].next) {
       guard let value = Self(native: node, in: tape) else { return false }
       elements.append(value)
+    }
+    return true
+  }
+
+  /// Writes the elements of a list, up to one that JSON cannot spell.
+  @inline(__always)
+  static func spellAll(_ values: [Self], to output: inout JSONWriter) -> Bool {
+    for value in values {
+      output.separate()
+      guard value.spell(to: &output) else { return false }
     }
     return true
   }
@@ -66,7 +77,11 @@ extension String: WireScalar {
     self = tape.text(node)
   }
   static func isNative(_ node: JSONNode) -> Bool { node.isText }
-  var wireValue: JSONValue? { JSONValue(self) }
+
+  func spell(to output: inout JSONWriter) -> Bool {
+    output.write(self)
+    return true
+  }
 }
 
 extension Bool: WireScalar {
@@ -85,7 +100,11 @@ extension Bool: WireScalar {
     }
   }
   static func isNative(_ node: JSONNode) -> Bool { node.kind == .true || node.kind == .false }
-  var wireValue: JSONValue? { JSONValue(self) }
+
+  func spell(to output: inout JSONWriter) -> Bool {
+    output.write(self)
+    return true
+  }
 }
 
 extension WireScalar where Self: FixedWidthInteger {
@@ -105,7 +124,10 @@ extension WireScalar where Self: FixedWidthInteger {
     self = value
   }
 
-  var wireValue: JSONValue? { JSONValue(self) }
+  func spell(to output: inout JSONWriter) -> Bool {
+    output.write(self)
+    return true
+  }
 }
 
 extension Int: WireScalar {}
@@ -123,13 +145,8 @@ extension UInt64: WireScalar {}
 @available(macOS 15, iOS 18, tvOS 18, watchOS 11, visionOS 2, *)
 extension UInt128: WireScalar {}
 
-extension WireScalar where Self: BinaryFloatingPoint & CustomStringConvertible {
+extension WireScalar where Self: BinaryFloatingPoint {
   static var expectation: String { "a number that fits \(Self.self)" }
-  var wireValue: JSONValue? {
-    guard isFinite else { return nil }
-    let digits = description
-    return JSONValue(storage: .number(digits.hasSuffix(".0") ? String(digits.dropLast(2)) : digits))
-  }
 }
 
 extension Double: WireScalar {
@@ -137,12 +154,22 @@ extension Double: WireScalar {
     guard let value = tape.withBytes(of: node, { NumberText($0)?.double }) else { return nil }
     self = value
   }
+
+  func spell(to output: inout JSONWriter) -> Bool {
+    if isFinite { output.write(self) }
+    return isFinite
+  }
 }
 
 extension Float: WireScalar {
   init?(_ node: Int, in tape: JSONTape) {
     guard let value: Float = tape.withBytes(of: node, { NumberText($0)?.floatingPoint() }) else { return nil }
     self = value
+  }
+
+  func spell(to output: inout JSONWriter) -> Bool {
+    if isFinite { output.write(described: self) }
+    return isFinite
   }
 }
 
@@ -152,7 +179,11 @@ extension Decimal: WireScalar {
     guard let value = tape.withBytes(of: node, { NumberText($0)?.decimal }) else { return nil }
     self = value
   }
-  var wireValue: JSONValue? { isNaN ? nil : JSONValue(storage: .number(description)) }
+
+  func spell(to output: inout JSONWriter) -> Bool {
+    if !isNaN { output.write(number: description) }
+    return !isNaN
+  }
 }
 
 extension URL: WireScalar {
@@ -162,7 +193,7 @@ extension URL: WireScalar {
     self = url
   }
   static func isNative(_ node: JSONNode) -> Bool { node.isText }
-  var wireValue: JSONValue? { JSONValue(absoluteString) }
+  func spell(to output: inout JSONWriter) -> Bool { absoluteString.spell(to: &output) }
 }
 
 extension Data: WireScalar {
@@ -172,7 +203,7 @@ extension Data: WireScalar {
     self = data
   }
   static func isNative(_ node: JSONNode) -> Bool { node.isText }
-  var wireValue: JSONValue? { JSONValue(base64EncodedString()) }
+  func spell(to output: inout JSONWriter) -> Bool { base64EncodedString().spell(to: &output) }
 }
 
 extension Date: WireScalar {
@@ -188,10 +219,7 @@ extension Date: WireScalar {
 
   static func isNative(_ node: JSONNode) -> Bool { node.isText }
 
-  var wireValue: JSONValue? {
-    let text = ISO8601.string(from: self)
-    return text.isEmpty ? nil : JSONValue(text)
-  }
+  func spell(to output: inout JSONWriter) -> Bool { ISO8601.write(self, to: &output) }
 
   /// `nil` beyond the years 0 to 9999, which is also where milliseconds taken for seconds would land.
   init?(checkedEpochSeconds seconds: Double) {

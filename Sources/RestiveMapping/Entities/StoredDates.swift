@@ -13,8 +13,9 @@ package final class StoredDates {
     case shortest, milliseconds, day
 
     func text(of date: Date) -> String? {
-      guard let text = date.wireValue?.string, self != .shortest, text.hasSuffix("Z") else {
-        return date.wireValue?.string
+      let text = ISO8601.string(from: date)
+      guard self != .shortest, text.hasSuffix("Z") else {
+        return text.isEmpty ? nil : text
       }
       if self == .day { return text.hasSuffix("T00:00:00Z") ? String(text.prefix(10)) : text }
       return text.prefix(19) + "." + (text.dropLast().dropFirst(20) + "000").prefix(3) + "Z"

@@ -26,7 +26,7 @@ package final class StoredJSON {
   }
 
   package func encode<Value: Encodable>(_ value: Value) throws -> String {
-    try writing.write(value).description
+    try writing.text(of: value)
   }
 
   package func value(of value: some Encodable) throws -> JSONValue { try writing.write(value) }
@@ -117,18 +117,29 @@ package final class StoredJSON {
     }
 
     func writer<Value>(for type: Value.Type) -> ValueWriter<Value>? {
-      if links?.claims(type) == true { return ValueWriter { value, _ in try links?.encode(value) ?? .null } }
-      if tagsKinds, type == Data.self {
-        return ValueWriter<Data> { data, _ in ["$data": JSONValue(data.base64EncodedString().stableDigest)] }
-          as? ValueWriter<Value>
+      if links?.claims(type) == true { return ValueWriter { $1.output.write(try links?.encode($0) ?? .null) } }
+      let writer: AnyObject? =
+        switch type {
+        case is Data.Type where tagsKinds:
+          ValueWriter<Data> { $1.output.write(["$data": JSONValue($0.base64EncodedString().stableDigest)]) }
+        case is Date.Type:
+          ValueWriter<Date> { write($0.timeIntervalSinceReferenceDate, tag: StoredJSON.dateTag, $1) }
+        case is Double.Type: ValueWriter<Double> { write($0, tag: $0.isFinite ? nil : "$number", $1) }
+        case is Float.Type: ValueWriter<Float> { write($0, tag: $0.isFinite ? nil : "$number", $1) }
+        case is Decimal.Type: ValueWriter<Decimal> { write($0, tag: $0.isNaN ? "$number" : nil, $1) }
+        default: nil
+        }
+      return writer as? ValueWriter<Value>
+    }
+
+    private func write(_ number: some WireScalar, tag: String?, _ pass: WritingPass) {
+      let tag = tagsKinds ? tag : nil
+      if let tag {
+        pass.output.put("{")
+        pass.output.write(key: tag)
       }
-      guard type == Date.self || type == Double.self || type == Float.self || type == Decimal.self else { return nil }
-      return ValueWriter { value, _ in
-        let number = (value as? Date)?.timeIntervalSinceReferenceDate ?? value as Any
-        let written = (number as? any WireScalar)?.wireValue ?? JSONValue("\(number)".lowercased())
-        guard tagsKinds, type == Date.self || written.string != nil else { return written }
-        return JSONValue(members: [(type == Date.self ? StoredJSON.dateTag : "$number", written)])
-      }
+      if !number.spell(to: &pass.output) { pass.output.write("\(number)".lowercased()) }
+      if tag != nil { pass.output.put("}") }
     }
 
     private static func numberReader<Number: WireScalar & LosslessStringConvertible, Value>(

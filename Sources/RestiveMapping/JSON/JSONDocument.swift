@@ -25,6 +25,7 @@ struct JSONNode {
 package final class JSONDocument: @unchecked Sendable {
   /// Zero bytes after the text, so that scanning by whole words needs no check for the end.
   static let padding: Int = 16
+  static let sizeLimit: Int = 1 << 30
 
   let tape: JSONTape
   /// The deepest nesting met.
@@ -43,16 +44,22 @@ package final class JSONDocument: @unchecked Sendable {
   }
 
   package convenience init(_ value: JSONValue) throws {
-    let (bytes, count, hasOrigins) = try JSONWriter.textAndOrigins(of: value) { text, hasOrigins in
-      (try Self.paddedCopy(UnsafeRawBufferPointer(text)), text.count, hasOrigins)
-    }
-    try self.init(owning: bytes, count: count, origins: hasOrigins ? value.originsByNode : [])
+    var writer = JSONWriter()
+    writer.write(value)
+    let bytes = try writer.withText(in: 0..<writer.count) { try Self.paddedCopy(UnsafeRawBufferPointer($0)) }
+    try self.init(owning: bytes, count: writer.count, origins: writer.hasOrigins ? value.originsByNode : [])
   }
 
-  private init(owning bytes: UnsafeMutablePointer<UInt8>, count: Int, origins: [(node: Int, origin: MarkupOrigin)] = [])
-    throws
-  {
-    var parser = JSONParser(bytes: bytes, count: count)
+  /// Reads back the text of a ``JSONWriter``, however deep. It fails only for text longer than `sizeLimit`.
+  convenience init(written text: Data) throws {
+    try self.init(owning: text.withUnsafeBytes(Self.paddedCopy), count: text.count, depthLimit: .max)
+  }
+
+  private init(
+    owning bytes: UnsafeMutablePointer<UInt8>, count: Int, origins: [(node: Int, origin: MarkupOrigin)] = [],
+    depthLimit: Int = MappingError.depthLimit
+  ) throws {
+    var parser = JSONParser(bytes: bytes, count: count, depthLimit: depthLimit)
     do {
       try parser.parse()
     } catch {
@@ -79,7 +86,7 @@ package final class JSONDocument: @unchecked Sendable {
   }
 
   private static func paddedCopy(_ bytes: UnsafeRawBufferPointer) throws -> UnsafeMutablePointer<UInt8> {
-    guard bytes.count < 1 << 30 else {
+    guard bytes.count < sizeLimit else {
       throw MappingError(.tooLarge, "The payload has \(bytes.count) bytes; the limit is 1 GiB. Load it in pages.")
     }
     let copy = UnsafeMutablePointer<UInt8>.allocate(capacity: bytes.count + padding)

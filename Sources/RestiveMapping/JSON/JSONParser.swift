@@ -5,13 +5,15 @@
 struct JSONParser {
   private let bytes: UnsafePointer<UInt8>
   private let count: Int
+  private let depthLimit: Int
   private var capacity: Int
   private(set) var nodes: UnsafeMutablePointer<JSONNode>
   private(set) var nodeCount: Int = 0
   private(set) var deepest: Int = 0
 
-  init(bytes: UnsafePointer<UInt8>, count: Int) {
+  init(bytes: UnsafePointer<UInt8>, count: Int, depthLimit: Int) {
     self.bytes = bytes
+    self.depthLimit = depthLimit
     self.count = count
     capacity = count / 10 + 16
     nodes = .allocate(capacity: capacity)
@@ -46,7 +48,7 @@ struct JSONParser {
       case .quote: at = try scanString(at)
       case .openBrace, .openBracket:
         depth &+= 1
-        guard depth <= MappingError.depthLimit else { throw .tooDeep }
+        guard depth <= depthLimit else { throw .tooDeep }
         deepest = max(deepest, depth)
         inObject = bytes[at] == .openBrace
         append(inObject ? .object : .array, at, at)

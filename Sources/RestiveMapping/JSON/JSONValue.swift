@@ -18,31 +18,47 @@ public struct JSONValue: Sendable {
     case object([Member])
   }
 
-  package var storage: Storage
+  private enum Content: Sendable {
+    case tree(Storage)
+    case written(WrittenJSON)
+  }
+
+  private var content: Content
   /// Lets a mapping read XML and forms as their senders mean them. It plays no part in equality or in the text.
   var origin: MarkupOrigin?
 
-  package init(storage: Storage) { self.storage = storage }
+  package init(storage: Storage) { content = .tree(storage) }
+  init(_ written: WrittenJSON) { content = .written(written) }
+
+  package var storage: Storage {
+    switch content {
+    case .tree(let storage): storage
+    case .written(let written): written.tree
+    }
+  }
+
+  /// The text, if the value is an array or an object that an encoder wrote.
+  var written: WrittenJSON? { if case .written(let written) = content { written } else { nil } }
 
   /// JSON's `null`.
   public static var null: JSONValue { JSONValue(storage: .null) }
 
   /// A string.
-  public init(_ string: String) { storage = .string(string) }
+  public init(_ string: String) { self.init(storage: .string(string)) }
 
   /// `true` or `false`.
-  public init(_ bool: Bool) { storage = .bool(bool) }
+  public init(_ bool: Bool) { self.init(storage: .bool(bool)) }
 
   /// A whole number.
   public init(_ integer: some BinaryInteger) {
-    storage = .number(Int64(exactly: integer).map(NumberText.string) ?? String(integer))
+    self.init(storage: .number(Int64(exactly: integer).map(NumberText.string) ?? String(integer)))
   }
 
   /// An array.
-  public init(_ elements: [JSONValue]) { storage = .array(elements) }
+  public init(_ elements: [JSONValue]) { self.init(storage: .array(elements)) }
 
   /// An object with these members, in this order.
-  public init(members: [Member]) { storage = .object(members) }
+  public init(members: [Member]) { self.init(storage: .object(members)) }
 
   /// Parses JSON text in UTF-8, with or without a byte order mark.
   ///
@@ -53,17 +69,17 @@ public struct JSONValue: Sendable {
 
   /// Compact JSON text in UTF-8.
   public func serialized() -> Data {
-    JSONWriter.text(of: self) { Data($0) }
+    written?.text ?? JSONWriter.text(of: self) { Data($0) }
   }
 
   /// Whether this is `null`.
-  public var isNull: Bool { if case .null = storage { true } else { false } }
+  public var isNull: Bool { if case .tree(.null) = content { true } else { false } }
 
   /// The value, if it is `true` or `false`.
-  public var bool: Bool? { if case .bool(let bool) = storage { bool } else { nil } }
+  public var bool: Bool? { if case .tree(.bool(let bool)) = content { bool } else { nil } }
 
   /// The value, if it is a string.
-  public var string: String? { if case .string(let string) = storage { string } else { nil } }
+  public var string: String? { if case .tree(.string(let string)) = content { string } else { nil } }
 
   /// The value, if it is a whole number that fits.
   public var int: Int? { readNumber { $0.integer() } }
@@ -90,28 +106,28 @@ public struct JSONValue: Sendable {
     get { members?.first { $0.key == key }?.value }
     set {
       var members = self.members ?? []
-      storage = .null
+      content = .tree(.null)
       if origin != .textElement { origin = nil }
       if let index = members.firstIndex(where: { $0.key == key }) {
         if let newValue { members[index].value = newValue } else { members.remove(at: index) }
       } else if let newValue {
         members.append((key, newValue))
       }
-      storage = .object(members)
+      content = .tree(.object(members))
     }
   }
 
   /// A string, number or boolean as plain text.
   package var scalarText: String? {
-    switch storage {
-    case .string(let text), .number(let text): text
-    case .bool(let bool): String(bool)
-    case .null, .array, .object: nil
+    switch content {
+    case .tree(.string(let text)), .tree(.number(let text)): text
+    case .tree(.bool(let bool)): String(bool)
+    default: nil
     }
   }
 
   private func readNumber<Value>(_ read: (NumberText) -> Value?) -> Value? {
-    guard case .number(var digits) = storage else { return nil }
+    guard case .tree(.number(var digits)) = content else { return nil }
     return digits.withUTF8 { NumberText($0).flatMap(read) }
   }
 }
@@ -131,7 +147,7 @@ extension JSONValue: ExpressibleByBooleanLiteral, ExpressibleByIntegerLiteral, E
   public init(integerLiteral value: Int64) { self.init(value) }
 
   /// A number; `null` if the literal is too large for a `Double`.
-  public init(floatLiteral value: Double) { storage = value.isFinite ? .number(value.description) : .null }
+  public init(floatLiteral value: Double) { self.init(storage: value.isFinite ? .number(value.description) : .null) }
 
   /// A string.
   public init(stringLiteral value: String) { self.init(value) }

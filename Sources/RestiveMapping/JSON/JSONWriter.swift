@@ -1,3 +1,5 @@
+import Foundation
+
 /// Writes compact JSON text.
 ///
 /// Pointer invariant: `bytes` has room for `capacity` bytes, of which the first `count` are written, and every write
@@ -5,36 +7,100 @@
 struct JSONWriter: ~Copyable {
   private var bytes: UnsafeMutablePointer<UInt8> = .allocate(capacity: 1024)
   private var capacity: Int = 1024
-  private var count: Int = 0
-  private var hasOrigins: Bool = false
+  private(set) var count: Int = 0
+  /// Whether any value written had a ``MarkupOrigin``, which the text cannot hold.
+  private(set) var hasOrigins: Bool = false
+
+  init() {}
 
   deinit { bytes.deallocate() }
 
   /// Lends the text of `value` to `body`.
   static func text<Output>(of value: JSONValue, _ body: (UnsafeBufferPointer<UInt8>) -> Output) -> Output {
-    textAndOrigins(of: value) { text, _ in body(text) }
+    var writer = JSONWriter()
+    writer.write(value)
+    return writer.withText(in: 0..<writer.count, body)
   }
 
-  /// Also tells `body` whether any part of `value` has a ``MarkupOrigin``, which the text cannot hold.
-  static func textAndOrigins<Output>(
-    of value: JSONValue, _ body: (UnsafeBufferPointer<UInt8>, Bool) throws -> Output
-  ) rethrows -> Output {
-    var writer = JSONWriter()
-    if !writer.write(value, levels: DedicatedThread.safeDepth) {
-      writer.count = 0
-      _ = DedicatedThread.withLargeStack { writer.write(value, levels: .max) }
+  /// Lends a part of the text to `body`.
+  func withText<Output>(in range: Range<Int>, _ body: (UnsafeBufferPointer<UInt8>) throws -> Output) rethrows -> Output
+  {
+    precondition(range.lowerBound >= 0 && range.upperBound <= count)
+    return try body(UnsafeBufferPointer(start: bytes + range.lowerBound, count: range.count))
+  }
+
+  /// The first byte of a value tells its kind.
+  subscript(position: Int) -> UInt8 { withText(in: position..<position + 1) { $0[0] } }
+
+  @inline(__always)
+  mutating func truncate(to length: Int) { count = min(count, length) }
+
+  /// Adds the bytes that `fill` puts at the start of the room. It returns how many they are.
+  @inline(__always)
+  mutating func append(upTo limit: Int, _ fill: (_ room: UnsafeMutableBufferPointer<UInt8>) -> Int) {
+    reserve(limit)
+    count &+= fill(UnsafeMutableBufferPointer(start: bytes + count, count: limit))
+  }
+
+  /// Adds the comma before a member or an element, unless it is the first.
+  @inline(__always)
+  mutating func separate() {
+    if count > 0, bytes[count &- 1] != .openBrace, bytes[count &- 1] != .openBracket { put(",") }
+  }
+
+  /// Begins a member.
+  @inline(__always)
+  mutating func write(key: WireKey) {
+    guard key.isSimple else { return write(key: key.text) }
+    separate()
+    append(upTo: 35) { room in
+      let length = Int(key.pattern.length)
+      room[0] = .quote
+      if let start = room.baseAddress { key.pattern.copy(to: start + 1) }
+      (room[length &+ 1], room[length &+ 2]) = (.quote, .colon)
+      return length &+ 3
     }
-    return try body(UnsafeBufferPointer(start: writer.bytes, count: writer.count), writer.hasOrigins)
+  }
+
+  /// Begins a member.
+  mutating func write(key: String) {
+    separate()
+    write(key)
+    put(":")
+  }
+
+  mutating func writeNull() { put("null") }
+  mutating func write(_ bool: Bool) { if bool { put("true") } else { put("false") } }
+  mutating func write(_ string: String) { write(string, isQuoted: true) }
+  mutating func write(number digits: String) { write(digits, isQuoted: false) }
+
+  mutating func write(_ value: JSONValue) {
+    let start = count
+    guard !write(value, levels: DedicatedThread.safeDepth) else { return }
+    count = start
+    _ = DedicatedThread.withLargeStack { write(value, levels: .max) }
+  }
+
+  /// Adds members to the object that is being written.
+  mutating func write(members: [JSONValue.Member]) {
+    for (key, value) in members {
+      write(key: key)
+      write(value)
+    }
   }
 
   /// Gives up, and returns `false`, if the value has more than `levels` levels.
   @inline(__always)
   private mutating func write(_ value: JSONValue, levels: Int) -> Bool {
+    if let written = value.written {
+      append(upTo: written.text.count) { written.text.copyBytes(to: $0) }
+      return true
+    }
     switch value.storage {
-    case .null: put("null")
-    case .bool(let bool): if bool { put("true") } else { put("false") }
-    case .number(let digits): write(digits, isQuoted: false)
-    case .string(let string): write(string, isQuoted: true)
+    case .null: writeNull()
+    case .bool(let bool): write(bool)
+    case .number(let digits): write(number: digits)
+    case .string(let string): write(string)
     case .array(let elements):
       if value.origin != nil { hasOrigins = true }
       return levels > 0 && write(elements, levels: levels &- 1)
@@ -60,9 +126,7 @@ struct JSONWriter: ~Copyable {
   private mutating func write(_ members: [JSONValue.Member], levels: Int) -> Bool {
     put("{")
     for index in members.indices {
-      if index > 0 { put(",") }
-      write(members[index].key, isQuoted: true)
-      put(":")
+      write(key: members[index].key)
       guard write(members[index].value, levels: levels) else { return false }
     }
     put("}")
@@ -133,7 +197,7 @@ struct JSONWriter: ~Copyable {
   }
 
   @inline(__always)
-  private mutating func put(_ text: StaticString) {
+  mutating func put(_ text: StaticString) {
     reserve(text.utf8CodeUnitCount)
     (bytes + count).update(from: text.utf8Start, count: text.utf8CodeUnitCount)
     count &+= text.utf8CodeUnitCount

@@ -36,7 +36,8 @@ final class KeyTable {
 
   var keyCount: Int { slots.count }
   var names: [String] { Array(slots.keys) }
-  var usualKeyCount: Int { min(max(slots.count, 4), 64) }
+  /// The wire's spelling of the keys that have no override.
+  var plainKeys: [String] { slots.values.filter(\.isPlain).map(\.key.text) }
 
   /// The table for the type's nested containers, where its overrides do not hold.
   var nested: KeyTable {

@@ -161,7 +161,8 @@ private enum CollectionOperator: String {
     case .sum, .avg:
       if self == .avg, values.isEmpty { return .computed(.null) }
       let sum = try values.reduce(Decimal.zero) { try $0 + pass.scalar(Decimal.self, at: $1) }
-      return .computed((self == .sum ? sum : sum / Decimal(values.count)).wireValue ?? .null)
+      let result = self == .sum ? sum : sum / Decimal(values.count)
+      return .computed(result.isNaN ? .null : JSONValue(storage: .number(result.description)))
     case .min, .max:
       let best =
         try extreme(values, as: Decimal.self, pass) ?? extreme(values, as: Date.self, pass)

@@ -1,11 +1,14 @@
-/// A key, prepared for comparison with the bytes of a payload.
+/// A key, prepared for comparison with the bytes of a payload and for writing.
 struct WireKey: Sendable {
   let text: String
   let pattern: KeyPattern
+  /// Whether the pattern holds the key as it is written: all of it, and with nothing to escape.
+  let isSimple: Bool
 
   init(_ text: String) {
     self.text = text
     pattern = KeyPattern(text)
+    isSimple = pattern.isWhole && text.utf8.allSatisfy { $0 >= .space && $0 != .quote && $0 != .backslash }
   }
 }
 
@@ -32,6 +35,16 @@ struct KeyPattern: Sendable, BitwiseCopyable {
   @inline(__always)
   func matches(_ start: UnsafePointer<UInt8>) -> Bool {
     ByteWord(start).bits & headMask == head && (length <= 8 || words(start) == rest)
+  }
+
+  /// Pointer invariant: the pattern is whole, and there is room for 32 bytes at `start`.
+  @inline(__always)
+  func copy(to start: UnsafeMutableRawPointer) {
+    start.storeBytes(of: head.littleEndian, as: UInt64.self)
+    guard case let last = Int(length) &- 8, last > 0 else { return }
+    start.storeBytes(of: rest.0.littleEndian, toByteOffset: min(8, last), as: UInt64.self)
+    start.storeBytes(of: rest.1.littleEndian, toByteOffset: min(16, last), as: UInt64.self)
+    start.storeBytes(of: rest.2.littleEndian, toByteOffset: last, as: UInt64.self)
   }
 
   @inline(__always)

@@ -23,20 +23,27 @@ struct CodableShape<Model: Decodable>: MappingShape {
       if case .sendOnly = $0.target { $0.rules.isWritten } else { false }
     }
     .map { FieldWriter($0, conventions) }
+    // Judged anew whenever the type has shown more of its keys.
+    var known: (keyCount: Int, sharesKeys: Bool) = (-1, true)
     return ValueWriter { model, pass in
-      let node = EncodedNode(pass, table) { slot, value, members in
+      let start = pass.output.count
+      let node = EncodedNode(pass, table) { slot, value in
         try withUnsafePointer(to: model) { model in
-          try writers[slot.name]?.write(model, to: &members, pass) {
-            try value.map { try Self.write($0, slot, table, pass) } ?? .null
+          try writers[slot.name]?.write(model, pass) {
+            if let value { try Self.write(value, slot, table, pass) } else { pass.output.writeNull() }
           }
         }
       }
-      try asEncodable(model)?.encode(to: node)
+      try node.write(asEncodable(model) ?? JSONValue(members: []))
       try table.checkOverrides()
-      let written = try node.value()
-      guard var members = written.members else { return written }
-      for addition in additions { try withUnsafePointer(to: model) { try addition.write($0, to: &members, pass) } }
-      return JSONValue(folding: members)
+      guard pass.output[start] == .openBrace else { return }
+      pass.output.truncate(to: pass.output.count - 1)
+      for addition in additions { try withUnsafePointer(to: model) { try addition.write($0, pass) } }
+      if case let count = table.keyCount, count != known.keyCount {
+        known = (count, count > 64 || FieldWriter.mayShareKeys(writers.values + additions, besides: table.plainKeys))
+      }
+      if known.sharesKeys || !node.isPlainObject { pass.output.foldMembers(from: start + 1) }
+      pass.output.put("}")
     }
   }
 
@@ -69,8 +76,9 @@ struct CodableShape<Model: Decodable>: MappingShape {
 
   private static func write<Value: Encodable>(
     _ value: Value, _ slot: KeySlot, _ table: KeyTable, _ pass: WritingPass
-  ) throws -> JSONValue {
-    Value.self == Never?.self ? .null : try slot.writer(for: Value.self, table, pass).object.write(value, pass)
+  ) throws {
+    guard Value.self != Never?.self else { return pass.output.writeNull() }
+    try slot.writer(for: Value.self, table, pass).object.write(value, pass)
   }
 
   private func overridesByKey(_ conventions: Conventions) throws -> [String: Field<Model>] {

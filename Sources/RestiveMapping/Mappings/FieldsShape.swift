@@ -19,15 +19,15 @@ struct FieldsShape<Model: Sendable>: MappingShape {
       try access(of: $0)?.makeWriter($0, conventions) ?? FieldWriter($0, conventions)
     }
     .filter(\.field.rules.isWritten)
-    let outerKeys = Set(writers.compactMap { $0.field.rules.destination.outboundKeys?.first })
-    let sharesKeys = outerKeys.count < writers.count
+    let sharesKeys = FieldWriter.mayShareKeys(writers)
     return ValueWriter { model, pass in
-      var members: [JSONValue.Member] = []
-      members.reserveCapacity(writers.count)
+      pass.output.put("{")
+      let start = pass.output.count
       try withUnsafePointer(to: model) { model in
-        for writer in writers { try writer.write(model, to: &members, pass) }
+        for writer in writers { try writer.write(model, pass) }
       }
-      return sharesKeys ? JSONValue(folding: members) : JSONValue(members: members)
+      if sharesKeys { pass.output.foldMembers(from: start) }
+      pass.output.put("}")
     }
   }
 

@@ -21,7 +21,8 @@ extension Mapping {
         do {
           let written = try pass.write(model, by: recipe)
           guard !keys.isEmpty else { return written }
-          guard let own = keys.reduce(written, { $0?[$1] }) else { return value.nested(under: keys).merging(written) }
+          let object = written.opened
+          guard let own = keys.reduce(object, { $0?[$1] }) else { return value.nested(under: keys).merging(object) }
           if own.scalarText == value.scalarText { return written }
         } catch let error as MappingError where error.code == .noMatch && error.path.isEmpty {
           continue
@@ -74,7 +75,7 @@ private struct DynamicShape<Model>: MappingShape {
       guard let value = try writeChosen(model, pass) else {
         throw MappingError(.noMatch, "No case of the dynamic mapping for \(Model.self) writes this value. Add one.")
       }
-      return value
+      pass.output.write(value)
     }
   }
 
@@ -128,7 +129,7 @@ private struct EmbeddedShape<Part, Whole>: MappingShape {
       guard let value = extract(model) else {
         throw MappingError(.noMatch, "This \(Whole.self) holds no \(Part.self). Write it by a dynamic mapping.")
       }
-      return try part.write(value, pass)
+      try part.write(value, pass)
     }
   }
 

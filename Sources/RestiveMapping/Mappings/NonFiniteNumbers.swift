@@ -19,8 +19,9 @@ public struct NonFiniteNumbers: Sendable, Hashable {
 
   func writer<Value>(for type: Value.Type) -> ValueWriter<Value>? {
     func make<Number: WireScalar & FloatingPoint>(_: Number.Type) -> AnyObject {
-      ValueWriter<Number> { number, _ in
-        number.wireValue ?? JSONValue(number.isNaN ? nan : number > 0 ? infinity : negativeInfinity)
+      ValueWriter<Number> { number, pass in
+        guard !number.spell(to: &pass.output) else { return }
+        pass.output.write(number.isNaN ? nan : number > 0 ? infinity : negativeInfinity)
       }
     }
     return (type == Double.self ? make(Double.self) : type == Float.self ? make(Float.self) : nil)

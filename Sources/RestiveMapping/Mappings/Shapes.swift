@@ -33,15 +33,17 @@ struct KeyedListShape<Element>: MappingShape {
     return ValueWriter { models, pass in
       let outerKey = pass.memberKey
       defer { pass.memberKey = outerKey }
-      let members: [JSONValue.Member] = try pass.writeEach(models) { model in
+      pass.output.put("{")
+      try pass.writeEach(models) { model in
         pass.memberKey = nil
-        let value = try element.write(model, pass)
+        let value = try pass.write(model, with: element)
         guard let key = pass.memberKey else {
           throw MappingError(.invalidMapping, "\(Element.self) has no key to be written under. Give it an @key field.")
         }
-        return (key, value)
+        pass.output.write(key: key)
+        pass.output.write(value)
       }
-      return JSONValue(members: members)
+      pass.output.put("}")
     }
   }
 }

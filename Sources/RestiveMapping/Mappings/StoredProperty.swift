@@ -61,9 +61,11 @@ struct StoredScalar {
     type.store(node, in: tape, at: model + offset, isOptional: isOptional)
   }
 
-  /// `nil` if the property is, or if JSON cannot spell it.
+  /// Returns `false`, and writes nothing, if the property is `nil` or JSON cannot spell it.
   @inline(__always)
-  func value(in model: UnsafeRawPointer) -> JSONValue? { type.load(from: model + offset, isOptional: isOptional) }
+  func spell(in model: UnsafeRawPointer, to output: inout JSONWriter) -> Bool {
+    type.spell(at: model + offset, isOptional: isOptional, to: &output)
+  }
 }
 
 extension WireScalar {
@@ -80,7 +82,7 @@ extension WireScalar {
   }
 
   @inline(__always)
-  static func load(from address: UnsafeRawPointer, isOptional: Bool) -> JSONValue? {
-    isOptional ? address.load(as: Self?.self)?.wireValue : address.load(as: Self.self).wireValue
+  static func spell(at address: UnsafeRawPointer, isOptional: Bool, to output: inout JSONWriter) -> Bool {
+    (isOptional ? address.load(as: Self?.self) : address.load(as: Self.self))?.spell(to: &output) == true
   }
 }

@@ -80,7 +80,7 @@ final class Snapshot: UniformEncoder {
   private func spelling(of name: String, _ pass: WritingPass) throws -> JSONValue {
     if let value = self[name] { return try pass.write(opening: value) }
     guard let child = nested[name] else { return .null }
-    if let list = child.list { return try list.value() }
+    if let list = child.list { return list.value() }
     let names = (child.values.map(\.name) + child.nested.keys).filter { $0 != Self.singleValueKey }
     let members: [JSONValue.Member] = try names.map { ($0, try child.spelling(of: $0, pass)) }
     guard child.contains(Self.singleValueKey) else { return JSONValue(members: members) }

@@ -5,56 +5,67 @@ class FieldWriter<Model> {
   let field: Field<Model>
   fileprivate let conventions: Conventions
   /// The destination, if it is a single key.
-  private let key: String?
+  private let key: WireKey?
   private let scalar: StoredScalar?
   private let isComputed: Bool
 
   init(_ field: Field<Model>, _ conventions: Conventions, scalar: StoredScalar? = nil) {
     self.field = field
     self.conventions = conventions
-    key = field.rules.destination.simpleKey?.text
+    key = field.rules.destination.simpleKey
     isComputed = field.computed != nil
     self.scalar = isComputed ? nil : scalar
   }
 
-  /// The property, in a mapping that reaches it by key path.
-  fileprivate func property(of model: UnsafePointer<Model>, _ pass: WritingPass) throws -> JSONValue { .null }
-
-  @inline(__always)
-  final func write(_ model: UnsafePointer<Model>, to members: inout [JSONValue.Member], _ pass: WritingPass) throws {
-    if let value = scalar?.value(in: model), let key { return members.append((key, value)) }
-    try write(model, to: &members, pass) { try property(of: model, pass) }
+  /// Whether two of these fields and keys may write under one outer key.
+  static func mayShareKeys(_ writers: [FieldWriter], besides keys: [String] = []) -> Bool {
+    Set(writers.compactMap { $0.field.rules.destination.outboundKeys?.first } + keys).count < writers.count + keys.count
   }
 
-  /// `property` is asked only if no computed value stands for it.
+  /// Writes the property, in a mapping that reaches it by key path.
+  fileprivate func writeProperty(of model: UnsafePointer<Model>, _ pass: WritingPass) throws { pass.output.writeNull() }
+
   @inline(__always)
-  final func write(
-    _ model: UnsafePointer<Model>, to members: inout [JSONValue.Member], _ pass: WritingPass,
-    property: () throws -> JSONValue
-  ) throws {
-    var value = try pass.placing(field.rules.destination.text) {
-      try isComputed ? computed(model.pointee, pass) : property()
+  final func write(_ model: UnsafePointer<Model>, _ pass: WritingPass) throws {
+    if let scalar, let key {
+      let start = pass.output.count
+      pass.output.write(key: key)
+      if scalar.spell(in: model, to: &pass.output) { return }
+      pass.output.truncate(to: start)
     }
-    if pass.marksLinks, field.rules.standIn != nil, let link = WrittenLink(value) { value = link.explicit.value }
-    if let key, !value.isNull { members.append((key, value)) } else { add(value, to: &members, pass) }
+    try write(model, pass) { try writeProperty(of: model, pass) }
+  }
+
+  /// `property` writes the value, and is asked only if no computed value stands for it.
+  @inline(__always)
+  final func write(_ model: UnsafePointer<Model>, _ pass: WritingPass, property: () throws -> Void) throws {
+    let start = pass.output.count
+    if let key { pass.output.write(key: key) }
+    let value = pass.output.count
+    try pass.placing(field.rules.destination.text) {
+      try isComputed ? writeComputed(model.pointee, pass) : property()
+    }
+    guard key == nil || pass.marksLinks || pass.output[value] == UInt8(ascii: "n") else { return }
+    let written = pass.output.cut(from: value)
+    pass.output.truncate(to: start)
+    add(written, pass)
   }
 
   @inline(never)
-  private func computed(_ model: Model, _ pass: WritingPass) throws -> JSONValue {
-    try field.computed?(model).map { try pass.write(opening: $0, conventions) } ?? .null
+  private func writeComputed(_ model: Model, _ pass: WritingPass) throws {
+    pass.output.write(try field.computed?(model).map { try pass.write(opening: $0, conventions) } ?? .null)
   }
 
   @inline(never)
-  private func add(
-    _ written: JSONValue, to members: inout [JSONValue.Member], _ pass: WritingPass
-  ) {
-    let value = written.isNull ? field.rules.standIn ?? (conventions.settings.sendsNull ? .null : nil) : written
+  private func add(_ written: JSONValue, _ pass: WritingPass) {
+    var value = written.isNull ? field.rules.standIn ?? (conventions.settings.sendsNull ? .null : nil) : written
+    if pass.marksLinks, field.rules.standIn != nil, let link = WrittenLink(written) { value = link.explicit.value }
     if field.rules.destination.isMemberKey { pass.memberKey = value?.scalarText }
     guard let keys = field.rules.destination.outboundKeys else { return }
     if let value {
-      members += value.nested(under: keys).members ?? []
+      pass.output.write(members: value.nested(under: keys).opened.members ?? [])
     } else if pass.keepsEnvelopes {
-      members += JSONValue(members: []).nested(under: keys.dropLast()).members ?? []
+      pass.output.write(members: JSONValue(members: []).nested(under: keys.dropLast()).members ?? [])
     }
   }
 }
@@ -71,9 +82,9 @@ final class KeyPathWriter<Model, Value>: FieldWriter<Model> {
     super.init(field, conventions, scalar: recipe == nil ? stored.asScalar(conventions) : nil)
   }
 
-  fileprivate override func property(of model: UnsafePointer<Model>, _ pass: WritingPass) throws -> JSONValue {
+  fileprivate override func writeProperty(of model: UnsafePointer<Model>, _ pass: WritingPass) throws {
     let writer = try known?.object ?? writer(pass)
-    return try stored.withValue(in: model) { try writer.write($0, pass) }
+    try stored.withValue(in: model) { try writer.write($0, pass) }
   }
 
   @inline(never)

@@ -2,13 +2,25 @@ import Foundation
 
 /// Writes values of one type.
 final class ValueWriter<Value> {
-  let write: (Value, WritingPass) throws -> JSONValue
+  /// Appends one value to the text of the pass. If it throws, it may leave a part of one.
+  let write: (Value, WritingPass) throws -> Void
+  /// Appends the elements of a list at once. If it returns `false`, they have to be written one by one.
+  let writeScalars: (([Value], WritingPass) -> Bool)?
 
-  init(_ write: @escaping (Value, WritingPass) throws -> JSONValue) { self.write = write }
+  init(_ write: @escaping (Value, WritingPass) throws -> Void, scalars: (([Value], WritingPass) -> Bool)? = nil) {
+    self.write = write
+    writeScalars = scalars
+  }
 }
 
 /// One writing of a value as JSON. It decides once, for each type and mapping, how that is written.
+///
+/// Everything is written as text. A rule that needs a value as a tree has it written at the end of the text, and takes
+/// it back from there.
 final class WritingPass {
+  @exclusivity(unchecked) var output: JSONWriter = JSONWriter()
+  /// The one encoder that may add to the text now.
+  @exclusivity(unchecked) var openNode: ObjectIdentifier?
   /// Set when writing for the store, where mappings play no part.
   let storage: StoredJSON.Rules?
   /// What the model that was written last gave as its `@key`.
@@ -21,7 +33,7 @@ final class WritingPass {
   private var byType: [TypeInContext: AnyObject] = [:]
   /// The recipe is held too, so that its address cannot come to mean another.
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, writer: AnyObject)] = [:]
-  @exclusivity(unchecked) private var depth: Int = 0
+  @exclusivity(unchecked) fileprivate var depth: Int = 0
   private var completed: DefaultsCache
   /// Whether the links of the outermost object are written as ``WrittenLink``s.
   let marksLinks: Bool
@@ -35,7 +47,43 @@ final class WritingPass {
   var userInfo: [CodingUserInfoKey: Any] { storage != nil ? StoredUserInfo.current : completed.defaults.userInfo }
 
   func write<Value>(_ value: Value, _ conventions: Conventions = .standard) throws -> JSONValue {
-    try writer(for: Value.self, conventions).write(value, self)
+    try write(value, with: writer(for: Value.self, conventions))
+  }
+
+  func write<Value>(_ value: Value, with writer: ValueWriter<Value>) throws -> JSONValue {
+    try withText(of: value, writer, JSONValue.init(written:))
+  }
+
+  func text<Value>(of value: Value) throws -> String {
+    try withText(of: value, writer(for: Value.self, .standard)) { String(decoding: $0, as: UTF8.self) }
+  }
+
+  private func withText<Value, Output>(
+    of value: Value, _ writer: ValueWriter<Value>, _ body: (UnsafeBufferPointer<UInt8>) -> Output
+  ) throws -> Output {
+    let start = output.count
+    // A pass that is used again does not keep the memory of a large value.
+    defer { if start == 0, output.count > 1 << 16 { output = JSONWriter() } else { output.truncate(to: start) } }
+    try writingPart(from: start) { try writer.write(value, self) }
+    guard output.count < JSONDocument.sizeLimit else {
+      throw MappingError(
+        .tooLarge, "The value has \(output.count) bytes as JSON; the limit is 1 GiB. Send it in parts.")
+    }
+    return output.withText(in: start..<output.count, body)
+  }
+
+  /// Runs `body` while no outer encoder may add to the text. If it throws, the text from `start` on is taken back.
+  @inline(__always)
+  func writingPart(from start: Int, _ body: () throws -> Void) throws {
+    let outer = openNode
+    openNode = nil
+    defer { openNode = outer }
+    do {
+      try body()
+    } catch {
+      output.truncate(to: start)
+      throw error
+    }
   }
 
   func write(opening value: some Encodable, _ conventions: Conventions = .standard) throws -> JSONValue {
@@ -43,7 +91,7 @@ final class WritingPass {
   }
 
   func write<Value>(_ value: Value, by recipe: Recipe<Value>) throws -> JSONValue {
-    do { return try writer(of: recipe).write(value, self) } catch { throw explain(error, at: "") }
+    do { return try write(value, with: writer(of: recipe)) } catch { throw explain(error, at: "") }
   }
 
   func writer<Value>(for type: Value.Type, _ conventions: Conventions) throws -> ValueWriter<Value> {
@@ -73,9 +121,9 @@ final class WritingPass {
     if type == Data.self, let data = conventions.settings.data { return try writer(of: data) as? ValueWriter<Value> }
     if let writer = conventions.settings.nonFiniteNumbers?.writer(for: type) { return writer }
     if type == UUID.self, completed.defaults.lowercasesUUIDs {
-      return ValueWriter<UUID> { id, _ in JSONValue(id.uuidString.lowercased()) } as? ValueWriter<Value>
+      return ValueWriter<UUID> { $1.output.write($0.uuidString.lowercased()) } as? ValueWriter<Value>
     }
-    if type == JSONValue.self { return ValueWriter<JSONValue> { value, _ in value } as? ValueWriter<Value> }
+    if type == JSONValue.self { return ValueWriter<JSONValue> { $1.output.write($0) } as? ValueWriter<Value> }
     if let scalar = type as? any WireScalar.Type { return scalar.makeWriter() as? ValueWriter<Value> }
     return try (type as? any WireContainer.Type)?.makeWriter(conventions, self) as? ValueWriter<Value>
   }
@@ -90,15 +138,12 @@ final class WritingPass {
   }
 
   @inline(__always)
-  func writeEach<Element, Output>(_ elements: [Element], _ write: (Element) throws -> Output) throws -> [Output] {
+  func writeEach<Element>(_ elements: [Element], _ write: (Element) throws -> Void) throws {
     // A list is never patched in part.
     let kept = keepsEnvelopes
     keepsEnvelopes = false
     defer { keepsEnvelopes = kept }
-    var outputs: [Output] = []
-    outputs.reserveCapacity(elements.count)
-    for element in elements { outputs.append(try placing("[\(outputs.count)]") { try write(element) }) }
-    return outputs
+    for index in elements.indices { try placing("[\(index)]") { try write(elements[index]) } }
   }
 
   /// Writes one level down, and gives any error that place. The limit on depth also ends a cycle of objects.
@@ -133,7 +178,7 @@ final class WritingPass {
     return ValueWriter { value, pass in
       guard pass.depth == 1 else { return try plain.write(value, pass) }
       let link = try shape.write(value, pass)
-      return (sendsNull ? link.explicit : link).value
+      pass.output.write((sendsNull ? link.explicit : link).value)
     }
   }
 
@@ -145,9 +190,10 @@ final class WritingPass {
 
 extension WireScalar {
   fileprivate static func makeWriter() -> AnyObject {
-    ValueWriter<Self> { value, _ in
-      guard let written = value.wireValue else { throw value.unspellable }
-      return written
+    ValueWriter<Self> { value, pass in
+      guard value.spell(to: &pass.output) else { throw value.unspellable }
+    } scalars: { values, pass in
+      pass.depth < MappingError.depthLimit && spellAll(values, to: &pass.output)
     }
   }
 
@@ -161,11 +207,7 @@ extension WireScalar {
 
 extension Encodable {
   fileprivate static func makeWriter(_ table: KeyTable) -> AnyObject {
-    ValueWriter<Self> { value, pass in
-      let node = EncodedNode(pass, table)
-      try value.encode(to: node)
-      return try node.value()
-    }
+    ValueWriter<Self> { value, pass in try EncodedNode(pass, table).write(value) }
   }
 }
 
