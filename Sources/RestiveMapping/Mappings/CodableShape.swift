@@ -34,7 +34,7 @@ struct CodableShape<Model: Decodable>: MappingShape {
           }
         }
       }
-      try node.write(asEncodable(model) ?? JSONValue(members: []))
+      if let model = asEncodable(model) { try node.write(model) } else { pass.output.put("{}") }
       try table.checkOverrides()
       guard pass.output[start] == .openBrace else { return }
       pass.output.truncate(to: pass.output.count - 1)
