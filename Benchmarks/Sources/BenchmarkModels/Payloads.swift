@@ -62,7 +62,7 @@ public enum Payloads {
   }
 }
 
-private struct SplitMix {
+struct SplitMix {
   var state: UInt64
 
   mutating func below(_ limit: Int) -> Int {

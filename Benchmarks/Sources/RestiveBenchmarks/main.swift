@@ -17,7 +17,7 @@ do {
   for workload in chosen { await report.add(workload) }
   if !chosenGauges.isEmpty { report.startGauges() }
   for gauge in chosenGauges { await report.add(gauge) }
-  exit(report.finish() ? 0 : 1)
+  exit(try report.finish() ? 0 : 1)
 } catch {
   FileHandle.standardError.write(Data("\(error)\n".utf8))
   exit(2)

@@ -8,6 +8,7 @@ struct Report {
   ]
 
   private let settings: Settings
+  private var chart: Chart = Chart()
   private var failures: Int = 0
   private var misses: Int = 0
 
@@ -27,11 +28,14 @@ struct Report {
   }
 
   mutating func add(_ workload: Workload) async {
-    guard let result = await attempt(workload.name, workload.run) else { return }
+    guard let rounds = await attempt(workload.name, workload.run)?.sorted(by: { $0.ratio < $1.ratio }) else { return }
+    let result = rounds.median
     let times = [result.restive, result.baseline].map { String(format: "%.2f", ($0.min() ?? 0) * 1000) }
-    let spread = String(format: "%.1f-%.1f", result.pairRatios.first ?? 0, result.pairRatios.last ?? 0)
+    let ratios = rounds.count > 1 ? rounds.map(\.ratio) : result.pairRatios
+    let spread = [ratios.first, ratios.last].map { ($0 ?? 0).asRatio.dropLast() }.joined(separator: "-")
     let target = workload.target.map { String(format: "%.2gx", $0) + verdict(isMet: result.ratio >= $0) } ?? ""
-    row([workload.name, workload.baseline] + times + [String(format: "%.1fx", result.ratio), spread, target])
+    row([workload.name, workload.baseline] + times + [result.ratio.asRatio, spread, target])
+    chart.bars.append(Chart.Bar(name: workload.name, baseline: workload.baseline, ratio: result.ratio))
   }
 
   /// Begins the second table, of figures that have a limit rather than a baseline.
@@ -42,14 +46,17 @@ struct Report {
   }
 
   mutating func add(_ gauge: Gauge) async {
-    guard let figure = await attempt(gauge.name, gauge.run) else { return }
+    guard let figure = await attempt(gauge.name, gauge.run)?.sorted().median else { return }
     let limit = gauge.limit.map { String(format: "%.0f", $0) + verdict(isMet: figure <= $0) } ?? ""
     row([gauge.name, gauge.measure, String(format: "%.1f", figure), limit])
   }
 
-  private mutating func attempt<Value>(_ name: String, _ run: (Settings) async throws -> Value) async -> Value? {
+  /// Gives the result of each round.
+  private mutating func attempt<Value>(_ name: String, _ run: (Settings) async throws -> Value) async -> [Value]? {
     do {
-      return try await run(settings)
+      var results: [Value] = []
+      for _ in 0..<settings.rounds { results.append(try await run(settings)) }
+      return results
     } catch let skip as Skip {
       row([name, "SKIPPED: \(skip.reason)"])
     } catch {
@@ -66,8 +73,13 @@ struct Report {
   }
 
   /// Returns whether every workload gave the right results. A missed target shows in the table and fails nothing.
-  func finish() -> Bool {
-    print("\nBest of \(settings.runs) at scale \(settings.scale). The spread is that of the ratios of paired runs.")
+  func finish() throws -> Bool {
+    if let file = settings.chart { try Data(chart.svg.utf8).write(to: file) }
+    print("\nBest of \(settings.runs) at scale \(settings.scale).", terminator: " ")
+    print(
+      settings.rounds > 1
+        ? "Each row is the median of \(settings.rounds) rounds, and the spread is that of their ratios."
+        : "The spread is that of the ratios of paired runs.")
     print("\(failures) failed; " + (judgesTargets ? "\(misses) missed." : "targets are judged in full release runs."))
     return failures == 0
   }
@@ -77,4 +89,13 @@ struct Report {
     print("| " + padded.joined(separator: " | ") + " |")
     fflush(nil)
   }
+}
+
+extension Array {
+  /// The middle of a sorted list that is not empty, or the lower of its two middles.
+  fileprivate var median: Element { self[(count - 1) / 2] }
+}
+
+extension Double {
+  var asRatio: String { String(format: self < 2 ? "%.2fx" : "%.1fx", self) }
 }

@@ -23,12 +23,19 @@ extension Workload {
     decoding("Fields: products", target: 6, Product.fields.list, input: products),
     decoding("Codable: 1 KB payloads", target: nil, Mapping<KeyedTicket>.codable().list, input: smallPayloads),
     decoding("Fields: 1 KB payloads", target: nil, KeyedTicket.fields.list, input: smallPayloads),
-    encoding("Encode Codable: tickets", Mapping<KeyedTicket>.codable().list),
-    encoding("Encode fields: tickets", KeyedTicket.fields.list),
+    decoding("Codable: 160,000 doubles", target: 8, Mapping<Series>.codable(), input: doubles),
+    encoding("Encode Codable: tickets", target: 6, Mapping<KeyedTicket>.codable().list, input: tickets),
+    encoding("Encode fields: tickets", target: 6, KeyedTicket.fields.list, input: tickets),
+    encoding("Encode Codable: 1 KB payloads", target: nil, Mapping<KeyedTicket>.codable().list, input: smallPayloads),
+    encoding("Encode Codable: 160,000 doubles", target: 11, Mapping<Series>.codable(), input: doubles),
   ]
 
   private static func tickets(_ settings: Settings) -> [Data] { [Payloads.tickets(0..<settings.scaled(10_000))] }
   private static func products(_ settings: Settings) -> [Data] { [Payloads.products(0..<settings.scaled(10_000))] }
+
+  private static func doubles(_ settings: Settings) throws -> [Data] {
+    [try JSONEncoder().encode(Series(count: settings.scaled(160_000)))]
+  }
 
   private static func twitter(_ settings: Settings) throws -> [Data] {
     Array(repeating: try settings.corpusFile("twitter.json"), count: settings.scaled(10))
@@ -51,17 +58,17 @@ extension Workload {
     }
   }
 
-  private static func encoding(_ name: String, _ mapping: Mapping<[KeyedTicket]>) -> Workload {
-    Workload(name: name, baseline: "JSONEncoder", target: 3) { settings in
-      func read(_ data: Data) throws -> [KeyedTicket] {
-        try JSONDecoder.baseline().decode([KeyedTicket].self, from: data)
-      }
-      let models = try read(tickets(settings)[0])
-      let encoder = JSONEncoder()
+  private static func encoding<Model: Codable & Equatable>(
+    _ name: String, target: Double?, _ mapping: Mapping<Model>, input: @escaping @Sendable (Settings) throws -> [Data]
+  ) -> Workload {
+    Workload(name: name, baseline: "JSONEncoder", target: target) { settings in
+      let (decoder, encoder) = (JSONDecoder.baseline(), JSONEncoder())
       encoder.dateEncodingStrategy = .iso8601
+      func read(_ payloads: [Data]) throws -> [Model] { try payloads.map { try decoder.decode(Model.self, from: $0) } }
+      let models = try read(input(settings))
       return try await settings.compare(
-        restive: { try await $0.time { try mapping.encode(models).serialized() } },
-        baseline: { try await $0.time { try encoder.encode(models) } },
+        restive: { try await $0.time { try models.map { try mapping.encode($0).serialized() } } },
+        baseline: { try await $0.time { try models.map(encoder.encode) } },
         agree: { try read($0) == models && read($1) == models })
     }
   }

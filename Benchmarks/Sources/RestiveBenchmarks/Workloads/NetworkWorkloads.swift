@@ -14,8 +14,10 @@ extension FileServer {
     return server
   }
 
-  func manager(store: ObjectStore? = nil) throws -> ObjectManager {
-    try ObjectManager(client: RESTClient(baseURL: url) { $0.maxConcurrentRequests = 16 }, store: store) {
+  /// Without a transport it has the platform's usual one.
+  func manager(store: ObjectStore? = nil, transport: (any Transport)? = nil) throws -> ObjectManager {
+    let client = RESTClient(baseURL: url, transport: transport) { $0.maxConcurrentRequests = 16 }
+    return try ObjectManager(client: client, store: store) {
       APIRoute(Ticket.self, "\(\.id)")
       CollectionScope("list") { _ in Ticket.all }
     }
@@ -24,16 +26,20 @@ extension FileServer {
 
 extension Workload {
   static let http: [Workload] = [
-    getting("HTTP: 1 KB get, 16 at a time", width: 16, target: 6),
-    getting("HTTP: 1 KB get, one at a time", width: 1, target: 3),
+    getting("HTTP: 1 KB get, 16 at a time", width: 16, target: 7),
+    getting("HTTP: 1 KB get, one at a time", width: 1, target: 2.3),
+    getting("HTTP on URLSession: 16 at a time", width: 16, target: 1, transport: URLSessionTransport()),
+    getting("HTTP on URLSession: one at a time", width: 1, target: 1, transport: URLSessionTransport()),
   ]
 
-  private static func getting(_ name: String, width: Int, target: Double) -> Workload {
+  private static func getting(
+    _ name: String, width: Int, target: Double, transport: @autoclosure @escaping @Sendable () -> (any Transport)? = nil
+  ) -> Workload {
     Workload(name: name, baseline: "URLSession + JSONDecoder", target: target) { settings in
       let count = settings.scaled(2000)
       let server = try await FileServer.withTickets(100)
       defer { withExtendedLifetime(server) {} }
-      let (manager, session) = (try server.manager(), SessionClient(baseURL: server.url))
+      let (manager, session) = (try server.manager(transport: transport()), SessionClient(baseURL: server.url))
       return try await settings.compare(
         restive: {
           try await $0.time {
@@ -61,7 +67,7 @@ extension Workload {
         return tickets
       }
     },
-    Workload(name: "Whole: 5,000 GETs, committed", baseline: "URLSession + the same", target: 4) { settings in
+    Workload(name: "Whole: 5,000 GETs, committed", baseline: "URLSession + the same", target: 4.5) { settings in
       let count = settings.scaled(5000)
       return try await intoStores(settings, FileServer.withTickets(count)) { manager in
         try await manager.batch(.get, (1...count).map(Ticket.with(id:))).values
