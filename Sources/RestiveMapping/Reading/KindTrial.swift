@@ -2,7 +2,12 @@
 // It must get the kind that was sent, while a type that knows only one kind must still get "7" as 7. No container can
 // tell the two apart, so it first refuses each conversion, as Foundation would. If the type then reads that value in
 // another way, that was its choice. If not, the outermost Codable value is read again with the conversion allowed, and
-// it stays allowed at that key path for the rest of the pass.
+// it stays allowed at that key path for the rest of the pass, so that a long list costs no more readings than a short
+// one.
+//
+// Another object at that key path may not want it. So each Codable value that takes an allowed conversion is also tried
+// with none, as Foundation reads it. That mostly ends at the first refusal. If it succeeds instead, the nodes for which
+// the type chose another kind are kept as they were sent, and the outermost value is read again, once for all of them.
 
 /// What one pass has learnt about the conversions that its Codable types need.
 struct KindTrial {
@@ -18,6 +23,14 @@ struct KindTrial {
 
   fileprivate var allowed: Set<Conversion> = []
   fileprivate var allowsAll: Bool = false
+  /// By node, whether it is refused even an allowed conversion. It is `false` once that has turned out to be needed.
+  fileprivate var isKeptAsSent: [Int: Bool] = [:]
+  /// Whether the present attempt has converted a node that is now kept as sent.
+  fileprivate var isSpoilt: Bool = false
+  /// Set for a reading that is not a type's own.
+  fileprivate var isSuspended: Bool = false
+  /// Set for a reading that is tried only once, and so has to notice every node that it reads.
+  fileprivate var watchesAll: Bool = false
   fileprivate var attempts: Int = 0
   /// Those of the present attempt, in the order of their ticks.
   fileprivate var refusals: [(node: Int, conversion: Conversion, tick: Int)] = []
@@ -44,23 +57,34 @@ struct KindTrial {
 
   /// Allows more after an attempt, and returns whether that is worth another.
   fileprivate mutating func learn(from failure: (any Error)?) -> Bool {
-    guard !refusals.isEmpty else { return false }
+    guard isSpoilt || !refusals.isEmpty else { return false }
     attempts += 1
-    if attempts >= Self.maxAttempts {
+    if attempts >= 2 * Self.maxAttempts {
+      isSuspended = true
+    } else if isSpoilt {
+      isSpoilt = false
+    } else if attempts >= Self.maxAttempts, !allowsAll {
       allowsAll = true
     } else if let needed = failure.flatMap(Self.conversion(refusedBy:)) {
-      allowed.insert(needed)
+      allow(needed, at: refusals.last { $0.conversion == needed }?.node)
     } else if case let unsettled = unsettled, !unsettled.isEmpty {
-      allowed.formUnion(unsettled.filter { watchedThroughout.contains($0.node) }.map(\.conversion))
-    } else if failure != nil {
-      allowsAll = true
-    } else {
+      for (node, conversion, _) in unsettled where watchedThroughout.contains(node) { allow(conversion, at: node) }
+    } else if failure == nil {
       return false
+    } else if allowsAll {
+      for (node, conversion, _) in refusals { allow(conversion, at: node) }
+    } else {
+      allowsAll = true
     }
     refusals = []
     watched = watched.mapValues { _ in nil }
     watchedThroughout = Set(watched.keys)
     return true
+  }
+
+  private mutating func allow(_ conversion: Conversion, at node: Int?) {
+    allowed.insert(conversion)
+    if let node, isKeptAsSent[node] == true { isKeptAsSent[node] = false }
   }
 }
 
@@ -69,15 +93,15 @@ extension MappingPass {
   @inline(__always)
   func noteConversion() { hasConverted = true }
 
-  /// Runs a Codable type's `init(from:)`: once, unless it is the outermost and needs a conversion that was refused.
+  /// Runs a Codable type's `init(from:)`: once, unless a conversion is involved.
   @inline(__always)
   func readingCodable<Value>(_ read: () throws -> Value) throws -> Value {
-    if isInsideCodable { return try read() }
+    if isInsideCodable { return try checkingConversions(of: read) }
     let start = beginTrial()
     defer { endTrial() }
     while true {
       do {
-        let value = try read()
+        let value = try checkingConversions(of: read)
         if !isWatchingKinds || !triesAgain(from: start, after: nil) { return value }
       } catch {
         guard isWatchingKinds, triesAgain(from: start, after: error) else { throw error }
@@ -104,9 +128,9 @@ extension MappingPass {
 
   /// Runs a reading that is not a type's own, and so neither is refused nor settles anything.
   func outsideTrial<Value>(_ read: () throws -> Value) rethrows -> Value {
-    let outer = (kinds.allowsAll, isWatchingKinds, hasConverted)
-    (kinds.allowsAll, isWatchingKinds) = (true, false)
-    defer { (kinds.allowsAll, isWatchingKinds, hasConverted) = outer }
+    let outer = (kinds.isSuspended, isWatchingKinds, hasConverted)
+    (kinds.isSuspended, isWatchingKinds) = (true, false)
+    defer { (kinds.isSuspended, isWatchingKinds, hasConverted) = outer }
     return try read()
   }
 
@@ -121,16 +145,41 @@ extension MappingPass {
   /// Whether the error is the refusal of a conversion, which must reach the outermost value as it is.
   func isRefusal(_ error: any Error) -> Bool { isWatchingKinds && KindTrial.conversion(refusedBy: error) != nil }
 
+  @inline(__always)
+  private func checkingConversions<Value>(of read: () throws -> Value) rethrows -> Value {
+    let before = conversionsTaken
+    defer { if conversionsTaken != before { tryWithoutConversions { _ = try read() } } }
+    return try read()
+  }
+
+  /// Keeps as sent the nodes that a value, when it is allowed no conversion, reads in another way.
+  @inline(never)
+  private func tryWithoutConversions(_ read: () throws -> Void) {
+    guard foreignFailure == nil else { return }
+    var strict = KindTrial()
+    strict.watchesAll = true
+    let outer = (isWatchingKinds, hasConverted)
+    swap(&kinds, &strict)
+    isWatchingKinds = true
+    let hasSucceeded = detached { (try? read()) != nil }
+    swap(&kinds, &strict)
+    (isWatchingKinds, hasConverted) = outer
+    guard hasSucceeded else { return }
+    for (node, _, _) in strict.refusals where strict.watched[node] != .some(nil) && kinds.isKeptAsSent[node] == nil {
+      (kinds.isKeptAsSent[node], kinds.isSpoilt, isWatchingKinds) = (true, true, true)
+    }
+  }
+
   @inline(never)
   private func noteSettled(_ node: Int) {
-    guard !isDetached, kinds.watched[node] == .some(nil) else { return }
+    guard kinds.watched[node].map({ $0 == nil }) ?? kinds.watchesAll else { return }
     kindTick += 1
     kinds.watched[node] = kindTick
   }
 
   @inline(never)
   private func judge(_ node: Int, _ position: Int, as type: Any.Type, since start: Int) throws {
-    guard isInsideCodable, !isDetached, !kinds.allowsAll else { return }
+    guard isInsideCodable, !kinds.isSuspended else { return }
     guard hasConverted else {
       // A value that swallowed a refusal of this very node has not read it.
       let inner = kinds.refusals.reversed().prefix { $0.tick > start }
@@ -141,7 +190,10 @@ extension MappingPass {
     let conversion = KindTrial.Conversion(
       keyTrail: keyTrail, position: min(position, 16),
       kind: kind == .escapedString ? .string : kind == .false ? .true : kind)
-    guard !kinds.allowed.contains(conversion) else { return }
+    if kinds.allowsAll || kinds.allowed.contains(conversion), kinds.isKeptAsSent[node] != true {
+      conversionsTaken += 1
+      return
+    }
     kindTick += 1
     isWatchingKinds = true
     kinds.refusals.append((node, conversion, kindTick))

@@ -41,6 +41,8 @@ package final class MappingPass {
   @exclusivity(unchecked) var isInsideCodable: Bool = false
   /// Whether a conversion has been refused inside the outermost Codable value.
   @exclusivity(unchecked) var isWatchingKinds: Bool = false
+  /// Goes up whenever a container hands out a converted value.
+  @exclusivity(unchecked) var conversionsTaken: Int = 0
   /// Orders the refusals, and the readings that settle them.
   @exclusivity(unchecked) var kindTick: Int = 0
   /// A digest of the keys that lead to the value being read.
@@ -49,7 +51,7 @@ package final class MappingPass {
   /// Each node's container and its position there, built on first need.
   var positions: [(parent: UInt32, index: UInt32)] = []
   var mergedMetadata: JSONValue?
-  /// Whether what is being read is a computed value or a probe, of which the store and the kind trial hear nothing.
+  /// Whether what is being read is a computed value or a probe, of which the store hears nothing.
   private(set) var isDetached: Bool = false
   /// The reads under way whose source does not lead deeper into the payload.
   private var jumps: [(object: Int, reader: ObjectIdentifier)] = []
@@ -103,22 +105,26 @@ package final class MappingPass {
   }
 
   private func reading<Value>(_ value: JSONValue, _ body: () throws -> Value) throws -> Value {
-    let outer = (document, positions, isDetached, hasConverted)
+    let outer = (document, positions, isDetached)
     load(try JSONDocument(value))
     isDetached = true
     defer {
       load(outer.0)
-      (positions, isDetached, hasConverted) = (outer.1, outer.2, outer.3)
+      (positions, isDetached) = (outer.1, outer.2)
     }
-    return try body()
+    return try outsideTrial(body)
   }
 
   /// Tries a reading that leaves no trace in the result.
-  func probing<Value>(_ read: () throws -> Value) -> Value? {
+  func probing<Value>(_ read: () throws -> Value) -> Value? { detached { outsideTrial { try? read() } } }
+
+  /// Runs a reading of which neither the store nor the observer hears.
+  func detached<Value>(_ read: () -> Value) -> Value {
     let outer = (isDetached, heldEvents, replacements, keyMatches)
-    isDetached = true
+    // Appending to an array that has a copy would copy it, at each of many readings.
+    (isDetached, heldEvents, replacements) = (true, [], [])
     defer { (isDetached, heldEvents, replacements, keyMatches) = outer }
-    return outsideTrial { try? read() }
+    return read()
   }
 
   func value(of source: Source) throws -> JSONValue {

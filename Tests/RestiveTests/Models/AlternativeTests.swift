@@ -155,6 +155,55 @@ import Testing
     #expect(pair.plain.code == 1 && pair.either == .second(Text(code: "007")))
   }
 
+  /// Needs a number if it is strict, and otherwise takes either kind.
+  private struct Code: Part, Storable {
+    static let table: StoreTable<Code> = StoreTable("codes")
+    static let readings: CodingUserInfoKey = CodingUserInfoKey(rawValue: "readings")!
+    var id: Int
+    var isStrict: Bool
+    var code: Either<Int, String>
+
+    init(from decoder: any Decoder) throws {
+      (decoder.userInfo[Self.readings] as? Locked<Int>)?.withLock { $0 += 1 }
+      let keys = try decoder.container(keyedBy: CodingKeys.self)
+      (id, isStrict) = (try keys.decode(Int.self, forKey: .id), try keys.decode(Bool.self, forKey: .isStrict))
+      let number = isStrict ? try keys.decode(Int.self, forKey: .code) : try? keys.decode(Int.self, forKey: .code)
+      code = try number.map(Either.first) ?? .second(keys.decode(String.self, forKey: .code))
+    }
+  }
+
+  @Test func aConversionThatOneObjectNeedsLeavesTheKindInTheOthers() async throws {
+    let list = JSONValue((1...300).map { ["id": JSONValue($0), "isStrict": JSONValue($0 % 3 == 2), "code": "007"] })
+    let expected: [Either<Int, String>] = (1...300).map { $0 % 3 == 2 ? .first(7) : .second("007") }
+    let boxed = (["id": 1, "value": list] as JSONValue).serialized()
+    let readings = Locked(0)
+    var options = MappingOptions()
+    options.userInfo[Code.readings] = readings
+    #expect(try Mapping<Code>.codable().decodeAll(list.serialized(), options: options).map(\.code) == expected)
+    #expect(try Mapping<Box<[Code]>>.codable().decode(boxed, options: options).value.map(\.code) == expected)
+    #expect((600...3000).contains(readings.withLock { $0 }))
+
+    let (flat, nested) = (try ObjectStore.inMemory(), try ObjectStore.inMemory())
+    try await flat.importJSON([Code].self, from: list.serialized())
+    try await nested.importJSON(Box<[Code]>.self, from: boxed)
+    for store in [flat, nested] { #expect(try await store.fetch(Code.all.sorted(by: \.id)).map(\.code) == expected) }
+  }
+
+  @Test func manyConversionsLeaveTheKindInAValueBesideThem() throws {
+    struct Number: Part { var code: Int }
+    struct Text: Part { var code: String }
+    struct Wide: Decodable {
+      var last: Either<Number, Text>
+
+      init(from decoder: any Decoder) throws {
+        for index in 0..<120 { _ = try decoder.keys.decode(Int.self, forKey: .init(stringLiteral: "k\(index)")) }
+        last = try decoder.keys.decode(Either<Number, Text>.self, forKey: "last")
+      }
+    }
+    let wide = JSONValue(members: (0..<120).map { ("k\($0)", "1") } + [("last", ["code": "007"])])
+    #expect(try wide.decode(as: Wide.self).last == .second(Text(code: "007")))
+  }
+
   @Test func aFaultThatOnlyARareNestedValueShowsIsRefused() async {
     struct Price: Part {
       var euros: Double
