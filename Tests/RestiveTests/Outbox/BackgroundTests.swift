@@ -136,7 +136,10 @@ import Testing
       { try await app.store.save(Ticket(id: 2, title: "c")) }, { try await app.store.reset() },
       { try await app.manager.outbox.flush() },
     ]
-    for write in writes { #expect(await #expect(throws: StoreError.self, performing: write)?.code == .suspended) }
+    for write in writes {
+      let error = await #expect(throws: StoreError.self) { try await write() }
+      #expect(error?.code == .suspended)
+    }
 
     app.store.resume()
     await app.release.open()
