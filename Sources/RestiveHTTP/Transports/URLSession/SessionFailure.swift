@@ -10,9 +10,9 @@ struct SessionFailure {
   let underlying: (any Error)?
 
   init(_ error: any Error) {
+    let known = (error as? URLError)?.code
     let error = error as NSError
     let posix = error.domain == NSPOSIXErrorDomain ? Int32(exactly: error.code).flatMap(POSIXErrorCode.init) : nil
-    let known = (error as? URLError)?.code
     let code = posix.map(Self.code) ?? known.map(Self.code) ?? .other
     precedesSending = [.cannotConnect, .secureConnectionFailed, .insecureURLBlocked].contains(code)
     self.code = code == .secureConnectionFailed && Self.isHangup(error) ? .connectionLost : code
