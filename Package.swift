@@ -18,7 +18,9 @@ let package: Package = Package(
       name: "RestiveHTTP",
       dependencies: ["RestiveMapping", .target(name: "CRestiveCurl", condition: .when(platforms: [.linux]))],
       resources: [.copy("PrivacyInfo.xcprivacy")]),
-    .target(name: "RestiveStore", dependencies: ["RestiveMapping", "CRestiveSQLite"]),
+    .target(
+      name: "RestiveStore", dependencies: ["RestiveMapping", "CRestiveSQLite"],
+      resources: [.copy("PrivacyInfo.xcprivacy")]),
     .target(name: "Restive", dependencies: ["RestiveMapping", "RestiveHTTP", "RestiveStore"]),
     .target(name: "RestiveTesting", dependencies: ["RestiveMapping", "RestiveHTTP", "RestiveStore"]),
     .executableTarget(name: "RestiveDemo", dependencies: ["Restive", "RestiveTesting"]),
