@@ -164,8 +164,10 @@ import Testing
     #expect(try await results.next()?.count == 1)
     for _ in 0..<2 { try await store.close() }
 
-    // SQLite removes the log when the last connection closes.
-    #expect(try FileManager.default.contentsOfDirectory(atPath: folder.url.path) == ["store.sqlite"])
+    // The last connection to close moves the log into the file, which is then whole by itself.
+    let alone = folder.url.appending(path: "alone.sqlite")
+    try FileManager.default.copyItem(at: folder.storeFile, to: alone)
+    #expect(try await ObjectStore(at: alone).count(Ticket.all) == 1)
     let calls: [() async throws -> Void] = [
       { try await store.save(Ticket(id: 2)) }, { _ = try await store.fetch(Ticket.all) }, { try await store.reset() },
       { try await store.export(to: folder.url.appending(path: "copy")) }, { _ = try await results.next() },
