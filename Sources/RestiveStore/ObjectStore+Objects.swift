@@ -10,13 +10,15 @@ extension ObjectStore {
   /// Stores several objects in one transaction.
   public nonisolated func save<Model: Storable>(_ objects: [Model]) async throws {
     let epoch = beginEpoch()
+    // A few objects take less time to encode than to hand to another thread.
+    guard objects.count > 8 else { return try await write(in: epoch) { try $0.saveAsWholeJob(objects) } }
     let encoded = try await MappingExecutor.run { [catalog] in
       try EncodedObjects(objects, using: GraphEncoder(catalog: catalog))
     }
     try await write(in: epoch) { transaction in
       // Drafts may share an id, which only an encoder inside the transaction can know.
       if try transaction.staging.hasDrafts {
-        try transaction.save(objects)
+        try transaction.saveAsWholeJob(objects)
       } else {
         try LocalSave(encoded, in: transaction).run()
       }
@@ -60,7 +62,9 @@ extension ObjectStore {
     try await read { try $0.count(query) }
   }
 
-  /// Tells which parts of `query` SQLite answers.
+  /// Tells which parts of `query` SQLite answers, and whether indexes serve them.
+  ///
+  /// For a property that no index declares this depends on the stored rows, so ask a store that has some.
   public nonisolated func plan<Model>(for query: StoreQuery<Model>) async throws -> StoreQueryPlan {
     try await read { try QueryRunner(query, reader: ObjectReader($0.transaction)).plan }
   }

@@ -30,7 +30,7 @@ extension ObjectStore {
       try connection.replaceContents(with: scratch)
     }
     ledger.noteReset(at: .now)
-    observers.notify(nil)
+    observers.notifyAll()
     for file in files ?? [] { try? FileManager.default.removeItem(at: file) }
     try connection.emptyLog(within: configuration.busyTimeout)
   }

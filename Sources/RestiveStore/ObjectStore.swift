@@ -93,11 +93,11 @@ public actor ObjectStore {
       ? StoreFormat.openReadOnly(path: path, configuration: configuration)
       : StoreFormat.openWriter(path: path ?? ":memory:", configuration: configuration)
     let (catalog, observers) = (Catalog(userInfo: configuration.userInfo), ObserverHub())
-    let database = Database(connection, catalog: catalog)
+    let database = Database(connection, catalog: catalog, commits: observers.log)
     let ledger = Ledger(resetAtOpening: try database.summary.lastReset)
     let journal = try path.map { _ in try Journal(connection, ledger: ledger, maxBytes: configuration.maxBytes) }
     let readers = path.map {
-      ReadConnections(path: $0, configuration: configuration, catalog: catalog, ledger: ledger)
+      ReadConnections(path: $0, configuration: configuration, catalog: catalog, ledger: ledger, commits: observers.log)
     }
     self.path = path
     filesFolder = path.map { URL(filePath: "\($0)-files") } ?? .temporaryDirectory.appending(path: "restive-\(UUID())")
@@ -149,7 +149,7 @@ public actor ObjectStore {
     await readers?.close()
     committer = nil
     dataVersion = nil
-    observers.notify(nil)
+    observers.notifyAll()
   }
 
   /// Gives an element within a second of each commit by another store or process on the file. Several may come as one.
@@ -189,14 +189,27 @@ public actor ObjectStore {
   package nonisolated func write<Value: Sendable>(
     _ options: WriteOptions = [], _ body: @escaping @Sendable (StoreTransaction) throws -> Value
   ) async throws -> Value {
-    let value = try await StoreJob.value(of: body, options: options) { job in
-      let isFirst = pending.withLock { jobs in
-        jobs.append(job)
-        return jobs.count == 1
-      }
-      if isFirst { executor.submit { self.commitPending() } }
+    guard let value = try await StoreJob.value(of: body, options: options, submit: submit) else {
+      throw CancellationError()
     }
-    guard let value else { throw CancellationError() }
+    return value
+  }
+
+  /// Runs `body` on one snapshot, on the calling thread, and returns its result at once.
+  ///
+  ///     let ticket = try store.readNow { try $0.find(Ticket.self, id: 7) }
+  ///
+  /// It suits a first frame or a widget's timeline, and reads that are small. It waits for no write, except in a store
+  /// in memory and at the first use of a table that must be created or migrated. `body` may then run twice.
+  public nonisolated func readNow<Value: Sendable>(_ body: @escaping @Sendable (StoreReader) throws -> Value) throws
+    -> Value
+  {
+    let read: @Sendable (StoreTransaction) throws -> Value = { try body($0.reader) }
+    if let readers, let value = try StoreJob.valueNow(of: read, submit: { readers.run([$0]) }) { return value }
+    guard !executor.isCurrent, let value = try StoreJob.valueNow(of: read, submit: submit) else {
+      throw StoreError(
+        .busy, "readNow would wait for the transaction that has called it. Read through the transaction.")
+    }
     return value
   }
 
@@ -243,6 +256,14 @@ public actor ObjectStore {
   }
 
   private func hasOtherCommits() -> Bool { dataVersion?.advance() ?? false }
+
+  private nonisolated func submit(_ job: StoreJob) {
+    let isFirst = pending.withLock { jobs in
+      jobs.append(job)
+      return jobs.count == 1
+    }
+    if isFirst { executor.submit { self.commitPending() } }
+  }
 
   private nonisolated func commitPending() {
     let jobs = pending.withLock { exchange(&$0, with: []) }

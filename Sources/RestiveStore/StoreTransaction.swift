@@ -5,9 +5,11 @@ public final class StoreTransaction {
   let database: Database
   let ledger: Ledger
   /// The rows written, for observers.
-  @exclusivity(unchecked) var written: RowSelection = RowSelection()
-  /// The rows read, if an observer wants to know.
-  var reads: RowSelection?
+  var written: WrittenRows = WrittenRows()
+  /// What has been read, if an observer wants to know.
+  var reads: Dependencies?
+  /// What that observer has kept of its last read.
+  var memory: ReadMemory?
   /// What requests still on their way must not undo.
   var facts: [Fact] = []
   /// While an answer is being committed, its stamp. What hooks write on its account is as old as the answer.

@@ -29,7 +29,8 @@ struct QueryTests {
     }
     #expect(try await way(Ticket.filter(\.title == "a" || !(\.id > 1)).sorted(by: \.title)) == [true, true])
     #expect(try await way(Ticket.filter(.list(\.labels, contains: .bug) && \.assignee == .bob)) == [true, true])
-    #expect(try await way(Ticket.filter(\.title == "a" && \.isStarred == true)) == [false, true])
+    #expect(try await way(Ticket.filter(\.title == "a" && \.isStarred == true)) == [true, true])
+    #expect(try await way(Ticket.filter(\.title == "a" && \.title.count == 1)) == [false, true])
     #expect(try await way(Ticket.all.sorted(by: \.author.name)) == [true, false])
   }
 

@@ -14,10 +14,11 @@ struct TextTests {
     var id: Int
     var name: String
     var searched: String?
-    var plain: String
+    /// Computed, so that queries on it run in memory.
+    var plain: String { name }
     var tags: [String]
 
-    init(_ id: Int, _ text: String) { (self.id, name, searched, plain, tags) = (id, text, text, text, [text]) }
+    init(_ id: Int, _ text: String) { (self.id, name, searched, tags) = (id, text, text, [text]) }
   }
 
   private func store(_ texts: [String]) async throws -> ObjectStore {

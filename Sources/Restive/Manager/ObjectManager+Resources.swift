@@ -47,22 +47,22 @@ extension ObjectManager {
 
   /// Returns a list as it is stored, or `nil` if it was never fetched. It never touches the network.
   public func stored<Model: Storable>(_ resource: RESTResource<[Model]>) async throws -> [Model]? {
-    try await readingStore { try self.values(of: resource, as: Model.self, in: $0) }
+    try await readingStore { try self.snapshot(of: resource, as: Model.self, in: $0).values }
   }
 
   /// Returns an object as it is stored, or `nil` if it is not. It never touches the network.
   public func stored<Model: Storable>(_ resource: RESTResource<Model>) async throws -> Model? {
-    try await readingStore { try self.values(of: resource, as: Model.self, in: $0)?.first }
+    try await readingStore { try self.snapshot(of: resource, as: Model.self, in: $0).values?.first }
   }
 
   /// Gives a list as it is stored, and again after each change. It never touches the network.
   public func observe<Model: Storable>(_ resource: RESTResource<[Model]>) -> RESTSequence<[Model]?> {
-    observing(Model.self) { try self.values(of: resource, as: Model.self, in: $0) }
+    observing(resource, as: Model.self) { $0 }
   }
 
   /// Gives an object as it is stored, and again after each change. It never touches the network.
   public func observe<Model: Storable>(_ resource: RESTResource<Model>) -> RESTSequence<Model?> {
-    observing(Model.self) { try self.values(of: resource, as: Model.self, in: $0)?.first }
+    observing(resource, as: Model.self) { $0?.first }
   }
 
   /// Returns the age of a list, its total and whether it has more, or `nil` if it was never fetched.
@@ -95,15 +95,13 @@ extension ObjectManager {
     try ResourceLoader(resource, in: ObjectCall(pipeline, continuing: epoch), loads)
   }
 
-  private func values<Value, Model: Storable>(
+  private func snapshot<Value, Model: Storable>(
     of resource: RESTResource<Value>, as type: Model.Type, in transaction: StoreTransaction
-  ) throws
-    -> [Model]?
-  {
+  ) throws -> ResourceSnapshot<Model> {
     let snapshot = try ResourceSnapshot<Model>(of: resource, pipeline, in: transaction)
     // An object that is not stored has no URL if its route needs more than the id, and that is no fault.
     if let failure = snapshot.failure, resource.ownReference(to: Model.self) == nil { throw failure }
-    return snapshot.values
+    return snapshot
   }
 
   private func info<Value>(for resource: RESTResource<Value>, of type: any Storable.Type) async throws
@@ -125,11 +123,14 @@ extension ObjectManager {
     return try await pipeline.requireStore(for: "A resource").read(isBrief: false, body)
   }
 
-  private func observing<Value: Encodable & Sendable>(
-    _ type: (some Storable).Type, _ body: @escaping @Sendable (StoreTransaction) throws -> Value
-  ) -> RESTSequence<Value> {
+  private func observing<Value, Model: Storable, Shown: Sendable>(
+    _ resource: RESTResource<Value>, as type: Model.Type, _ show: @escaping @Sendable ([Model]?) -> Shown
+  ) -> RESTSequence<Shown> {
     RESTSequence {
-      var results = try self.pipeline.requireStore(for: "A resource").observe(type, encodable: body).makeAsyncIterator()
+      var results = try self.pipeline.requireStore(for: "A resource").observeObjects { transaction in
+        let snapshot = try self.snapshot(of: resource, as: Model.self, in: transaction)
+        return (show(snapshot.values), snapshot.digests)
+      }.makeAsyncIterator()
       return { try await results.next() }
     }
   }

@@ -31,4 +31,6 @@ struct ResourceSnapshot<Model: Storable>: Sendable {
 
   /// The objects; `nil` if the resource was never fetched.
   var values: [Model]? { ownRow.map { [$0.value] } ?? members?.values }
+  /// For an observer, what is equal for equal values.
+  var digests: [Int]? { ownRow.map { [$0.digest] } ?? members?.digests }
 }

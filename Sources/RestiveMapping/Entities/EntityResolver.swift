@@ -23,6 +23,9 @@ package protocol EntityResolver: AnyObject {
   /// A transform has made a value. It may hold entities that no handler has seen.
   func didMake(_ value: any Encodable, at place: Int, in pass: MappingPass) throws
 
+  /// An object that could not be read as an entity has been read as a plain value, as by the next case of a union.
+  func didReadAsPlainValue(_ place: Int)
+
   /// A reading starts that may be undone. Such readings do not nest.
   func beginAttempt()
 
@@ -34,6 +37,7 @@ extension EntityResolver {
   package var collectsEntities: Bool { false }
 
   package func didMake(_ value: any Encodable, at place: Int, in pass: MappingPass) throws {}
+  package func didReadAsPlainValue(_ place: Int) {}
   package func beginAttempt() {}
   package func undoAttempt() {}
 }
@@ -58,11 +62,14 @@ extension MappingPass {
 
 /// What a payload says about one entity, at one place.
 package struct EntityPatch<Model>: Sendable {
-  fileprivate let document: JSONDocument
   fileprivate let recipe: Recipe<Model>
 
+  /// Equal for occurrences with the same bytes and mapping, which read alike unless `contextReads` goes up.
+  package let content: EntityContent
   /// Where it is; the same in every pass of one job. An entity that shares its parent's object shares its place.
   package let place: Int
+  /// Whether a base came with it. To look at the base itself, generic code would have to look its type up.
+  package let hasBase: Bool
   /// Whether the base that came with it is the caller's target.
   package let isTarget: Bool
   /// Where the id is, if the payload has nothing else of the entity.
@@ -72,12 +79,7 @@ package struct EntityPatch<Model>: Sendable {
   package var isBareLink: Bool { linkID != nil }
 
   /// Its place, and those of everything inside it.
-  package var places: Range<Int> { place..<Int(document.tape[place].next) }
-
-  /// Equal for occurrences with the same bytes and mapping, which read alike unless `contextReads` goes up.
-  package var content: EntityContent {
-    EntityContent(document: document, recipe: ObjectIdentifier(recipe), node: place)
-  }
+  package var places: Range<Int> { place..<Int(content.document.tape[place].next) }
 
   /// Applies the payload to `base`, or to nothing. Nested entities go to the handlers of `pass`.
   ///
@@ -150,7 +152,7 @@ package struct EntityPatch<Model>: Sendable {
 }
 
 /// The bytes of an entity and the mapping that reads them.
-package struct EntityContent: Hashable {
+package struct EntityContent: Hashable, Sendable {
   fileprivate let document: JSONDocument
   fileprivate let recipe: ObjectIdentifier
   fileprivate let node: Int
@@ -219,23 +221,27 @@ final class EntityReader<Model>: ValueReader<Model> {
   override var readsEntity: Bool { true }
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> Model {
-    try resolve(node, noBase, isTarget: false, pass)
+    try resolve(node, noBase, hasBase: false, isTarget: false, pass)
   }
 
   override func read(_ node: Int, onto base: Model, isTarget: Bool, _ pass: MappingPass) throws -> Model {
-    try resolve(node, base, isTarget: isTarget, pass)
+    try resolve(node, base, hasBase: true, isTarget: isTarget, pass)
   }
 
   /// Reads a link to an entity that the payload does not hold.
   func read(link node: Int, id: Int, _ base: Model?, _ pass: MappingPass) throws -> Model {
-    try resolve(node, base, isTarget: false, linkID: id, pass)
+    try resolve(node, base, hasBase: base != nil, isTarget: false, linkID: id, pass)
   }
 
-  private func resolve(_ node: Int, _ base: Model?, isTarget: Bool, linkID: Int? = nil, _ pass: MappingPass) throws
+  private func resolve(
+    _ node: Int, _ base: Model?, hasBase: Bool, isTarget: Bool, linkID: Int? = nil, _ pass: MappingPass
+  ) throws
     -> Model
   {
     guard !pass.isDetached, let handler = handler.call(in: pass) else { return try inner.read(node, pass) }
-    var patch = EntityPatch(document: pass.document, recipe: recipe, place: node, isTarget: isTarget, linkID: linkID)
+    let content = EntityContent(document: pass.document, recipe: ObjectIdentifier(recipe), node: node)
+    var patch = EntityPatch(
+      recipe: recipe, content: content, place: node, hasBase: hasBase, isTarget: isTarget, linkID: linkID)
     // Inside another entity, an id stands for the object.
     if linkID == nil, pass.tape.canBeID(node), pass.entityDepth > 0, !inner.canRead(node, pass) {
       patch.linkID = node
@@ -246,6 +252,7 @@ final class EntityReader<Model>: ValueReader<Model> {
       return model
     } catch {
       if !(error is MappingError), !pass.isRefusal(error) { pass.foreignFailure = error }
+      pass.failedEntity = node
       throw error
     }
   }

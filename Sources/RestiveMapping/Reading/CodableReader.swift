@@ -20,7 +20,7 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
 
   override func read(_ node: Int, _ pass: MappingPass) throws -> Value {
     try pass.readingCodable {
-      guard table.hasStrays || isStored else { return try decode(node, pass) }
+      guard table.hasStrays || isStored || node == pass.failedEntity else { return try decode(node, pass) }
       return try decodeWithChecks(node, pass)
     }
   }
@@ -37,8 +37,11 @@ final class CodableReader<Value: Decodable>: ObjectReader<Value> {
   @inline(never)
   private func decodeWithChecks(_ node: Int, _ pass: MappingPass) throws -> Value {
     if let dates = table.storedDates { return try dates.reading { try decode(node, pass) } }
+    let followsEntity = node == pass.failedEntity
     let value = try decode(node, pass)
     try table.checkOverrides()
+    // A type that has asked for no key only wraps another.
+    if followsEntity, table.keyCount > 0, !pass.isDetached { pass.readers.resolver?.didReadAsPlainValue(node) }
     return value
   }
 

@@ -27,6 +27,8 @@ package final class MappingPass {
   var mergeDepth: Int = 0
   /// How many entities are being read, one inside another.
   @exclusivity(unchecked) var entityDepth: Int = 0
+  /// The node that has last failed to be read as an entity.
+  var failedEntity: Int = -1
   var followed: FollowedLinks = FollowedLinks()
   /// Whether the entities being read are no part of the value, which has only references to them.
   @exclusivity(unchecked) package internal(set) var isReadingAside: Bool = false

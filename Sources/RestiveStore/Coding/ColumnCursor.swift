@@ -2,6 +2,8 @@ import RestiveMapping
 
 /// Finds the slot and the coder of each Codable key of one type. Keys come in the same order in every row, so it
 /// tries the next one first and needs no hashing.
+///
+/// Checks of exclusivity, once for each key, cost 2% of "Store: read all tickets" and of "Store: import tickets".
 final class ColumnCursor {
   /// What cursors have found out about a type, for the next one to start from.
   struct Plan {

@@ -48,6 +48,28 @@ struct EntityGraph: @unchecked Sendable {
 
   fileprivate(set) var nodes: [Node] = []
   fileprivate var positions: [Address: Int] = [:]
+
+  /// These nodes, and all that may hold one of them at any depth.
+  func holders(of held: Set<Int>) -> [Bool] {
+    var holds = Array(repeating: false, count: max(nodes.count, (held.max() ?? 0) + 1))
+    for node in held { holds[node] = true }
+    func leadsToOne(_ link: EncodedRow.Link) -> Bool {
+      switch link {
+      case .entity(_, let node, _): holds[node]
+      case .entities(_, let nodes): nodes.contains { holds[$0] }
+      case .reference: false
+      case .embedded: true
+      }
+    }
+    // A node mostly comes after those that it holds, so the second round seldom finds more.
+    var hasGrown = true
+    while exchange(&hasGrown, with: false) {
+      for node in nodes.indices where !holds[node] && nodes[node].row.links.contains(where: { leadsToOne($0.link) }) {
+        (holds[node], hasGrown) = (true, true)
+      }
+    }
+    return holds
+  }
 }
 
 /// Builds an `EntityGraph`. It needs no database, so the work is done before a transaction starts.
@@ -65,7 +87,7 @@ final class GraphEncoder {
     let cursor: ColumnCursor
     fileprivate let readBack: ReadBack<Model>
     /// The positions of the table's named columns that are still to be checked, on the first value of each.
-    @exclusivity(unchecked) fileprivate var unchecked: [Int]
+    fileprivate var unchecked: [Int]
 
     init(_ table: ModelTable<Model>, catalog: Catalog) {
       self.table = table
@@ -76,15 +98,15 @@ final class GraphEncoder {
     }
   }
 
-  @exclusivity(unchecked) private(set) var graph: EntityGraph
+  private(set) var graph: EntityGraph
   private let catalog: Catalog
   /// Tells the identities that drafts have. Objects with one of those may differ, so each gets a node.
   private let isPlaceholder: ((EntityType, Identity) throws -> Bool)?
-  @exclusivity(unchecked) private var codings: TypeMap = TypeMap()
-  @exclusivity(unchecked) private var depth: Int = 0
+  private var codings: TypeMap = TypeMap()
+  private var depth: Int = 0
   private let origin: ObjectOrigin
   private let hasUserInfo: Bool
-  @exclusivity(unchecked) private var rowCount: Int = 0
+  private var rowCount: Int = 0
   private lazy var plainValues: PlainValueEncoder = {
     if let kept = codings[PlainValueEncoder.self] as? PlainValueEncoder { return kept }
     let encoder = PlainValueEncoder()
@@ -92,7 +114,7 @@ final class GraphEncoder {
     return encoder
   }()
   /// Goes up whenever a nested value has a shape that those before it lacked.
-  @exclusivity(unchecked) private var novelties: Int = 0
+  private var novelties: Int = 0
 
   init(
     _ graph: EntityGraph = EntityGraph(), catalog: Catalog, origin: ObjectOrigin = .app,

@@ -13,6 +13,8 @@ final class EntityCoder<Model: Storable>: ValueCoder<Model>, @unchecked Sendable
 
   init() { super.init(role: .link) }
 
+  override var linked: (any Storable.Type)? { Model.self }
+
   override func cell(for value: Model) throws -> SQLValue { try ids.cell(for: value.id) }
 
   override func encode(_ value: Model, slot: Int, isRequired: Bool, into row: RowEncoder) throws -> SQLValue {
@@ -49,6 +51,9 @@ final class EntityListCoder<Model: Storable>: ValueCoder<[Model]>, @unchecked Se
   private let empty: [Model] = []
 
   init() { super.init(role: .link) }
+
+  override var linked: (any Storable.Type)? { Model.self }
+  override var isList: Bool { true }
 
   override func elementCells(of value: [Model]) throws -> [SQLValue] { try value.map { try ids.cell(for: $0.id) } }
 

@@ -6,8 +6,8 @@ enum ObjectOrigin {
   /// The app made them, so they may hold values that the type's `init(from:)` refuses or changes. The first hundred
   /// of a write are tried, which is all of any but a bulk save, and the rest as a payload's.
   case app
-  /// They have been through `init(from:)`, so a loss is a fault of the type, which some of them will show. Trying all
-  /// would double the time of an import.
+  /// They have been through `init(from:)`, so a loss is a fault of the type, which those that are unlike the
+  /// others will show. Trying all would double the time of an import.
   case payload
   /// They are only compared or indexed, and none is tried.
   case store
@@ -15,17 +15,34 @@ enum ObjectOrigin {
 
 /// Refuses an object that its own `init(from:)` would not make again of what its `encode(to:)` writes.
 final class ReadBack<Model: Storable> {
+  /// What has been met in one column.
+  private struct Column {
+    var traits: ValueTraits = ValueTraits()
+    var range: ClosedRange<Double>?
+    /// The count of objects at the last one that has widened the range.
+    var lastWidening: Int = 0
+
+    /// Where nearly every object does so, as with ids that only rise, one in 128 counts.
+    mutating func isWidened(by cell: SQLValue, count: Int) -> Bool {
+      guard let number = cell.real ?? cell.integer.map({ Double($0) }), range?.contains(number) != true else {
+        return false
+      }
+      range = min(number, range?.lowerBound ?? number)...max(number, range?.upperBound ?? number)
+      return count - exchange(&lastWidening, with: count) > 4 || count % 128 == 0
+    }
+  }
+
   private static var firstCount: Int { 16 }
   private static var interval: Int { 1024 }
 
   private let type: EntityType
   /// Not owned, because it keeps idle encoders. Whoever uses one holds the catalog.
   private unowned let catalog: Catalog
-  @exclusivity(unchecked) private var count: Int = 0
-  /// By slot, a bit for each sort of value that has been tried there.
-  @exclusivity(unchecked) private var sorts: [UInt32] = []
+  private var count: Int = 0
+  /// By slot.
+  private var columns: [Column] = []
   /// Whether an object has been refused, after which no other is taken on trust.
-  @exclusivity(unchecked) private var isSuspect: Bool = false
+  private var isSuspect: Bool = false
   private lazy var trial: Trial = Trial(type, catalog: catalog)
 
   init(_ type: EntityType, catalog: Catalog) {
@@ -33,15 +50,19 @@ final class ReadBack<Model: Storable> {
     self.catalog = catalog
   }
 
-  /// The first objects are, and each with a new sort of value, and now and then one of the rest.
+  /// The first objects are, each with a value that is unlike those before it, and now and then one of the rest.
   func isDue(for row: EncodedRow, isDoubtful: Bool) -> Bool {
     count += 1
     var isDue = isDoubtful || isSuspect || count <= Self.firstCount || count % Self.interval == 0
+    let count = count
+    var columns = exchange(&columns, with: [])
+    defer { self.columns = columns }
     for slot in row.cells.slots {
-      if slot == sorts.count { sorts.append(0) }
-      let coding = (row.flagSlots &>> UInt64(slot) & 1) << 3 | (row.codedSlots &>> UInt64(slot) & 1) << 4
-      let sort: UInt32 = 1 &<< (row.cells[slot].sort | UInt32(coding))
-      if sorts[slot] & sort == 0 { (sorts[slot], isDue) = (sorts[slot] | sort, true) }
+      if slot == columns.count { columns.append(Column()) }
+      let coding = Int(row.flagSlots &>> UInt64(slot) & 1 | (row.codedSlots &>> UInt64(slot) & 1) << 1)
+      let cell = row.cells[slot]
+      if columns[slot].traits.isNew(cell, coding: coding) { isDue = true }
+      if columns[slot].isWidened(by: cell, count: count) { isDue = true }
     }
     return isDue
   }
@@ -50,11 +71,11 @@ final class ReadBack<Model: Storable> {
   func check(_ model: Model, cursor: ColumnCursor, in graph: GraphEncoder) throws {
     // Keys that are data would otherwise pile up for good.
     if trial.keyCount > 10_000 { trial = Trial(type, catalog: catalog) }
-    defer { trial.standIns.links = [] }
+    defer { trial.standIns.forget() }
     func readBack(_ model: Model) throws -> Model {
-      let row = try RowEncoder(graph: graph, cursor: cursor, trial: trial.json).encode(row: model)
+      let row = try RowEncoder(graph: graph, cursor: cursor, trial: trial.standIns).encode(row: model)
       do {
-        let copy: Model = try trial.reading.model(from: row.cells, .trial(trial.json))
+        let copy: Model = try trial.reading.model(from: row.cells, .trial(trial.standIns))
         trial.noteKeys(written: row.slots, of: Model.self, in: catalog)
         return copy
       } catch {
@@ -62,8 +83,10 @@ final class ReadBack<Model: Storable> {
       }
     }
     let copy = try readBack(model)
-    let (given, read) = (try trial.spelling(of: model), try trial.spelling(of: copy))
-    if given.firstLoss(in: read, keepingOrder: true) != nil {
+    if try trial.text(of: model) != trial.text(of: copy),
+      case (let given, let read) = (try trial.spelling(of: model), try trial.spelling(of: copy)),
+      given.firstLoss(in: read, keepingOrder: true) != nil
+    {
       // What differs between two copies comes from elsewhere than the row, as a fresh UUID or the time of day does.
       let twin = try trial.spelling(of: readBack(model))
       // To sort a list is harmless because it changes nothing the second time. To reverse it is not.
@@ -95,27 +118,7 @@ final class ReadBack<Model: Storable> {
 
 /// What trying the objects of one type needs.
 private final class Trial {
-  /// Hands each link back as the very object that was written, since that has a trial of its own.
-  final class StandIns: StoredLinkCoder {
-    var links: [Any] = []
-
-    func claims(_ type: Any.Type) -> Bool { EmbeddedLinkWriter.isLink(type) }
-
-    func encode(_ value: Any) -> JSONValue {
-      links.append(value)
-      return LinkMarker(table: "", isReference: false, target: .integer(Int64(links.count - 1))).json
-    }
-
-    func decode(_ type: Any.Type, from value: JSONValue) throws -> Any {
-      guard let position = LinkMarker(value)?.target.integer.map({ Int($0) }), links.indices.contains(position) else {
-        throw MappingError(.typeMismatch, "No \(type) was written here.")
-      }
-      return links[position]
-    }
-  }
-
   let standIns: StandIns = StandIns()
-  let json: StoredJSON
   let reading: RowReading
   /// By the name of each type, the keys that it has asked for and never written.
   private(set) var unwritten: [String: Set<String>] = [:]
@@ -124,15 +127,16 @@ private final class Trial {
   private let comparing: StoredJSON
 
   init(_ type: EntityType, catalog: Catalog) {
-    json = StoredJSON(links: standIns)
     comparing = StoredJSON(links: ids, tagsKinds: true)
     // A plan of its own, since the keys that a type has asked of stored rows tell which are new.
     reading = RowReading(type, cursor: ColumnCursor(type, sharing: Locked(ColumnCursor.Plan()), catalog: catalog))
   }
 
+  func text(of model: some Storable) throws -> String { try comparing.encode(EntityContents(entity: model)) }
   func spelling(of model: some Storable) throws -> JSONValue { try comparing.value(of: EntityContents(entity: model)) }
 
   func noteKeys(written slots: [Int], of model: Any.Type, in catalog: Catalog) {
+    let json = standIns.json
     let count = json.keyCount + slots.count + reading.cursor.slots.count
     guard count != keyCount else { return }
     keyCount = count
@@ -141,18 +145,5 @@ private final class Trial {
     unwritten = Dictionary(uniqueKeysWithValues: read.map { ($0, $1.subtracting(written[$0] ?? [])) })
     unwritten[StoredJSON.lastingName(of: model)] = Set(
       reading.cursor.slots.filter { !slots.contains($0) }.map(reading.cursor.name(of:)))
-  }
-}
-
-extension SQLValue {
-  /// A number below 8 for the kind of value, and for whether it is zero or empty, which most conversions leave alone.
-  fileprivate var sort: UInt32 {
-    switch self {
-    case .null: 0
-    case .integer(let value): value == 0 ? 1 : 2
-    case .real(let value): value == 0 ? 1 : Int64(exactly: value) != nil ? 3 : 4
-    case .text(let text): text.isEmpty ? 5 : 6
-    case .blob: 7
-    }
   }
 }

@@ -1,6 +1,8 @@
 import RestiveMapping
 
 /// The `Decoder` that reads an object from the cells of its row. A null counts as an absent key.
+///
+/// Three variables are touched for each cell, where checks of exclusivity cost 5% of "Store: read all tickets".
 final class RowDecoder: Decoder {
   /// The key last asked for, which an error is about.
   @exclusivity(unchecked) private(set) var lastKey: String = ""
@@ -16,7 +18,7 @@ final class RowDecoder: Decoder {
   /// The columns that hold local keys, which must not be read as plain values.
   private let keySlots: SlotSet
   /// The nested containers that have been opened, if any, each with what its decoder depends on.
-  @exclusivity(unchecked) private var held: [(slot: Int, decoder: HeldDecoder, links: EmbeddedLinkReader?)]?
+  private var held: [(slot: Int, decoder: HeldDecoder, links: EmbeddedLinkReader?)]?
 
   init(_ cells: Cells, _ source: RowReading.Source, reading: RowReading, converting: SlotSet) {
     self.cells = cells
@@ -143,7 +145,7 @@ final class RowDecoder: Decoder {
   private func decode<Value>(_ cell: SQLValue, at slot: Int, with coder: ValueCoder<Value>) throws -> Value {
     switch source {
     case .stored(let place): try coder.decode(cell, slot: slot, from: place)
-    case .trial(let json): try coder.isSelfContained ? coder.value(from: cell) : coder.value(from: cell, using: json)
+    case .trial(let standIns): try standIns.value(from: cell, coder)
     }
   }
 
@@ -181,7 +183,7 @@ final class RowDecoder: Decoder {
   private var json: StoredJSON {
     switch source {
     case .stored(let place): place.reader.plainJSON
-    case .trial(let json): json
+    case .trial(let standIns): standIns.json
     }
   }
 

@@ -34,16 +34,18 @@ struct EncodedRow {
 }
 
 /// The `Encoder` that gives each top-level key of an object a cell.
+///
+/// Checks of exclusivity on `row`, once for each cell, cost 4% of the encoding in "Store: import tickets".
 final class RowEncoder: Encoder {
   let graph: GraphEncoder
   private let cursor: ColumnCursor
-  /// Given for a trial, where it spells each value that is not a scalar or a reference, links included.
-  private let trial: StoredJSON?
+  /// Given if the row is only tried.
+  private let trial: StandIns?
   @exclusivity(unchecked) private var row: EncodedRow
-  @exclusivity(unchecked) private var recordings: [(key: String, value: RecordedValue)] = []
-  @exclusivity(unchecked) private var isUnkeyed: Bool = false
+  private var recordings: [(key: String, value: RecordedValue)] = []
+  private var isUnkeyed: Bool = false
 
-  init(graph: GraphEncoder, cursor: ColumnCursor, trial: StoredJSON? = nil) {
+  init(graph: GraphEncoder, cursor: ColumnCursor, trial: StandIns? = nil) {
     self.trial = trial
     self.graph = graph
     self.cursor = cursor
@@ -88,8 +90,8 @@ final class RowEncoder: Encoder {
 
   fileprivate func set<Value>(_ value: Value, for key: String, isRequired: Bool) throws {
     let (slot, coder) = try cursor.column(for: key, of: Value.self)
-    if let trial, !coder.isSelfContained, let value = asEncodable(value) {
-      row.cells[slot] = SQLValue(json: try trial.encode(value))
+    if let trial, let cell = try trial.cell(for: value, coder) {
+      row.cells[slot] = cell
       return
     }
     let cell = try coder.encode(value, slot: slot, isRequired: isRequired, into: self)

@@ -18,7 +18,7 @@ final class RowReading {
   enum Source {
     case stored(RowPlace)
     /// The row has not been written. This reads its nested values, and what stands in for its links.
-    case trial(StoredJSON)
+    case trial(StandIns)
   }
 
   let cursor: ColumnCursor
@@ -26,7 +26,7 @@ final class RowReading {
   /// The key that was asked for last in the row that failed last.
   private(set) var failedKey: String = ""
   private let model: any Storable.Type
-  @exclusivity(unchecked) private var converting: SlotSet = SlotSet()
+  private var converting: SlotSet = SlotSet()
   private var defaults: [String: Any?] = [:]
 
   init(_ type: EntityType, cursor: ColumnCursor) {

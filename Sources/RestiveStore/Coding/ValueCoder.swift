@@ -35,6 +35,13 @@ class ValueCoder<Value>: @unchecked Sendable {
   /// The model that a ``Reference``, or an optional one, points to.
   var referenced: (any Storable.Type)? { nil }
 
+  /// The type of a stored object, or of the stored objects or references in a list.
+  var linked: (any Storable.Type)? { nil }
+
+  var isList: Bool { false }
+
+  func isNil(_ value: Value) -> Bool { false }
+
   /// What to read in place of a cell that is of another kind and can be converted; `nil` for any other cell.
   func conversion(of cell: SQLValue) -> SQLValue? { nil }
 
@@ -162,6 +169,10 @@ final class OptionalCoder<Wrapped>: ValueCoder<Wrapped?>, @unchecked Sendable {
   override var order: CellOrder? { wrapped.order }
   override var isSelfContained: Bool { wrapped.isSelfContained }
   override var referenced: (any Storable.Type)? { wrapped.referenced }
+  override var linked: (any Storable.Type)? { wrapped.linked }
+  override var isList: Bool { wrapped.isList }
+
+  override func isNil(_ value: Wrapped?) -> Bool { value == nil }
 
   override func cell(for value: Wrapped?) throws -> SQLValue { try value.map(wrapped.cell(for:)) ?? .null }
 
@@ -182,6 +193,9 @@ final class OptionalCoder<Wrapped>: ValueCoder<Wrapped?>, @unchecked Sendable {
 
 /// Stores an array of plain values as JSON.
 final class ListCoder<Element>: ValueCoder<[Element]>, @unchecked Sendable {
+  override var linked: (any Storable.Type)? { (Element.self as? any AnyReference.Type)?.model }
+  override var isList: Bool { true }
+
   override func elementCells(of value: [Element]) throws -> [SQLValue] {
     try value.map(ValueCoder<Element>.make().cell(for:))
   }

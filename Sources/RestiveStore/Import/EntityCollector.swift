@@ -13,11 +13,13 @@ struct CollectedEntities: Sendable {
 }
 
 /// Reads a payload once, and notes every entity in it.
+///
+/// Checks of exclusivity on what each entity touches cost 3% of the reading in "Store: import tickets".
 final class EntityCollector: StorableResolver {
   /// What has been read of one type.
   private final class Memory {
     /// The part of `shown` that ends in the entity, after those nested in it.
-    @exclusivity(unchecked) var byContent: [EntityContent: Range<Int>] = [:]
+    var byContent: [EntityContent: Range<Int>] = [:]
     /// Positions in `entities`.
     var byIdentity: [Identity: Int] = [:]
   }
@@ -28,7 +30,7 @@ final class EntityCollector: StorableResolver {
   /// The entities that a union tried and found lacking, before it read the same object as another type. No stored row
   /// may complete those.
   private(set) var passedOver: Set<PayloadPlace>
-  @exclusivity(unchecked) private var lacking: [Int: Set<PayloadPlace>] = [:]
+  private var lacking: [Int: Set<PayloadPlace>] = [:]
 
   private let catalog: Catalog
   /// Given on a second try, inside the transaction.
@@ -38,13 +40,13 @@ final class EntityCollector: StorableResolver {
   @exclusivity(unchecked) private var shown: [Int] = []
   private var encoder: PayloadEncoder
   /// How many entities the encoder has been handed already.
-  @exclusivity(unchecked) private var handedOver: Int = 0
-  @exclusivity(unchecked) private var encodesAhead: Bool
+  private var handedOver: Int = 0
+  private var encodesAhead: Bool
   @exclusivity(unchecked) private var depth: Int = 0
   /// Entities that failed, until a skip claims them.
   private var failed: [(place: Int, type: EntityType, identity: Identity?, isOutermost: Bool)] = []
   /// How much had been noted when the present attempt began.
-  @exclusivity(unchecked) private var mark: (entities: Int, repeats: Int, shown: Int, failed: Int) = (0, 0, 0, 0)
+  private var mark: (entities: Int, repeats: Int, shown: Int, failed: Int) = (0, 0, 0, 0)
 
   init(catalog: Catalog, transaction: StoreTransaction? = nil, passedOver: Set<PayloadPlace> = []) {
     self.passedOver = passedOver
@@ -75,27 +77,43 @@ final class EntityCollector: StorableResolver {
     let memory = Memory()
     memories.append(memory)
     return { [unowned self] patch, base, pass in
-      var content: EntityContent?
-      if depth > 0, case .none = base { content = patch.content }
-      if let content, let span = memory.byContent[content] {
-        if needsStoredRows { passOverOthers(than: model, at: patch.place) }
-        let original = shown[span.upperBound - 1]
-        for index in span { shown.append(shown[index]) }
-        collected.repeats.append((patch.place, original))
-        // Unsafe invariant: a type's memory holds only the positions of its own entities.
-        return unsafeDowncast(collected.entities[original], to: PayloadEntity<Model>.self).model
+      guard depth > 0, !patch.hasBase, let span = memory.byContent[patch.content] else {
+        return try collect(patch, onto: base, table: table, memory: memory, pass: pass)
       }
-      let (contextReads, start) = (pass.contextReads, shown.count)
-      let hasRivals = needsStoredRows && lacking[patch.place] != nil
-      let entity = try read(patch, onto: base, table: table, memory: memory, pass: pass)
-      if hasRivals { passOverOthers(than: model, at: patch.place) }
-      shown.append(collected.entities.count)
-      if let content, pass.contextReads == contextReads { memory.byContent[content] = start..<shown.count }
-      if stored != nil { memory.byIdentity[entity.identity] = collected.entities.count }
-      append(entity)
-      return entity.model
+      if needsStoredRows { passOverOthers(than: model, at: patch.place) }
+      return repeated(span, at: patch.place)
     }
   }
+
+  // These two stand apart because generic code looks up each type that it mentions, whichever way it then takes.
+
+  @inline(never)
+  private func repeated<Model: Storable>(_ span: Range<Int>, at place: Int) -> Model {
+    let original = shown[span.upperBound - 1]
+    for index in span { shown.append(shown[index]) }
+    collected.repeats.append((place, original))
+    // Unsafe invariant: a type's memory holds only the positions of its own entities.
+    return unsafeDowncast(collected.entities[original], to: PayloadEntity<Model>.self).model
+  }
+
+  @inline(never)
+  private func collect<Model>(
+    _ patch: EntityPatch<Model>, onto base: Model?, table: ModelTable<Model>, memory: Memory, pass: MappingPass
+  ) throws -> Model {
+    let (contextReads, start) = (pass.contextReads, shown.count)
+    let hasRivals = needsStoredRows && lacking[patch.place] != nil
+    let entity = try read(patch, onto: base, table: table, memory: memory, pass: pass)
+    if hasRivals { passOverOthers(than: Model.self, at: patch.place) }
+    shown.append(collected.entities.count)
+    if depth > 0, !patch.hasBase, pass.contextReads == contextReads {
+      memory.byContent[patch.content] = start..<shown.count
+    }
+    if stored != nil { memory.byIdentity[entity.identity] = collected.entities.count }
+    append(entity)
+    return entity.model
+  }
+
+  func didReadAsPlainValue(_ place: Int) { passedOver.formUnion(lacking.removeValue(forKey: place) ?? []) }
 
   func didSkip(_ places: Range<Int>) {
     var identified = false
@@ -206,7 +224,9 @@ final class EntityCollector: StorableResolver {
       let model = earlier?.isTombstone == true && depth == 1 ? nil : earlier?.model
       base = try model ?? storedObject(identity, in: stored) ?? base
     }
-    return try PayloadEntity(reading: patch, onto: base, table: table, isOutermost: isOutermost, pass: pass)
+    let entity = try PayloadEntity(reading: patch, onto: base, table: table, isOutermost: isOutermost, pass: pass)
+    entity.hasBase = base != nil
+    return entity
   }
 
   func identity<Model>(in patch: EntityPatch<Model>, table: ModelTable<Model>, pass: MappingPass) -> Identity? {

@@ -23,8 +23,8 @@ final class Importer {
   private var sightings: SightingTally = SightingTally()
   /// Whether some of the payload gave way to what came after the stamp.
   private var wasOvertaken: Bool = false
-  /// Whether an entity was merged or passed over, and so is not stored as the payload gave it.
-  private var departsFromPayload: Bool = false
+  /// The nodes that were merged or passed over, and so are not stored as the payload gave them.
+  private var departed: Set<Int> = []
 
   init(
     _ payload: PayloadGraph, _ collected: CollectedEntities, transaction: StoreTransaction, stamp: StoreStamp,
@@ -39,12 +39,6 @@ final class Importer {
     refused = invalid
     writer = GraphWriter(payload.graph, transaction: transaction, isLocal: false)
     writer.omitted = invalid
-  }
-
-  /// Whether the stored objects may differ from the payload's.
-  var diverges: Bool {
-    departsFromPayload || !writer.omitted.isEmpty || writer.divergesFromGraph
-      || writer.types.contains(where: \.hasConnections)
   }
 
   func run() throws {
@@ -67,6 +61,7 @@ final class Importer {
       }
       try writer.finish()
     }
+    try updateBuiltEntities()
   }
 
   /// Deletes the tombstones, and the former members that the payload does not show anywhere else.
@@ -136,18 +131,44 @@ final class Importer {
       tallies: tallies)
   }
 
-  /// The outermost entities as they are stored now, by node.
-  func storedObjects() throws -> [Int: any Storable] {
+  /// The outermost entities that may be stored otherwise than the payload gave them, as they are stored now.
+  func storedObjects() throws -> StoredEntities? {
+    let anyMayDiffer =
+      !writer.omitted.isEmpty || writer.divergesFromGraph || writer.types.contains(where: \.hasConnections)
+    // What was read onto an object has that object's copies of others, which a merge may have outdated.
+    let departed = merging == nil ? departed : departed.union(payload.groups.filter { $0.first.hasBase }.map(\.node))
+    guard anyMayDiffer || !departed.isEmpty else { return nil }
+    var stored = StoredEntities(differing: anyMayDiffer ? nil : payload.graph.holders(of: departed))
     var nodes: [[Int64: Int]] = payload.types.map { _ in [:] }
-    try forEachOutermost { type, node, key in nodes[type][key] = node }
+    try forEachOutermost { type, node, key in if stored.mayDiffer(node) { nodes[type][key] = node } }
     let reader = ObjectReader(transaction)
-    var objects: [Int: any Storable] = [:]
     func read<Model: Storable>(_ model: Model.Type, nodes: [Int64: Int]) throws {
-      let (rows, models) = try reader.objects(keys: nodes.keys.sorted(), as: model)
-      for (index, row) in rows.enumerated() { if let node = nodes[row.key] { objects[node] = models[index] } }
+      let found = try reader.objects(keys: nodes.keys.sorted(), as: model)
+      for index in 0..<found.count {
+        if let node = nodes[found.rows[index].key] { stored.objects[node] = found.models[index] }
+      }
     }
     for (type, nodes) in zip(payload.types, nodes) where !nodes.isEmpty { try read(type.model, nodes: nodes) }
-    return objects
+    return stored
+  }
+
+  /// Stores what is new in the objects that an `init(from:)` has built itself. Missing ones are inserted like any link.
+  private func updateBuiltEntities() throws {
+    for built in BuiltEntities(in: payload, reading: makePass).all {
+      let (node, type) = (built.node, payload.graph.nodes[built.node].type)
+      guard let stored = try writer.storedRow(of: node) else { continue }
+      let table = try writer.tally(for: type).table
+      let (server, shown) = (
+        try transaction.rows.serverVersion(of: stored, in: table), table.properties(at: built.slots)
+      )
+      let proposed = try writer.cells(server, taking: shown, from: payload.graph.nodes[node].row.cells, as: type)
+      let (cells, held) = try writer.cells(
+        proposed, of: Sighting(shown: shown, written: .empty, start: stamp.departure, end: stamp.departure),
+        givingWayTo: later.sightings(of: stored.key, in: table), of: server, as: type)
+      wasOvertaken = wasOvertaken || !held.isEmpty
+      try writer.write(cells, to: node)
+      sightings.add(stored.key, in: table, shown: shown, written: .empty)
+    }
   }
 
   private func forEachOutermost(_ body: (_ type: Int, _ node: Int, _ key: Int64) -> Void) throws {
@@ -202,7 +223,7 @@ final class Importer {
     let skipped = skip?.properties ?? .empty
 
     if skip != nil, skipped.isSuperset(of: shown) {
-      departsFromPayload = true
+      departed.insert(group.node)
     } else if try !group.later.isEmpty || !writer.confirm(group.node, equals: server.cells) {
       let givenUpBefore = merging?.replay.replaced.count ?? 0
       let (proposed, others) = (try merged(group, onto: server), later.sightings(of: stored.key, in: table))
@@ -222,6 +243,7 @@ final class Importer {
       }
       wasOvertaken = wasOvertaken || !held.isEmpty
       try writer.write(cells, to: group.node, own: group.isOutermost ? stamp.ownChanges(to: type) : nil)
+      if try !group.later.isEmpty || !writer.confirm(group.node, equals: cells) { departed.insert(group.node) }
     }
 
     if skip?.isOutOfDate == true { shown = shown.subtracting(skipped) }
@@ -246,7 +268,7 @@ final class Importer {
   }
 
   private func merged(_ group: PayloadGraph.Group, onto stored: TableRow?) throws -> Cells {
-    departsFromPayload = true
+    if !group.later.isEmpty { departed.insert(group.node) }
     let (type, model) = (payload.types[group.type], payload.types[group.type].model)
     func merge(onto base: TableRow?) throws -> Cells {
       try writer.cells(of: group.first.merge(then: group.later, onto: base, in: mergeContext()), type: type)
@@ -270,7 +292,7 @@ final class Importer {
   /// Leaves an object as the store has it, or lacks it.
   private func giveWay(_ node: Int, isStored: Bool) {
     wasOvertaken = true
-    departsFromPayload = true
+    departed.insert(node)
     guard !isStored else { return }
     writer.omitted.insert(node)
     refused.insert(node)

@@ -23,8 +23,8 @@ package struct Imports: TransactionFace {
     var summary = try importer.finish()
     summary.tombstones += plan.partialTombstones.count
     var value = returnsValue ? plan.value : nil
-    if returnsValue, importer.diverges {
-      let replay = ReplayResolver(plan.collected, storedObjects: try importer.storedObjects())
+    if returnsValue, let stored = try importer.storedObjects() {
+      let replay = ReplayResolver(plan.collected, stored: stored)
       do {
         value = try withExtendedLifetime(replay) { try plan.job.run(in: plan.job.makePass(resolver: replay)) }
       } catch let error as MappingError where error.code == .leftOut {

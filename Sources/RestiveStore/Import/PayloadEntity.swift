@@ -2,7 +2,7 @@ import RestiveMapping
 
 /// One occurrence of an entity in a payload: the part that does not depend on its type.
 ///
-/// Unchecked invariant: `node` is set by the one thread that encodes, before any other reads it.
+/// Unchecked invariant: each variable is set by the one thread that reads or encodes it, before any other reads it.
 class EntityOccurrence: @unchecked Sendable {
   final let type: EntityType
   final let place: Int
@@ -15,8 +15,10 @@ class EntityOccurrence: @unchecked Sendable {
   final let mentions: PropertySet
   /// Whether a transform made it, so that no mapping can read it again.
   final let isMade: Bool
+  /// Whether it was read onto an object: the caller's target, or a stored one.
+  final var hasBase: Bool = false
   /// Its position in the graph, once it is encoded.
-  @exclusivity(unchecked) final var node: Int = 0
+  final var node: Int = 0
 
   /// Throws unless the payload, or the caller's target, says which object it is.
   init<Model>(_ model: Model, patch: EntityPatch<Model>, table: ModelTable<Model>, isOutermost: Bool, pass: MappingPass)
@@ -79,6 +81,7 @@ final class PayloadEntity<Model: Storable>: EntityOccurrence, AnyPayloadEntity, 
     self.model = model
     self.patch = patch
     try super.init(model, patch: patch, table: table, isOutermost: isOutermost, pass: pass)
+    hasBase = patch.hasBase
   }
 
   init(made model: Model, mentions: PropertySet, table: ModelTable<Model>, place: Int, isOutermost: Bool) throws {

@@ -76,8 +76,8 @@ final class PayloadEncoder: @unchecked Sendable {
 
   private let encoder: GraphEncoder
   private var worker: WorkerPool?
-  @exclusivity(unchecked) private var payload: PayloadGraph = PayloadGraph()
-  @exclusivity(unchecked) private var groupOfNode: [Int] = []
+  private var payload: PayloadGraph = PayloadGraph()
+  private var groupOfNode: [Int] = []
   private var failure: (any Error)?
 
   init(_ encoder: GraphEncoder) { self.encoder = encoder }

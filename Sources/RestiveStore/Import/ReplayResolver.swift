@@ -1,5 +1,15 @@
 import RestiveMapping
 
+/// The outermost entities of a payload, as they are after its import.
+struct StoredEntities {
+  /// By node, whether the stored object may differ from the payload's. It is `nil` if any may.
+  let differing: [Bool]?
+  /// By node, those of them that are stored.
+  var objects: [Int: any Storable] = [:]
+
+  func mayDiffer(_ node: Int) -> Bool { differing?[node] ?? true }
+}
+
 /// Answers a later pass over a payload with objects that are already at hand, in place of reading them again.
 final class ReplayResolver: StorableResolver {
   /// Members that the replace policy gave up.
@@ -7,14 +17,14 @@ final class ReplayResolver: StorableResolver {
 
   private let collected: CollectedEntities
   private var positions: [PayloadPlace: Int] = [:]
-  private let storedObjects: [Int: any Storable]?
+  private let stored: StoredEntities?
 
-  /// With `storedObjects`, by node, it answers for the outermost entities. Without, it gives the payload's own
+  /// With `stored`, it answers for the outermost entities. Without, it gives the payload's own
   /// objects for the nested ones.
-  init(_ collected: CollectedEntities, storedObjects: [Int: any Storable]? = nil) {
+  init(_ collected: CollectedEntities, stored: StoredEntities? = nil) {
     self.collected = collected
-    self.storedObjects = storedObjects
-    let isNested = storedObjects == nil
+    self.stored = stored
+    let isNested = stored == nil
     positions.reserveCapacity(collected.entities.count + (isNested ? collected.repeats.count : 0))
     for (position, entity) in collected.entities.enumerated() where entity.isOutermost != isNested && !entity.isMade {
       positions[PayloadPlace(entity.type.model, entity.place)] = position
@@ -32,11 +42,11 @@ final class ReplayResolver: StorableResolver {
         if let failure = collected.failures[place] { throw failure }
         return try patch.apply(to: base, in: pass)
       }
-      guard let storedObjects else { return entity.model }
-      guard let stored = storedObjects[entity.node] as? Model else {
+      guard stored?.mayDiffer(entity.node) == true else { return entity.model }
+      guard let object = stored?.objects[entity.node] as? Model else {
         throw MappingError(.leftOut, "This \(model) is not stored.")
       }
-      return stored
+      return object
     }
   }
 

@@ -3,7 +3,7 @@ import RestiveMapping
 
 /// `restive_journal`, through which the stores and processes on one file tell each other what they have learnt.
 ///
-/// Each commit appends its facts as one entry, and the oldest entries make room. An entry's id is the position of its
+/// Each commit that writes a row or has facts appends one entry, and the oldest entries make room. An entry's id is the position of its
 /// end, in bytes, among all that were ever written. So a store can tell that it has missed some. A store reads only
 /// what was appended after it opened, since none of its requests is older than that.
 final class Journal {
@@ -15,7 +15,7 @@ final class Journal {
   private let capacity: Int64
   private let hasSizeLimit: Bool
   /// The end of the last entry that the ledger has had.
-  private var position: Int64
+  private(set) var position: Int64
   private var dataVersion: Int64?
   /// The end of an entry that has been appended, but not committed.
   private var nextPosition: Int64?
@@ -63,9 +63,8 @@ final class Journal {
   /// Has the next transaction look at the file again, after the store's own connection has replaced its contents.
   func forget() { dataVersion = nil }
 
-  /// Call it last before the commit, and ``didCommit()`` after it.
-  func append(_ facts: [Fact]) throws {
-    guard !facts.isEmpty else { return }
+  /// Call it last before the commit, and ``didCommit()`` after it. Returns the end of the entry.
+  func append(_ facts: [Fact]) throws -> Int64 {
     let rowsBefore = connection.rowsWritten
     defer { connection.counter.journalRows += connection.rowsWritten - rowsBefore }
     var entry = text(of: facts)
@@ -79,6 +78,7 @@ final class Journal {
     }
     try Self.insert(entry, endingAt: end, in: connection)
     nextPosition = end
+    return end
   }
 
   func didCommit() { position = nextPosition.take() ?? position }
@@ -114,7 +114,7 @@ final class Journal {
         add(String(moment.nanoseconds))
       }
     }
-    return text + "]]"
+    return text + (facts.isEmpty ? "]" : "]]")
   }
 
   /// `nil` if the entry is damaged.

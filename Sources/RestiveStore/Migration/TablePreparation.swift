@@ -111,7 +111,7 @@ struct TablePreparation {
   }
 
   private func fillColumns(of table: Table, in rows: TableDeclaration.StaleRows?) throws {
-    let names = type.identityColumns + type.declaration.indexes + type.declaration.search
+    let names = type.identityColumns + type.declaration.columnNames
     try table.addColumns(names.map(type.slots.slot(named:)))
     guard let rows else { return }
     let model = type.model
@@ -184,8 +184,9 @@ struct TablePreparation {
     let name = table.name.quoted
     for (number, column) in table.declaration.indexes.enumerated().dropFirst(first) {
       try connection.runScript(
-        "CREATE INDEX restive_index_\(table.id)_\(number) ON \(name) (\(column.quoted), \(table.identityOrder))")
+        "CREATE INDEX restive_index_\(table.id)_\(number) ON \(name) (\(column.quoted), \(table.indexEnd))")
     }
+    for index in table.declaration.compounds { try connection.runScript(index.creation(on: table)) }
   }
 
   private func failure(_ reason: String, _ error: any Error) -> StoreError {

@@ -6,7 +6,9 @@
 /// it is not entered again, so two types may connect to each other.
 public struct ConnectionRule<Model: Storable>: Sendable {
   let property: any AnyKeyPath & Sendable
-  let apply: @Sendable (inout [Model], ObjectReader) throws -> Void
+  /// Where the property lies in its model; `nil` if it is computed, and so may set any.
+  let bytes: Range<Int>?
+  let apply: @Sendable (inout FoundObjects<Model>, ObjectReader) throws -> Void
 
   /// Connects to the first object of `query` that matches every key, for objects that meet `condition`.
   public init<Target: Storable>(
@@ -30,20 +32,23 @@ public struct ConnectionRule<Model: Storable>: Sendable {
   public init<Value>(_ property: WritableKeyPath<Model, Value> & Sendable, from path: KeyPath<Model, Value> & Sendable)
   {
     self.property = property
-    apply = { models, _ in
-      for index in models.indices { models[index][keyPath: property] = models[index][keyPath: path] }
+    bytes = property.bytes
+    apply = { found, _ in
+      for index in found.models.indices { found.models[index][keyPath: property] = found.models[index][keyPath: path] }
     }
   }
 
-  private init<Target: Storable>(
-    _ property: any AnyKeyPath & Sendable, _ keys: [StoreForeignKey<Model, Target>], _ query: StoreQuery<Target>,
+  private init<Target: Storable, Value>(
+    _ property: WritableKeyPath<Model, Value> & Sendable, _ keys: [StoreForeignKey<Model, Target>],
+    _ query: StoreQuery<Target>,
     _ condition: @escaping @Sendable (Model) -> Bool, assign: @escaping @Sendable (inout Model, [Target]) -> Void
   ) {
     self.property = property
-    apply = { models, reader in
+    bytes = property.bytes
+    apply = { found, reader in
       // For each object that takes part, the combinations of key values that it asks for.
       var wanted: [(index: Int, combinations: [[SQLValue]])] = []
-      for (index, model) in models.enumerated() where condition(model) {
+      for (index, model) in found.models.enumerated() where condition(model) {
         let values = try keys.map { try $0.source(model).map($0.target.comparable) }
         guard values.contains(where: { $0 != [.null] }) else { continue }
         wanted.append(
@@ -56,15 +61,16 @@ public struct ConnectionRule<Model: Storable>: Sendable {
         let values = Array(Set(wanted.flatMap { $0.combinations.map { $0[position] } }))
         narrowed = narrowed.filter(StoreCondition(key.target, .oneOf { values }))
       }
-      let (rows, targets) = try QueryRunner(narrowed, reader: reader).objects()
+      let targets = try QueryRunner(narrowed, reader: reader).objects()
       let table = try reader.cache(for: Target.self).table
-      reader.transaction.connectedRows[table.name, default: KeySet()].formUnion(KeySet(rows.map(\.key)))
-      let matches = try Dictionary(grouping: targets) { target in
-        try keys.map { try $0.target.comparable($0.target.cell(target)) }
+      reader.transaction.connectedRows[table.name, default: KeySet()].formUnion(KeySet(targets.rows.map(\.key)))
+      let matches = try Dictionary(grouping: targets.models.indices) { position in
+        try keys.map { try $0.target.comparable($0.target.cell(targets.models[position])) }
       }
       for (index, combinations) in wanted {
-        let own = combinations.flatMap { matches[$0] ?? [] }
-        assign(&models[index], query.window == nil ? own : Array(own.dropFirst(offset).prefix(count)))
+        let own = targets[combinations.flatMap { matches[$0] ?? [] }.dropFirst(offset).prefix(count)]
+        assign(&found.models[index], own.models)
+        if !found.digests.isEmpty { found.digests[index] = ([found.digests[index]] + own.digests).hashValue }
       }
     }
   }

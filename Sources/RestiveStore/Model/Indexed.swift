@@ -1,6 +1,10 @@
+import Foundation
 import RestiveMapping
 
-/// Ties a property to a column, so that SQLite can answer queries on it.
+/// An index, by which SQLite finds and sorts objects without looking at every row.
+///
+///     Indexed("title", \.title)
+///     Indexed("state", \.state).then("updated", \.updated, order: .reverse)
 ///
 /// Any property can be queried; one that is not indexed gives the same answers more slowly.
 public struct Indexed<Model>: Sendable {
@@ -15,6 +19,8 @@ public struct Indexed<Model>: Sendable {
   let cell: @Sendable (Model) throws -> SQLValue
   let isScalar: Bool
   private(set) var payload: PayloadAccess?
+  /// The further properties of an index over several.
+  private(set) var following: [(index: Indexed, isReverse: Bool)] = []
 
   /// Indexes a property.
   ///
@@ -33,6 +39,17 @@ public struct Indexed<Model>: Sendable {
   /// Indexes a property that can also identify its object, or tell whether it was modified.
   public init<Value: Codable & Equatable & Sendable>(_ column: String, _ property: KeyPath<Model, Value> & Sendable) {
     self.init(column, property: property) { $0[keyPath: property] }
+  }
+
+  /// Adds a property to the index. Name those that a query tests for equality first, and then those that it sorts by.
+  ///
+  /// The index also serves queries on its leading properties alone, and the sorts that reverse all its orders.
+  public func then<Value>(_ column: String, _ property: KeyPath<Model, Value> & Sendable, order: SortOrder = .forward)
+    -> Self
+  {
+    var index = self
+    index.following.append((Indexed(column, property), order == .reverse))
+    return index
   }
 
   init<Value: Codable & Equatable & Sendable>(

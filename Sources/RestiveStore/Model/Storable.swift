@@ -34,6 +34,14 @@ public struct StoredRow<Model: Storable>: Identifiable, Sendable {
   public let reference: Reference<Model>
   /// Whether the object shows changes that the server has not taken yet.
   public let hasUnsentWrites: Bool
+  /// For an observer, a digest of all the cells that the object was made of.
+  package let digest: Int
 }
 
-extension StoredRow: Equatable where Model: Equatable {}
+extension StoredRow: Equatable where Model: Equatable {
+  /// Whether the two are the same row, in the same state, with equal objects.
+  public static func == (left: StoredRow, right: StoredRow) -> Bool {
+    left.id == right.id && left.value == right.value && left.reference == right.reference
+      && left.hasUnsentWrites == right.hasUnsentWrites
+  }
+}

@@ -42,7 +42,7 @@ final class CommitWatcher: Sendable {
       state.task = Task.detached {
         while (try? await Task.sleep(for: Self.interval, tolerance: Self.tolerance)) != nil, self.goesOn() {
           guard await look() else { continue }
-          self.observers.notify(nil)
+          self.observers.notifyAll()
           for listener in self.state.withLock({ $0.listeners }).values { listener.commits.yield() }
         }
       }

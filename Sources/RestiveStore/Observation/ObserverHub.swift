@@ -1,6 +1,6 @@
 import RestiveMapping
 
-/// Wakes the observers whose rows a commit has touched.
+/// Wakes the observers whose results a commit may have changed.
 final class ObserverHub: Sendable {
   /// One observer's place in the hub, given up when it is released.
   final class Subscription: Sendable {
@@ -12,9 +12,16 @@ final class ObserverHub: Sendable {
     deinit { hub.observers.withLock { $0[id] = nil } }
 
     /// Until `watch`, every commit counts, since it is not yet known which rows the read will depend on.
-    func willRead() { hub.observers.withLock { $0[id] = Observer() } }
+    ///
+    /// Returns the latest state in which all that the last read depended on is known to be unchanged.
+    func willRead() -> CommitMark? { hub.observers.withLock { $0.updateValue(Observer(), forKey: id)?.mark } }
 
-    func watch(_ rows: RowSelection) { hub.observers.withLock { $0[id]?.rows = rows } }
+    func watch(_ dependencies: Dependencies, from mark: CommitMark?) {
+      hub.observers.withLock { observers in
+        observers[id]?.dependencies = dependencies
+        observers[id]?.mark = mark
+      }
+    }
 
     /// Returns when a watched row has been written, or the task is cancelled.
     func change() async {
@@ -34,7 +41,8 @@ final class ObserverHub: Sendable {
   }
 
   private struct Observer {
-    var rows: RowSelection?
+    var dependencies: Dependencies?
+    var mark: CommitMark?
     var isDue: Bool = false
     var waiter: CheckedContinuation<Void, Never>?
 
@@ -44,19 +52,47 @@ final class ObserverHub: Sendable {
     }
   }
 
+  let log: CommitLog = CommitLog()
   private let observers: Locked<[ObjectIdentifier: Observer]> = Locked([:])
 
   var isEmpty: Bool { observers.withLock { $0.isEmpty } }
 
-  /// `nil` stands for every row.
-  func notify(_ written: RowSelection?) {
-    guard written?.isEmpty != true else { return }
+  /// Tells of a change of which nothing is known, such as a reset or the commit of another process.
+  func notifyAll() {
+    log.forget()
+    wake { _ in true }
+  }
+
+  /// Tells of a commit that has taken the store from one position to another.
+  ///
+  /// Returns the assumptions on which observers were left asleep. The caller checks them against the written rows.
+  func notify(_ written: WrittenRows, from start: Int64, to end: Int64) -> [ColumnAssumption] {
+    var assumptions: [ColumnAssumption] = []
+    wake { observer in
+      guard written.isEmpty || observer.dependencies?.isAffected(by: written) == false else { return true }
+      if let mark = observer.mark, mark.position == start { observer.mark = CommitMark(era: mark.era, position: end) }
+      for filter in observer.dependencies?.filters ?? [] {
+        for assumption in filter.assumptions where !assumptions.contains(assumption) { assumptions.append(assumption) }
+      }
+      return false
+    }
+    return assumptions
+  }
+
+  func wakeObservers(relyingOn assumption: ColumnAssumption) {
+    wake { $0.dependencies?.filters.contains { $0.assumptions.contains(assumption) } != false }
+  }
+
+  private func wake(where isAffected: (inout Observer) -> Bool) {
     let waiters = observers.withLock { observers in
       var waiters: [CheckedContinuation<Void, Never>] = []
       var index = observers.startIndex
       while index != observers.endIndex {
-        let isTouched = written.flatMap { observers.values[index].rows?.overlaps($0) } ?? true
-        if isTouched, let waiter = observers.values[index].wake() { waiters.append(waiter) }
+        if !observers.values[index].isDue, isAffected(&observers.values[index]),
+          let waiter = observers.values[index].wake()
+        {
+          waiters.append(waiter)
+        }
         index = observers.index(after: index)
       }
       return waiters

@@ -1,14 +1,10 @@
-/// Some rows and some whole tables: what a transaction wrote, or what an observer read.
+/// Some rows and some whole tables.
 struct RowSelection: Sendable {
   private struct Part: Sendable {
     let table: String
     var isWhole: Bool = false
     var keys: KeySet = KeySet()
-    var insertions: Int = 0
   }
-
-  /// Past this many rows of one table, it is quicker to count the whole table.
-  private static let rowLimit: Int = 256
 
   private var parts: [Part] = []
 
@@ -16,28 +12,26 @@ struct RowSelection: Sendable {
   var tables: [String] { parts.map(\.table) }
 
   /// `nil` for a whole table.
-  func keys(in table: String) -> [Int64]? {
-    guard let part = parts.first(where: { $0.table == table }) else { return [] }
-    return part.isWhole ? nil : part.keys.sorted
+  func keys(in table: String) -> KeySet? {
+    guard let part = parts.first(where: { $0.table == table }) else { return KeySet() }
+    return part.isWhole ? nil : part.keys
   }
 
-  mutating func insert(_ key: Int64, in table: String) {
-    let index = index(of: table)
-    guard !parts[index].isWhole else { return }
-    parts[index].keys.insert(key)
-    parts[index].insertions += 1
-    parts[index].isWhole = parts[index].insertions > Self.rowLimit
+  func contains(_ key: Int64, in table: String) -> Bool {
+    parts.contains { $0.table == table && ($0.isWhole || $0.keys.contains(key)) }
   }
 
-  mutating func insert(_ keys: [Int64], in table: String) {
-    for key in keys.prefix(Self.rowLimit + 1) { insert(key, in: table) }
+  mutating func insert(_ key: Int64, in table: String) { parts[index(of: table)].keys.insert(key) }
+
+  mutating func insert(_ keys: KeySet, in table: String) {
+    if !keys.isEmpty { parts[index(of: table)].keys.formUnion(keys) }
   }
 
   mutating func insertAll(in table: String) { parts[index(of: table)].isWhole = true }
 
   mutating func formUnion(_ other: RowSelection) {
     for part in other.parts {
-      if part.isWhole { insertAll(in: part.table) } else { insert(part.keys.sorted, in: part.table) }
+      if part.isWhole { insertAll(in: part.table) } else { insert(part.keys, in: part.table) }
     }
   }
 

@@ -1,10 +1,12 @@
 import Foundation
+import RestiveMapping
 
 /// The present result of a read, and then a new one after each commit that changes it.
 ///
 /// A result is read when it is asked for, so a slow consumer gets the newest one and nothing piles up. The sequence
 /// ends when its task is cancelled. It sees the commits of its own ``ObjectStore`` at once, and those of another store
-/// or process on the file within a second.
+/// or process on the file within a second. Of its own store's commits, only those that can change the result make it
+/// read again, and then it decodes only the objects that were written.
 public struct StoreObservation<Element: Sendable>: AsyncSequence, Sendable {
   /// A result, and a value that is equal for equal results.
   typealias Reading = (element: Element, fingerprint: any Equatable & Sendable)
@@ -14,19 +16,14 @@ public struct StoreObservation<Element: Sendable>: AsyncSequence, Sendable {
     fileprivate let observation: StoreObservation
     fileprivate var subscription: ObserverHub.Subscription?
     fileprivate var last: (any Equatable & Sendable)?
+    fileprivate let memory: Locked<ReadMemory?> = Locked(nil)
 
     /// Returns the next result that differs from the last.
     public mutating func next() async throws -> Element? {
       do {
         while let subscription {
           if last != nil { await subscription.change() }
-          subscription.willRead()
-          observation.store.watcher.start()
-          let (reading, rows) = try await observation.store.read { [read = observation.read] transaction in
-            transaction.reads = RowSelection()
-            return (try read(transaction), transaction.reads ?? RowSelection())
-          }
-          subscription.watch(rows)
+          let reading = try await read(for: subscription)
           if reading.fingerprint.equals(last) { continue }
           last = reading.fingerprint
           return reading.element
@@ -36,6 +33,24 @@ public struct StoreObservation<Element: Sendable>: AsyncSequence, Sendable {
         guard error is CancellationError else { throw error }
       }
       return nil
+    }
+
+    private func read(for subscription: ObserverHub.Subscription) async throws -> Reading {
+      let (store, former) = (observation.store, subscription.willRead())
+      store.watcher.start()
+      let (reading, dependencies, mark, kept) = try await store.read { [read = observation.read, memory] transaction in
+        let (kept, mark) = (memory.withLock { $0.take() } ?? ReadMemory(), try transaction.database.mark)
+        kept.begin(after: store.observers.log.written(from: former, to: mark))
+        transaction.memory = kept
+        transaction.reads = Dependencies()
+        let reading = try read(transaction)
+        var dependencies = transaction.reads ?? Dependencies()
+        kept.end(addingTo: &dependencies)
+        return (reading, dependencies, mark, kept)
+      }
+      memory.withLock { $0 = kept }
+      subscription.watch(dependencies, from: mark)
+      return reading
     }
   }
 
@@ -55,7 +70,10 @@ extension Equatable {
 extension ObjectStore {
   /// Observes the objects that `query` selects. A change to an object nested in one of them counts too.
   public nonisolated func observe<Model>(_ query: StoreQuery<Model>) -> StoreObservation<[Model]> {
-    observe(Model.self) { try $0.fetch(query) }
+    observeObjects { transaction in
+      let found = try QueryRunner(query, reader: ObjectReader(transaction)).objects()
+      return (found.models, found.digests)
+    }
   }
 
   /// Observes one object, which is `nil` while it is not stored.
@@ -65,18 +83,19 @@ extension ObjectStore {
 
   /// Observes the object that `reference` points to, also as it turns from a draft into the server's.
   public nonisolated func observe<Model>(_ reference: Reference<Model>) -> StoreObservation<Model?> {
-    observe(Model.self) { try $0.find(reference) }
+    observeObjects { transaction in
+      let found = try transaction.finder.find(reference)
+      return (found.models.first, found.digests)
+    }
   }
 
   /// Observes the objects that `query` selects, each with a lasting identity and whether it has unsent writes.
   public nonisolated func observeRows<Model>(_ query: StoreQuery<Model>) -> StoreObservation<[StoredRow<Model>]> {
-    StoreObservation(store: self) { transaction in
-      let objects = try transaction.finder.fetchRows(query)
-      let states = objects.map { "\($0.id) \($0.hasUnsentWrites) \($0.reference.id == nil)" }
+    observeObjects { transaction in
+      let rows = try transaction.finder.fetchRows(query)
       return (
-        objects,
-        try states.map(SQLValue.text)
-          + Fingerprints(transaction: transaction).fingerprint(of: objects.map(\.value), Model.self)
+        rows,
+        rows.map { [$0.digest, $0.id.hashValue, $0.hasUnsentWrites ? 1 : 0, $0.reference.id == nil ? 1 : 0].hashValue }
       )
     }
   }
@@ -113,13 +132,13 @@ extension ObjectStore {
     StoreObservation(store: self) { (try body($0), UUID()) }
   }
 
-  /// Observes a value that is made of objects of one type.
-  package nonisolated func observe<Model: Storable, Value: Encodable & Sendable>(
-    _: Model.Type, encodable body: @escaping @Sendable (StoreTransaction) throws -> Value
+  /// Observes a value that is made of stored objects, and is the same as long as their digests are.
+  package nonisolated func observeObjects<Value: Sendable>(
+    _ body: @escaping @Sendable (StoreTransaction) throws -> (value: Value, digests: [Int]?)
   ) -> StoreObservation<Value> {
     StoreObservation(store: self) { transaction in
-      let value = try body(transaction)
-      return (value, try Fingerprints(transaction: transaction).fingerprint(of: value, Model.self))
+      let (value, digests) = try body(transaction)
+      return (value, digests.map { $0 as any Equatable & Sendable } ?? false)
     }
   }
 }

@@ -4,12 +4,10 @@ import Foundation
 struct Aggregates<Model: Storable>: TransactionFace {
   let transaction: StoreTransaction
   private let runner: QueryRunner<Model>
-  private let model: ModelTable<Model>
 
   init(_ query: StoreQuery<Model>, in transaction: StoreTransaction) throws {
     self.transaction = transaction
     runner = try QueryRunner(query, reader: ObjectReader(transaction))
-    model = try transaction.catalog.table(for: Model.self)
   }
 
   // MARK: Grouped counts
@@ -36,7 +34,7 @@ struct Aggregates<Model: Storable>: TransactionFace {
 
   func counts<List: Sequence>(byLinksIn property: KeyPath<Model, List> & Sendable) throws -> [List.Element.ID: Int]
   where List.Element: Storable {
-    guard let slot = slot(of: property), case let target = try table(for: List.Element.self),
+    guard let slot = try column(of: property)?.slot, case let target = try table(for: List.Element.self),
       let relation = try database.relations.first(where: {
         $0.owner == runner.table.name && $0.slot == slot && $0.kind == .toMany && $0.target == target.name
       })
@@ -63,10 +61,12 @@ struct Aggregates<Model: Storable>: TransactionFace {
   private func forEachGroup<Value>(by property: KeyPath<Model, Value> & Sendable, _ body: (Value, Int) throws -> Void)
     throws
   {
-    guard let slot = slot(of: property) else { return try runner.forEachObject { try body($0[keyPath: property], 1) } }
-    let (column, coder) = (runner.table.column(slot), catalog.coder(for: Value.self))
+    guard let column = try column(of: property) else {
+      return try runner.forEachObject { try body($0[keyPath: property], 1) }
+    }
+    let (slot, coder) = (column.slot, catalog.coder(for: Value.self))
     var sizes: [Int64: Int] = [:]
-    try select("\(column), count(*), min(restive_key)", then: "GROUP BY 1") { group in
+    try select("\(column.name), count(*), min(restive_key)", then: "GROUP BY 1") { group in
       if coder.isSelfContained {
         try body(value(of: group.value(at: 0), at: slot, in: runner.table, coder), Int(group.integer(at: 1)))
       } else {
@@ -76,8 +76,8 @@ struct Aggregates<Model: Storable>: TransactionFace {
     // What a cell with links stands for depends on other rows, so one object of each group is read to tell.
     let samples = sizes.keys.sorted()
     for start in stride(from: 0, to: samples.count, by: 1000) {
-      let (rows, models) = try runner.reader.objects(keys: Array(samples[start...].prefix(1000)), as: Model.self)
-      for (row, model) in zip(rows, models) { try body(model[keyPath: property], sizes[row.key] ?? 0) }
+      let found = try runner.reader.objects(keys: Array(samples[start...].prefix(1000)), as: Model.self)
+      for (row, model) in zip(found.rows, found.models) { try body(model[keyPath: property], sizes[row.key] ?? 0) }
     }
   }
 
@@ -88,10 +88,10 @@ struct Aggregates<Model: Storable>: TransactionFace {
     -> Number
   {
     var numbers: [Number] = []
-    if let slot = slot(of: property) {
+    if let column = try column(of: property) {
       let coder = catalog.coder(for: Value.self)
-      try select(runner.table.column(slot)) { row in
-        if let number = unwrap(try value(of: row.value(at: 0), at: slot, in: runner.table, coder)) {
+      try select(column.name) { row in
+        if let number = unwrap(try value(of: row.value(at: 0), at: column.slot, in: runner.table, coder)) {
           numbers.append(number)
         }
       }
@@ -116,8 +116,8 @@ struct Aggregates<Model: Storable>: TransactionFace {
       }
       best = (value, cell)
     }
-    if let order = coder.order, let slot = slot(of: property) {
-      let column = runner.table.column(slot)
+    if let order = coder.order, let source = try column(of: property) {
+      let (slot, column) = (source.slot, source.name)
       let term = column + order.collation + (direction == .reverse ? " DESC" : "")
       try select(column, then: "AND \(column) IS NOT NULL ORDER BY \(term) LIMIT 1") {
         try consider(value(of: $0.value(at: 0), at: slot, in: runner.table, coder))
@@ -131,8 +131,8 @@ struct Aggregates<Model: Storable>: TransactionFace {
 
   // MARK: Columns
 
-  private func slot<Value>(of property: KeyPath<Model, Value> & Sendable) -> Int? {
-    QueryProperty(property, coder: catalog.coder(for: Value.self)).slot(in: runner.table, of: model)
+  private func column<Value>(of property: KeyPath<Model, Value> & Sendable) throws -> QueryColumn? {
+    try runner.column(of: QueryProperty(property, coder: catalog.coder(for: Value.self)))
   }
 
   private func select(_ columns: String, then rest: String = "", eachRow body: (SQLStatement) throws -> Void) throws {

@@ -10,10 +10,14 @@ struct SQLFragment {
   }
 }
 
-/// A condition in the two forms that must agree: for SQLite, if it can answer, and for memory.
+/// A condition in the forms that must agree: for SQLite, if it can answer, and for memory.
 struct CompiledCondition<Model> {
   /// Never null, so that `NOT` means what `!` does.
   var sql: SQLFragment?
+  /// The columns that `sql` reads.
+  var columns: [QueryColumn] = []
+  /// What `sql` makes of one row, if that can be told without SQLite. Observers judge writes by it.
+  var test: (@Sendable (Cells) -> Bool)?
   let matches: (Model) throws -> Bool
 }
 
@@ -25,9 +29,10 @@ struct ConditionCompiler<Model: Storable> {
   private static var maxSQLDepth: Int { 8 }
   private static var maxDepth: Int { 100 }
 
-  let model: ModelTable<Model>
   let table: Table
-  let transaction: StoreTransaction
+  let reader: ObjectReader
+
+  private var transaction: StoreTransaction { reader.transaction }
 
   /// The parts of `condition` that must all hold.
   func conjuncts(of condition: StoreCondition<Model>) throws -> [CompiledCondition<Model>] {
@@ -45,17 +50,20 @@ struct ConditionCompiler<Model: Storable> {
     case .property(let property, let test): compiled = try compile(test, on: property)
     case .not(let inner):
       let inner = try compile(inner)
-      compiled = CompiledCondition(
-        sql: inner.sql.map { SQLFragment(text: "NOT (\($0.text))", arguments: $0.arguments) }
-      ) {
-        try !inner.matches($0)
-      }
+      compiled = CompiledCondition(columns: inner.columns) { try !inner.matches($0) }
+      compiled.sql = inner.sql.map { SQLFragment(text: "NOT (\($0.text))", arguments: $0.arguments) }
+      if let test = inner.test { compiled.test = { !test($0) } }
     case .group(let parts, let needsAll):
       let parts = try parts.map(compile)
-      let fragments = parts.compactMap(\.sql)
-      compiled = CompiledCondition { model in try parts.contains { try $0.matches(model) != needsAll } != needsAll }
+      let (fragments, tests) = (parts.compactMap(\.sql), parts.compactMap(\.test))
+      compiled = CompiledCondition(columns: parts.flatMap(\.columns)) { model in
+        try parts.contains { try $0.matches(model) != needsAll } != needsAll
+      }
       if fragments.count == parts.count, parts.count <= Self.maxTerms {
         compiled.sql = .join(fragments, with: needsAll ? " AND " : " OR ")
+      }
+      if tests.count == parts.count {
+        compiled.test = { cells in tests.contains { $0(cells) != needsAll } != needsAll }
       }
     }
     if condition.depth > Self.maxSQLDepth || compiled.sql?.arguments.count ?? 0 > Self.maxTerms { compiled.sql = nil }
@@ -63,66 +71,104 @@ struct ConditionCompiler<Model: Storable> {
   }
 
   private func compile(_ test: Condition.Test, on property: QueryProperty<Model>) throws -> CompiledCondition<Model> {
-    let slot = property.slot(in: table, of: model)
-    let column = slot.map(table.column)
+    let column = try QueryColumn(for: property, in: reader)
+    func condition(_ sql: SQLFragment?, _ holds: @escaping @Sendable (SQLValue) -> Bool) -> CompiledCondition<Model> {
+      var compiled = CompiledCondition<Model>(sql: sql, columns: column.map { [$0] } ?? []) {
+        holds(try property.cell($0))
+      }
+      if let slot = column?.slot { compiled.test = { holds($0[slot]) } }
+      return compiled
+    }
     switch test {
     case .oneOf(let operands):
       let values = Set(try operands().map { try property.comparable(resolve($0, referenced: property.referenced)) })
-      let sql = try slot.flatMap { try property.isLink ? membership(of: $0, in: values) : equality(of: $0, to: values) }
-      return CompiledCondition(sql: sql) { values.contains(property.comparable(try property.cell($0))) }
+      let sql = try column.flatMap {
+        try property.isLink ? membership(of: $0, in: values) : equality(of: $0, to: values)
+      }
+      let isLink = property.isLink
+      var compiled = condition(sql) { values.contains(isLink ? $0 : $0.composed) }
+      if let column, let relation = try relations(at: column.slot).first(where: { $0.kind != .reference }) {
+        compiled.test = sql == nil ? nil : try linkTest(relation, leadingTo: values)
+      } else if property.links != nil {
+        compiled.test = nil
+      }
+      return compiled
     case .compares(let comparison, let order, let operand):
       let value = try operand()
-      let sql = column.map { "\($0) IS NOT NULL AND \($0) \(comparison.rawValue) ?\(order.collation)" }
-      return CompiledCondition(sql: sql.map { SQLFragment(text: $0, arguments: [value]) }) {
-        let cell = try property.cell($0)
-        return !cell.isNull && comparison.holds(order.compare(cell, value))
+      let sql = column.map { "\($0.name) IS NOT NULL AND \($0.name) \(comparison.rawValue) ?\(order.collation)" }
+      return condition(sql.map { SQLFragment(text: $0, arguments: [value]) }) {
+        !$0.isNull && comparison.holds(order.compare($0, value))
       }
     case .text(let given, let isPrefix, let ignoresCase):
       let part = given.comparable(ignoringCase: ignoresCase)
-      return CompiledCondition(
-        sql: try slot.map { try text(at: $0, part, isPrefix: isPrefix, ignoresCase: ignoresCase) }
-      ) {
-        guard let stored = try property.cell($0).text else { return false }
-        let text = stored.comparable(ignoringCase: ignoresCase)
+      return condition(try column.map { try text(in: $0, part, isPrefix: isPrefix, ignoresCase: ignoresCase) }) {
+        guard let text = $0.text?.comparable(ignoringCase: ignoresCase) else { return false }
         return isPrefix ? text.utf8.starts(with: part.utf8) : text.containsBytes(of: part)
       }
     case .holds(let element):
       let comparable: (SQLValue) -> SQLValue = EmbeddedLinkWriter.isLink(element.type) ? { $0 } : \.composed
       let value = try comparable(resolve(element.wanted(), referenced: (element.type as? any AnyReference.Type)?.model))
-      let slot = element.isListed ? slot : nil
-      return CompiledCondition(sql: try slot.flatMap { try list(at: $0, holding: value, of: element.type) }) {
-        try element.all($0).contains { comparable($0) == value }
+      var compiled = CompiledCondition<Model> { try element.all($0).contains { comparable($0) == value } }
+      guard element.isListed, let column else { return compiled }
+      compiled.columns = [column]
+      compiled.sql = try list(in: column, holding: value, of: element.type)
+      if compiled.sql != nil, let relation = try relations(at: column.slot).first(where: \.isListed) {
+        compiled.test = try linkTest(relation, leadingTo: [value])
       }
+      return compiled
     }
+  }
+
+  /// For an observer, notes that the result depends on the rows with these ids, and tests a column for links to them.
+  private func linkTest(_ relation: Relation, leadingTo ids: Set<SQLValue>) throws -> (@Sendable (Cells) -> Bool)? {
+    guard transaction.reads != nil else { return nil }
+    guard !relation.isReference else {
+      return { relation.targets(in: $0[relation.slot]).contains(where: ids.contains) }
+    }
+    let target = try transaction.table(named: relation.target)
+    // A link to any hidden row reads as `nil`.
+    guard !ids.contains(.null), let list = list(of: ids) else {
+      transaction.reads?.filters.append(RowFilter(table: target.name, slots: target.rowsWithIDs(ids).slots))
+      return nil
+    }
+    transaction.reads?.filters.append(target.rowsWithIDs(ids))
+    let sql = keys(in: target, withIDs: list.text, hidden: relation.kind == .toOne && relation.isRequired)
+    let keys = Set(try transaction.connection.integers(sql, list.arguments).map(SQLValue.integer))
+    return { relation.targets(in: $0[relation.slot]).contains(where: keys.contains) }
   }
 
   private func resolve(_ cell: SQLValue, referenced: (any Storable.Type)?) throws -> SQLValue {
     guard let referenced else { return cell }
     let target = try transaction.table(for: referenced)
-    if cell.draftKey != nil { transaction.reads?.insertAll(in: target.name) }
+    if let key = cell.draftKey {
+      transaction.reads?.insert(key, in: target.name)
+    } else {
+      // A draft may come to have the id as its placeholder.
+      transaction.reads?.filters.append(target.rowsWithIDs([cell]))
+    }
     return try transaction.finder.resolve(reference: cell, to: target, readsPlaceholders: true)
   }
 
   /// Tests for any spelling of composed values: for those that an index holds, or else on each row's composed text.
-  private func equality(of slot: Int, to values: Set<SQLValue>) throws -> SQLFragment? {
+  private func equality(of column: QueryColumn, to values: Set<SQLValue>) throws -> SQLFragment? {
     let texts = values.compactMap(\.text).filter { !IndexedSpellings.isSole($0) }
-    guard !texts.isEmpty else { return try membership(of: slot, in: values) }
-    guard let spellings = IndexedSpellings(at: slot, in: table, connection: transaction.connection) else {
-      return try membership(of: slot, readAs: SQLFunctions.comparable(table.column(slot)), in: values)
+    guard !texts.isEmpty else { return try membership(of: column, in: values) }
+    guard let spellings = IndexedSpellings(at: column.slot, in: table, connection: transaction.connection) else {
+      return try membership(of: column, readAs: SQLFunctions.comparable(column.name), in: values)
     }
-    return try membership(of: slot, in: values.union(texts.flatMap { try spellings.of($0).map(SQLValue.text) }))
+    return try membership(of: column, in: values.union(texts.flatMap { try spellings.of($0).map(SQLValue.text) }))
   }
 
-  private func membership(of slot: Int, readAs expression: String? = nil, in values: Set<SQLValue>) throws
+  private func membership(of source: QueryColumn, readAs expression: String? = nil, in values: Set<SQLValue>) throws
     -> SQLFragment?
   {
-    let column = expression ?? table.column(slot)
+    let column = expression ?? source.name
     guard let list = list(of: values.filter { !$0.isNull }) else { return nil }
     var sql = SQLFragment(text: "\(column) IS NOT NULL AND \(column) IN \(list.text)", arguments: list.arguments)
     var isEmpty = "\(column) IS NULL"
-    if let relation = try relations(at: slot).first(where: { $0.kind != .reference }) {
+    if let relation = try relations(at: source.slot).first(where: { $0.kind != .reference }) {
       guard relation.kind == .toOne else { return nil }
-      let target = try linkedTable(relation)
+      let target = try transaction.table(named: relation.target)
       sql.text =
         "\(column) IS NOT NULL AND \(column) IN (\(keys(in: target, withIDs: list.text, hidden: relation.isRequired)))"
       isEmpty += " OR \(column) IN (SELECT restive_key FROM \(target.name.quoted) WHERE restive_key IN "
@@ -144,12 +190,12 @@ struct ConditionCompiler<Model: Storable> {
     return SQLFragment(text: "(SELECT value FROM json_each(?))", arguments: [.text(JSONValue(elements).description)])
   }
 
-  private func text(at slot: Int, _ part: String, isPrefix: Bool, ignoresCase: Bool) throws -> SQLFragment {
-    let column = table.column(slot)
+  private func text(in source: QueryColumn, _ part: String, isPrefix: Bool, ignoresCase: Bool) throws -> SQLFragment {
+    let column = source.name
     let text = SQLFunctions.comparable(column, ignoringCase: ignoresCase)
     let test = SQLFragment(text: "coalesce(instr(\(text), ?), 0) \(isPrefix ? "= 1" : "> 0")", arguments: [.text(part)])
     guard isPrefix, !ignoresCase,
-      let spellings = IndexedSpellings(at: slot, in: table, connection: transaction.connection)
+      let spellings = IndexedSpellings(at: source.slot, in: table, connection: transaction.connection)
     else { return test }
     let ranges = try spellings.beginnings(for: part).map {
       SQLFragment(text: IndexedSpellings.range(of: column), arguments: [.text($0), .text($0)])
@@ -157,22 +203,25 @@ struct ConditionCompiler<Model: Storable> {
     return ranges.isEmpty ? SQLFragment(text: "0") : .join([.join(ranges, with: " OR "), test], with: " AND ")
   }
 
-  private func list(at slot: Int, holding value: SQLValue, of type: Any.Type) throws -> SQLFragment? {
+  private func list(in column: QueryColumn, holding value: SQLValue, of type: Any.Type) throws -> SQLFragment? {
+    guard !column.isOfEmptyTable else { return SQLFragment(text: column.name) }
     if type == Int.self || type == Int64.self || (type == String.self && value.text?.utf8.contains(0) == false) {
-      let elements = "json_each(\(table.name.quoted).\(table.column(slot))) AS restive_element"
+      let elements = "json_each(\(table.name.quoted).\(column.name)) AS restive_element"
       // `json_each` may cut a text at a null character, so the whole spelling has to be there too.
       let (element, list) = (
-        SQLFunctions.comparable("restive_element.value"), SQLFunctions.comparable(table.column(slot))
+        SQLFunctions.comparable("restive_element.value"), SQLFunctions.comparable(column.name)
       )
       return SQLFragment(
         text: "EXISTS (SELECT 1 FROM \(elements) WHERE \(element) = ?) AND instr(\(list), ?)",
         arguments: [value, .text(value.text.map { JSONValue($0).description.composed } ?? value.json)])
     }
-    guard EmbeddedLinkWriter.isLink(type), let relation = try relations(at: slot).first(where: \.isListed) else {
+    guard EmbeddedLinkWriter.isLink(type), let relation = try relations(at: column.slot).first(where: \.isListed) else {
       return nil
     }
     try transaction.database.links.flush()
-    let targets = relation.isReference ? "?" : keys(in: try linkedTable(relation), withIDs: "(?)", hidden: false)
+    let targets =
+      relation.isReference
+      ? "?" : keys(in: try transaction.table(named: relation.target), withIDs: "(?)", hidden: false)
     return SQLFragment(
       text:
         "restive_key IN (SELECT owner FROM restive_links WHERE relation = \(relation.id) AND target IN (\(targets)))",
@@ -181,11 +230,6 @@ struct ConditionCompiler<Model: Storable> {
 
   private func relations(at slot: Int) throws -> [Relation] {
     try transaction.database.relations.filter { $0.owner == table.name && $0.slot == slot }
-  }
-
-  private func linkedTable(_ relation: Relation) throws -> Table {
-    transaction.reads?.insertAll(in: relation.target)
-    return try transaction.table(named: relation.target)
   }
 
   private func keys(in target: Table, withIDs list: String, hidden: Bool) -> String {

@@ -1,15 +1,17 @@
 /// Runs a query: as much as it can in SQLite, and the rest on decoded objects, a few at a time.
 struct QueryRunner<Model: Storable> {
-  private typealias Match = (row: TableRow, model: Model)
-
   private let query: StoreQuery<Model>
   private let bounds: (count: Int, offset: Int)
   let reader: ObjectReader
   let table: Table
   private let filter: SQLFragment
   private let residue: [(Model) throws -> Bool]
-  /// `nil` if the objects must be sorted in memory.
+  /// The terms of the query's own sorts; `nil` if the objects must be sorted in memory.
+  private let sorts: [String]?
+  /// The same with the ties broken, as SQL.
   private let order: String?
+  /// For an observer, which writes can change the rows that SQLite selects.
+  private let watched: (rows: RowFilter, all: Dependencies)?
 
   init(_ query: StoreQuery<Model>, reader: ObjectReader) throws {
     let transaction = reader.transaction
@@ -17,33 +19,32 @@ struct QueryRunner<Model: Storable> {
     let table = cache.table
     bounds = try query.bounds
     try ComputedColumns(transaction: transaction).refresh()
-    transaction.reads?.insertAll(in: table.name)
+    // What the conditions depend on is gathered apart from what was read before.
+    var earlierReads = transaction.reads
+    transaction.reads = earlierReads.map { _ in Dependencies() }
+    defer {
+      earlierReads?.formUnion(transaction.reads ?? Dependencies())
+      transaction.reads = earlierReads
+    }
 
-    var fragments = [SQLFragment(text: StoreFormat.isVisible)]
-    if query.rows != .all {
-      // No index covers a row's state, but the list of changes is short.
-      let changed = "restive_key IN (SELECT key FROM \(Staging.changesTable) WHERE owner = ?)"
-      let kind = query.rows == .drafts ? "restive_draft > 0" : "restive_state > 0"
-      fragments.append(SQLFragment(text: "\(changed) AND \(kind)", arguments: [.text(table.name)]))
-    }
-    if !query.searches.isEmpty {
-      let search = TextSearch<Model>(transaction: transaction, type: cache.modelTable.type, table: table)
-      fragments.append(try search.condition(matching: query.searches))
-    }
+    var fragments = try Self.ownConditions(of: query, on: cache, in: transaction)
     var residue: [(Model) throws -> Bool] = []
-    let compiler = ConditionCompiler(model: cache.modelTable, table: table, transaction: transaction)
+    var (columns, tests): ([QueryColumn], [@Sendable (Cells) -> Bool]) = ([], [])
+    let compiler = ConditionCompiler<Model>(table: table, reader: reader)
     for condition in try query.conditions.flatMap(compiler.conjuncts(of:)) {
-      if let sql = condition.sql, fragments.count < 100 {
-        fragments.append(sql)
-      } else {
+      guard let sql = condition.sql, fragments.count < 100 else {
         residue.append(condition.matches)
+        continue
       }
+      fragments.append(sql)
+      columns += condition.columns
+      if let test = condition.test { tests.append(test) }
     }
-    let terms = query.sorts.compactMap { sort -> String? in
-      guard let order = sort.property.order, let slot = sort.property.slot(in: table, of: cache.modelTable) else {
-        return nil
-      }
-      return table.column(slot) + order.collation + (sort.isReverse ? " DESC" : "")
+    var terms: [String] = []
+    for sort in query.sorts {
+      guard let order = sort.property.order, let column = try QueryColumn(for: sort.property, in: reader) else { break }
+      terms.append(column.name + order.collation + (sort.isReverse ? " DESC" : ""))
+      columns.append(column)
     }
 
     self.query = query
@@ -51,32 +52,91 @@ struct QueryRunner<Model: Storable> {
     self.table = table
     self.residue = residue
     filter = .join(fragments, with: " AND ")
+    sorts = terms.count == query.sorts.count ? terms : nil
     // A repeated term would have SQLite sort rows that its index gives in order.
-    let ties = table.identityColumns.filter { !terms.contains($0) }
-    order = terms.count == query.sorts.count ? (terms + ties).joined(separator: ", ") : nil
+    order = sorts.map { terms in (terms + table.identityColumns.filter { !terms.contains($0) }).joined(separator: ", ")
+    }
+    watched = transaction.reads.map { reads in
+      var (rows, all) = (RowFilter(in: table, reading: columns, tests: tests), reads)
+      if !query.searches.isEmpty { rows.slots = nil }
+      all.filters.append(rows)
+      return (rows, all)
+    }
+    transaction.reads = watched?.all
   }
 
-  var plan: StoreQueryPlan { StoreQueryPlan(filtersInSQLite: residue.isEmpty, sortsInSQLite: order != nil) }
+  /// The conditions that are on no property.
+  private static func ownConditions(
+    of query: StoreQuery<Model>, on cache: ModelCache<Model>, in transaction: StoreTransaction
+  ) throws -> [SQLFragment] {
+    var fragments = [SQLFragment(text: StoreFormat.isVisible)]
+    if query.rows != .all {
+      // No index covers a row's state, but the list of changes is short.
+      let changed = "restive_key IN (SELECT key FROM \(Staging.changesTable) WHERE owner = ?)"
+      let kind = query.rows == .drafts ? "restive_draft > 0" : "restive_state > 0"
+      fragments.append(SQLFragment(text: "\(changed) AND \(kind)", arguments: [.text(cache.table.name)]))
+    }
+    if !query.searches.isEmpty {
+      let search = TextSearch<Model>(transaction: transaction, type: cache.modelTable.type, table: cache.table)
+      fragments.append(try search.condition(matching: query.searches))
+    }
+    return fragments
+  }
 
-  func objects() throws -> (rows: [TableRow], models: [Model]) {
+  var plan: StoreQueryPlan {
+    get throws {
+      // SQLite does not promise the wording of its plans, but these words have been in them since version 3.7.
+      func steps(orderedBy order: String) throws -> [String] {
+        let sql = "EXPLAIN QUERY PLAN SELECT * \(source) ORDER BY \(order) LIMIT ? OFFSET ?"
+        return try connection.rows(sql, filter.arguments + window).compactMap { $0.last?.text }
+      }
+      let whole = try steps(orderedBy: order ?? table.identityOrder)
+      // That ties are put in order apart from the index costs little.
+      let own = try sorts.map { try $0.isEmpty ? whole : steps(orderedBy: $0.joined(separator: ", ")) }
+      return StoreQueryPlan(
+        filtersInSQLite: residue.isEmpty, sortsInSQLite: order != nil,
+        filtersByIndex: !whole.contains {
+          $0.hasPrefix("SCAN \(table.name)") || $0.hasPrefix("SCAN TABLE \(table.name)")
+        },
+        sortsByIndex: own?.contains { $0.hasPrefix("USE TEMP B-TREE") } == false
+          && !whole.contains("USE TEMP B-TREE FOR ORDER BY"))
+    }
+  }
+
+  /// The column of a property that is to be summed up over the results, if it has one.
+  func column(of property: QueryProperty<Model>) throws -> QueryColumn? {
+    let column = try QueryColumn(for: property, in: reader)
+    if let column, let watched {
+      reader.transaction.reads?.filters.append(RowFilter(in: table, reading: [column], tests: watched.rows.tests))
+    }
+    return column
+  }
+
+  func objects() throws -> FoundObjects<Model> {
     let cache = try reader.cache(for: Model.self)
     // SQLite's window would count the rows that are passed over.
-    if residue.isEmpty, let order, !cache.skipsUnreadable || bounds.offset == 0 {
-      let rows = try table.rows("WHERE \(filter.text) ORDER BY \(order) LIMIT ? OFFSET ?", filter.arguments + window)
-      let found = try cache.objects(rows)
-      if found.rows.count == rows.count || rows.count < bounds.count { return found }
+    guard residue.isEmpty, let order, !cache.skipsUnreadable || bounds.offset == 0 else { return try matches() }
+    let (clause, arguments) = ("WHERE \(filter.text) ORDER BY \(order) LIMIT ? OFFSET ?", filter.arguments + window)
+    let (found, count): (FoundObjects<Model>, Int)
+    if watched == nil {
+      let rows = try table.rows(clause, arguments)
+      (found, count) = (try cache.objects(rows), rows.count)
+    } else {
+      // An observer has most of the objects already.
+      let keys = try integers("SELECT restive_key FROM \(table.name.quoted) \(clause)", arguments)
+      (found, count) = (try cache.objects(keys: keys), keys.count)
     }
-    let matches = try matches()
-    return (matches.map(\.row), matches.map(\.model))
+    return try found.count == count || count < bounds.count ? found : matches()
   }
 
   func count() throws -> Int {
     var total = 0
     if residue.isEmpty {
-      total = Int(try connection.integer("SELECT count(*) \(source)", filter.arguments))
+      total = Int(try integers("SELECT count(*) \(source)", filter.arguments).first ?? 0)
     } else {
       try scan(connection.integers("SELECT restive_key \(source)", filter.arguments)) {
         total += $0.count
+        forget($0.rows)
         return true
       }
     }
@@ -86,7 +146,7 @@ struct QueryRunner<Model: Storable> {
   /// The local keys of the results that pass `isWanted`, in no set order. It decodes no more than it must.
   func keys(where isWanted: (Int64) -> Bool = { _ in true }) throws -> [Int64] {
     if query.window != nil {
-      guard residue.isEmpty, let order else { return try matches().map(\.row.key).filter(isWanted) }
+      guard residue.isEmpty, let order else { return try matches().rows.map(\.key).filter(isWanted) }
       let sql = "SELECT restive_key \(source) ORDER BY \(order) LIMIT ? OFFSET ?"
       return try connection.integers(sql, filter.arguments + window).filter(isWanted)
     }
@@ -97,7 +157,8 @@ struct QueryRunner<Model: Storable> {
     guard !residue.isEmpty else { return candidates }
     var keys: [Int64] = []
     try scan(candidates) {
-      keys += $0.map(\.row.key)
+      keys += $0.rows.map(\.key)
+      forget($0.rows)
       return true
     }
     return keys
@@ -119,7 +180,8 @@ struct QueryRunner<Model: Storable> {
   func forEachObject(_ body: (Model) throws -> Void) throws {
     guard query.window == nil else { return try objects().models.forEach(body) }
     try scan(connection.integers("SELECT restive_key \(source)", filter.arguments)) { batch in
-      for match in batch { try body(match.model) }
+      try batch.models.forEach(body)
+      forget(batch.rows)
       return true
     }
   }
@@ -128,48 +190,76 @@ struct QueryRunner<Model: Storable> {
   private var source: String { "FROM \(table.name.quoted) WHERE \(filter.text)" }
   private var window: [SQLValue] { [bounds.count, bounds.offset].map { .integer(Int64($0)) } }
 
-  private func matches() throws -> [Match] {
+  /// The first column of a statement's rows. An observer asks SQLite only if a write may have changed them.
+  private func integers(_ sql: String, _ arguments: [SQLValue]) throws -> [Int64] {
+    guard let memory = reader.transaction.memory, let watched else { return try connection.integers(sql, arguments) }
+    return try memory.integers(sql, arguments, dependingOn: watched.all, in: connection)
+  }
+
+  private func matches() throws -> FoundObjects<Model> {
     let (count, offset) = bounds
     let needed = count > .max - offset ? .max : count + offset
-    var matches: [Match] = []
+    var matches = FoundObjects<Model>()
     let keys = try connection.integers(
       "SELECT restive_key \(source) ORDER BY \(order ?? table.identityOrder)", filter.arguments)
     try scan(keys) { batch in
-      matches += batch
+      matches.append(batch)
       // Only the best so far can be among the results.
-      if order == nil, matches.count / 2 > needed { matches = Array(try sorted(matches).prefix(needed)) }
+      if order == nil, matches.count / 2 > needed {
+        let positions = try sortedPositions(in: matches.models)
+        forget(positions.dropFirst(needed).map { matches.rows[$0] })
+        matches = matches[positions.prefix(needed)]
+      }
       return order == nil || matches.count < needed
     }
-    return Array(try (order == nil ? sorted(matches) : matches).dropFirst(offset).prefix(count))
+    let positions = try order == nil ? sortedPositions(in: matches.models) : Array(matches.rows.indices)
+    return matches[positions.dropFirst(offset).prefix(count)]
   }
 
   /// Hands the matching objects to `body` in batches, for as long as it returns true.
-  private func scan(_ keys: [Int64], _ body: ([Match]) throws -> Bool) throws {
+  private func scan(_ keys: [Int64], _ body: (FoundObjects<Model>) throws -> Bool) throws {
     for start in stride(from: 0, to: keys.count, by: 1000) {
       try reader.transaction.checkCancellation()
-      let (rows, models) = try reader.objects(keys: Array(keys[start...].prefix(1000)), as: Model.self)
-      guard try body(zip(rows, models).filter { _, model in try residue.allSatisfy { try $0(model) } }) else { return }
+      let found = try reader.objects(keys: Array(keys[start...].prefix(1000)), as: Model.self)
+      let isMatch = try found.models.map { model in try residue.allSatisfy { try $0(model) } }
+      forget(zip(found.rows, isMatch).compactMap { $1 ? nil : $0 })
+      guard try body(found[isMatch.indices.filter { isMatch[$0] }]) else { return }
     }
   }
 
+  /// An observer keeps its results, and not all that it has looked through.
+  private func forget(_ rows: @autoclosure () -> [TableRow]) {
+    guard let remembered = reader.transaction.memory?.objects(of: Model.self, in: table.name) else { return }
+    for row in rows() { remembered.forget(row.key) }
+  }
+
   /// A stable sort, so that ties stay in the order of their ids.
-  private func sorted(_ matches: [Match]) throws -> [Match] {
+  private func sortedPositions(in models: [Model]) throws -> [Int] {
     let comparisons = try query.sorts.map { sort -> (Int, Int) -> Int in
       let sign = sort.isReverse ? -1 : 1
       guard let order = sort.property.order else {
-        return {
-          sort.precedes(matches[$0].model, matches[$1].model)
-            ? -sign : sort.precedes(matches[$1].model, matches[$0].model) ? sign : 0
-        }
+        return { sort.precedes(models[$0], models[$1]) ? -sign : sort.precedes(models[$1], models[$0]) ? sign : 0 }
       }
-      let cells = try matches.map { try sort.property.cell($0.model) }
+      let cells = try models.map(sort.property.cell)
       return { sign * order.compare(cells[$0], cells[$1]) }
     }
-    return matches.indices.sorted { left, right in
+    return models.indices.sorted { left, right in
       for compare in comparisons {
         if case let order = compare(left, right), order != 0 { return order < 0 }
       }
       return left < right
-    }.map { matches[$0] }
+    }
+  }
+}
+
+extension RowFilter {
+  /// Ties go by identity, so those columns always count.
+  fileprivate init(in table: Table, reading columns: [QueryColumn], tests: [@Sendable (Cells) -> Bool]) {
+    self.init(table: table.name)
+    // Which columns the first rows will have for the properties is not known yet.
+    guard !columns.contains(where: \.isOfEmptyTable) else { return }
+    slots = (table.identitySlots + columns.map(\.slot)).reduce(into: SlotSet()) { $0.insert($1) }
+    assumptions = columns.compactMap(\.assumption)
+    self.tests = tests
   }
 }

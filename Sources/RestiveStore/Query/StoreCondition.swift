@@ -113,7 +113,11 @@ public struct StoreCondition<Model>: Sendable {
     let element = Element(
       type: List.Element.self, isListed: List.self is any StoredList.Type, wanted: { try wanted(coder) },
       all: { try $0[keyPath: property].map(coder.cell(for:)) })
-    return Self(QueryProperty(property), .holds(element))
+    var list = QueryProperty(property)
+    if element.isListed, !coder.isList, let model = coder.linked ?? coder.referenced {
+      list.links = (model, element.all)
+    }
+    return Self(list, .holds(element))
   }
 }
 

@@ -138,50 +138,12 @@ public struct StoreQuery<Model: Storable>: Sendable {
 
 /// Which parts of a query SQLite answers. The rest is done in memory, on decoded objects, with the same result.
 public struct StoreQueryPlan: Hashable, Sendable {
-  /// Whether every condition is on an indexed property.
+  /// Whether SQLite tests every condition.
   public let filtersInSQLite: Bool
-  /// Whether every sort is on an indexed property.
+  /// Whether SQLite does all the sorting.
   public let sortsInSQLite: Bool
-}
-
-/// A property that a query tests or sorts by.
-struct QueryProperty<Model>: Sendable {
-  /// `nil` for the id.
-  let keyPath: (any AnyKeyPath & Sendable)?
-  let cell: @Sendable (Model) throws -> SQLValue
-  var order: CellOrder?
-  let referenced: (any Storable.Type)?
-  /// Whether the cell names a row. Two ids that are spelled differently are two rows, even if Swift calls them equal.
-  let isLink: Bool
-
-  /// The form in which two cells are equal if their values are.
-  func comparable(_ cell: SQLValue) -> SQLValue { isLink ? cell : cell.composed }
-}
-
-extension QueryProperty {
-  init<Value>(_ keyPath: KeyPath<Model, Value> & Sendable, coder: ValueCoder<Value> = .make()) {
-    self.init(
-      keyPath: keyPath, cell: { try coder.cell(for: $0[keyPath: keyPath]) }, order: coder.order,
-      referenced: coder.referenced,
-      isLink: EmbeddedLinkWriter.isLink((Value.self as? any OptionalValue.Type)?.wrappedType ?? Value.self))
-  }
-}
-
-extension QueryProperty where Model: Storable {
-  static var id: QueryProperty {
-    let ids = ValueCoder<Model.ID>.make()
-    return QueryProperty(
-      keyPath: nil, cell: { try ids.cell(for: $0.id) }, order: ids.order, referenced: nil, isLink: true)
-  }
-
-  /// The slot of the property's column, if it is indexed.
-  func slot(in table: Table, of model: ModelTable<Model>) -> Int? {
-    guard let keyPath: AnyKeyPath = keyPath else { return model.type.idSlot }
-    if let column = model.columns.first(where: { $0.index.property as AnyKeyPath? == keyPath }) {
-      return table.canAnswer(from: column.index.column) ? column.slot : nil
-    }
-    // A key path made here, through the protocol, would not equal the model's own.
-    return keyPath is KeyPath<Model, Model.ID> && keyPath.debugDescription == "\\\(Model.self).id"
-      ? model.type.idSlot : nil
-  }
+  /// Whether an index leads to the rows that meet a condition. If not, every row of the table is looked at.
+  public let filtersByIndex: Bool
+  /// Whether an index gives the rows in order. If not, all that match are sorted, even for a query with a limit.
+  public let sortsByIndex: Bool
 }

@@ -8,7 +8,7 @@ final class LinkKinds {
   private let database: Database
   /// The columns that hold local keys.
   let keySlots: SlotSet
-  @exclusivity(unchecked) private var verified: [(slot: Int, kind: Relation.Kind, target: String)] = []
+  private var verified: [(slot: Int, kind: Relation.Kind, target: String)] = []
 
   init(of table: Table, in database: Database) {
     self.table = table
@@ -41,10 +41,10 @@ final class LinkKinds {
   @inline(never)
   private func verify(_ kind: Relation.Kind, to target: String, at slot: Int) throws {
     func isKnown() -> Bool {
-      let relations = table.relations.filter { $0.slot == slot }
       // An id that was a plain value is a reference as it stands.
-      return relations.contains { $0.kind == kind && $0.target.foldedName == target.foldedName }
-        || (kind == .reference && relations.isEmpty)
+      table.relations.contains {
+        $0.slot == slot && $0.kind == kind && ($0.target == target || $0.target.foldedName == target.foldedName)
+      } || (kind == .reference && !table.relations.contains { $0.slot == slot })
     }
     // Another connection may have recorded the relation since this one last looked.
     if !isKnown() { try database.reloadRelations() }

@@ -11,17 +11,17 @@ final class LinkPath {
   private static let reworkLimit: Int = 5000
 
   /// Goes up whenever a link is left out to end a cycle.
-  @exclusivity(unchecked) private(set) var cuts: Int = 0
+  private(set) var cuts: Int = 0
   /// Goes up whenever a finished list had a cut in it.
-  @exclusivity(unchecked) private(set) var cutLists: Int = 0
-  @exclusivity(unchecked) private(set) var isInList: Bool = false
+  private(set) var cutLists: Int = 0
+  private(set) var isInList: Bool = false
   /// Stands for the outermost object, or the list, that is being read.
-  @exclusivity(unchecked) private(set) var scope: Int = 0
-  @exclusivity(unchecked) private var scopes: Int = 0
-  @exclusivity(unchecked) private var ancestors: [(table: ObjectIdentifier, key: Int64)] = []
+  private(set) var scope: Int = 0
+  private var scopes: Int = 0
+  private var ancestors: [(table: ObjectIdentifier, key: Int64)] = []
   /// The ancestors before this position are forgotten.
-  @exclusivity(unchecked) private var floor: Int = 0
-  @exclusivity(unchecked) private var rework: Int = 0
+  private var floor: Int = 0
+  private var rework: Int = 0
 
   var depth: Int { ancestors.count }
 

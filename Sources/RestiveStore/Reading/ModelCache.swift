@@ -1,8 +1,12 @@
 /// A decoded object behind one pointer, so that it is copied only into its holder.
 final class DecodedObject<Model> {
   let model: Model
+  let trace: RowTrace?
 
-  init(_ model: Model) { self.model = model }
+  init(_ model: Model, trace: RowTrace?) {
+    self.model = model
+    self.trace = trace
+  }
 }
 
 /// A row that a link leads to.
@@ -10,12 +14,12 @@ private final class LinkedRow {
   let row: TableRow
   let batch: RowBatch
   /// The object, if no cycle was cut in it.
-  @exclusivity(unchecked) var whole: AnyObject?
+  var whole: AnyObject?
   /// The object, if cycles were cut only in its lists. It serves wherever no list leads to it.
-  @exclusivity(unchecked) var holder: AnyObject?
+  var holder: AnyObject?
   /// The object with any other cut, and the scope in which that is right.
-  @exclusivity(unchecked) var cut: (object: AnyObject, scope: Int)?
-  @exclusivity(unchecked) var shallow: AnyObject?
+  var cut: (object: AnyObject, scope: Int)?
+  var shallow: AnyObject?
 
   init(_ row: TableRow, batch: RowBatch) {
     self.row = row
@@ -31,14 +35,16 @@ final class ModelCache<Model: Storable> {
   let reading: RowReading
   let kinds: LinkKinds
   private let path: LinkPath
+  private let tracer: RowTracer?
   /// Whether rows that do not decode are passed over.
   let skipsUnreadable: Bool
-  @exclusivity(unchecked) private var entries: [Int64: LinkedRow] = [:]
+  private var entries: [Int64: LinkedRow] = [:]
 
   init(reader: ObjectReader) throws {
     let catalog = reader.transaction.catalog
     self.reader = reader
     path = reader.path
+    tracer = reader.tracer
     modelTable = try catalog.table(for: Model.self)
     table = try reader.transaction.table(for: modelTable.type)
     kinds = LinkKinds(of: table, in: reader.transaction.database)
@@ -50,9 +56,39 @@ final class ModelCache<Model: Storable> {
   var cursor: ColumnCursor { reading.cursor }
 
   /// The rows, less any that are passed over, with their objects.
-  func objects(_ rows: [TableRow], mayPassOver: Bool = true) throws -> (rows: [TableRow], models: [Model]) {
-    let batch = RowBatch(rows, of: table)
+  func objects(_ rows: [TableRow], mayPassOver: Bool = true) throws -> FoundObjects<Model> {
+    var found = try unconnectedObjects(rows, mayPassOver: mayPassOver).found
+    try reader.connect(&found, by: modelTable)
+    return found
+  }
+
+  /// The rows with these keys that are not hidden, in the order of the keys, with their objects.
+  func objects(keys: [Int64]) throws -> FoundObjects<Model> {
+    reader.transaction.reads?.insert(keys, in: table.name)
+    guard tracer != nil, let remembered = reader.transaction.memory?.objects(of: Model.self, in: table.name) else {
+      return try objects(table.visibleRows(keys: keys))
+    }
+    let entries = try remembered.entries(for: keys) { missing in
+      let (new, traces) = try unconnectedObjects(table.visibleRows(keys: missing))
+      return traces.indices.map { RememberedObjects.Object(new.models[$0], row: new.rows[$0], trace: traces[$0]) }
+    }
+    var found = FoundObjects<Model>(rows: entries.map { $0.row }, digests: entries.map { $0.trace.digest })
     var models: [Model] = []
+    models.reserveCapacity(entries.count)
+    // Unsafe invariant: the entries of a type are only ever of this class.
+    for entry in entries { models.append(unsafeDowncast(entry, to: RememberedObjects.Object<Model>.self).model) }
+    found.models = models
+    remembered.linkedRows.formUnion(reader.linkedRows)
+    reader.transaction.reads?.rows.formUnion(remembered.linkedRows)
+    try reader.connect(&found, by: modelTable)
+    return found
+  }
+
+  private func unconnectedObjects(_ rows: [TableRow], mayPassOver: Bool = true) throws -> (
+    found: FoundObjects<Model>, traces: [RowTrace]
+  ) {
+    let batch = RowBatch(rows, of: table)
+    var (models, traces): ([Model], [RowTrace]) = ([], [])
     var unreadable = KeySet()
     models.reserveCapacity(rows.count)
     for row in rows {
@@ -60,12 +96,13 @@ final class ModelCache<Model: Storable> {
       path.startOutermost()
       do {
         models.append(try decode(row, batch: batch, isShallow: false))
+        if let trace = tracer?.latest { traces.append(trace) }
       } catch let error where mayPassOver && passesOver(error) {
         unreadable.insert(row.key)
       }
     }
-    try reader.connect(&models, by: modelTable)
-    return (models.count == rows.count ? rows : rows.filter { !unreadable.contains($0.key) }, models)
+    let readable = unreadable.isEmpty ? rows : rows.filter { !unreadable.contains($0.key) }
+    return (FoundObjects(rows: readable, models: models, digests: traces.map { $0.digest }), traces)
   }
 
   /// The object that a link of `holder` leads to. Only a link that is not required is ever left out.
@@ -76,11 +113,17 @@ final class ModelCache<Model: Storable> {
     }
     guard let entry = try entries[key] ?? load(key, slot: slot, along: holder.batch),
       isRequired || entry.row.state != .hidden || reader.purpose == .merging
-    else { return nil }
+    else {
+      tracer?.leaveOut(key, in: table.name, at: slot)
+      return nil
+    }
     do {
       // Unsafe invariant: an entry's objects are only ever set to this class.
-      return unsafeDowncast(try entry.whole ?? object(for: entry, in: holder), to: DecodedObject<Model>.self)
+      let object = unsafeDowncast(try entry.whole ?? object(for: entry, in: holder), to: DecodedObject<Model>.self)
+      tracer?.link(to: object.trace)
+      return object
     } catch let error where !isRequired && passesOver(error) {
+      tracer?.leaveOut(key, in: table.name, at: slot)
       return nil
     }
   }
@@ -117,35 +160,34 @@ final class ModelCache<Model: Storable> {
   }
 
   private func decode(_ entry: LinkedRow, isShallow: Bool) throws -> AnyObject {
-    var models = [try decode(entry.row, batch: entry.batch, isShallow: isShallow)]
-    try reader.connect(&models, by: modelTable)
-    return DecodedObject(models[0])
+    let model = try decode(entry.row, batch: entry.batch, isShallow: isShallow)
+    let trace = tracer?.latest
+    guard modelTable.type.hasConnections else { return DecodedObject(model, trace: trace) }
+    var found = FoundObjects(rows: [entry.row], models: [model], digests: trace.map { [$0.digest] } ?? [])
+    try reader.connect(&found, by: modelTable)
+    trace?.connect(found.digests[0])
+    return DecodedObject(found.models[0], trace: trace)
   }
 
   private func passesOver(_ error: any Error) -> Bool { skipsUnreadable && StoreError.isUndecodableRow(error) }
 
   private func load(_ key: Int64, slot: Int, along holders: RowBatch) throws -> LinkedRow? {
-    var keys = KeySet([key])
-    if !holders.loadedLinks.contains(where: { $0 == (slot, ObjectIdentifier(self)) }) {
-      holders.loadedLinks.append((slot, ObjectIdentifier(self)))
-      for holder in holders.rows {
-        let cell = holder.cells[slot]
-        if cell.forEachKey({ keys.insert($0) }) { continue }
-        for marker in LinkMarker.all(in: cell) where marker.table == table.name && !marker.isReference {
-          if let key = marker.target.integer { keys.insert(key) }
-        }
-      }
-    }
-    let missing = keys.sorted.filter { entries[$0] == nil }
-    reader.transaction.reads?.insert(missing, in: table.name)
+    let keys = holders.takeKeys(linkedAt: slot, to: table, besides: key)
+    let missing = entries.isEmpty ? keys.sorted : keys.sorted.filter { entries[$0] == nil }
+    reader.noteLinked(keys, in: table.name)
     let batch = RowBatch(try table.rows(keys: missing), of: table)
+    entries.reserveCapacity(entries.count + batch.rows.count)
     for row in batch.rows { entries[row.key] = LinkedRow(row, batch: batch) }
     return entries[key]
   }
 
   private func decode(_ row: TableRow, batch: RowBatch, isShallow: Bool) throws -> Model {
     path.enter(row.key, in: table)
-    defer { path.leave() }
+    tracer?.begin(row.key, in: table.name)
+    defer {
+      path.leave()
+      tracer?.end(row.cells, reading: cursor.slots, keySlots: kinds.keySlots)
+    }
     do {
       guard path.depth <= LinkPath.depthLimit + 64 else {
         throw StoreError(

@@ -1,17 +1,5 @@
 import RestiveMapping
 
-/// Rows that were read together. The first link followed in a column loads the targets of all of them.
-final class RowBatch {
-  let table: Table
-  let rows: [TableRow]
-  var loadedLinks: [(slot: Int, target: ObjectIdentifier)] = []
-
-  init(_ rows: [TableRow], of table: Table) {
-    self.table = table
-    self.rows = rows
-  }
-}
-
 /// Turns rows into objects, with all that they link to. Each linked row is read and decoded once.
 final class ObjectReader {
   enum Purpose {
@@ -28,13 +16,17 @@ final class ObjectReader {
   lazy var plainJSON: StoredJSON = StoredJSON(links: nil)
 
   let path: LinkPath = LinkPath()
+  /// Given if an observer is reading.
+  let tracer: RowTracer?
+  /// For an observer, the rows that links have led to.
+  var linkedRows: RowSelection = RowSelection()
   var hasMetUnreadableRows: Bool = false
   /// The types that have been read, in order.
   private(set) var types: [EntityType] = []
   /// If set, it collects the keys that values with links in them ask for.
   var embeddedKeys: NestedKeys?
 
-  @exclusivity(unchecked) private var caches: TypeMap = TypeMap()
+  private var caches: TypeMap = TypeMap()
   private var cursors: [(cursor: ColumnCursor, table: Table)] = []
   private var hiddenKeys: [String: KeySet] = [:]
   /// The connections being followed, by table and position, and a reader for each one that leads on from here.
@@ -44,6 +36,7 @@ final class ObjectReader {
   init(_ transaction: StoreTransaction, for purpose: Purpose = .showing) {
     self.transaction = transaction
     self.purpose = purpose
+    tracer = purpose == .showing && transaction.memory != nil ? RowTracer() : nil
   }
 
   func cache<Model: Storable>(for model: Model.Type) throws -> ModelCache<Model> {
@@ -56,8 +49,8 @@ final class ObjectReader {
     return cache
   }
 
-  func objects<Model: Storable>(_ rows: [TableRow], as model: Model.Type) throws -> [Model] {
-    try cache(for: model).objects(rows).models
+  func objects<Model: Storable>(_ rows: [TableRow], as model: Model.Type) throws -> FoundObjects<Model> {
+    try cache(for: model).objects(rows)
   }
 
   func object<Model: Storable>(_ cells: Cells, key: Int64, as model: Model.Type) throws -> Model {
@@ -74,12 +67,15 @@ final class ObjectReader {
   }
 
   /// The rows with these keys that are not hidden, in the order of the keys, with their objects.
-  func objects<Model: Storable>(keys: [Int64], as model: Model.Type) throws -> (rows: [TableRow], models: [Model]) {
-    let table = try cache(for: model).table
-    transaction.reads?.insert(keys, in: table.name)
-    let found = Dictionary(try table.rows(keys: keys).map { ($0.key, $0) }) { first, _ in first }
-    let rows = keys.compactMap { found[$0] }.filter { $0.state != .hidden }
-    return try cache(for: model).objects(rows)
+  func objects<Model: Storable>(keys: [Int64], as model: Model.Type) throws -> FoundObjects<Model> {
+    try cache(for: model).objects(keys: keys)
+  }
+
+  /// Notes that the result depends on rows that links have led to.
+  func noteLinked(_ keys: KeySet, in table: String) {
+    guard transaction.reads != nil else { return }
+    transaction.reads?.rows.insert(keys, in: table)
+    linkedRows.insert(keys, in: table)
   }
 
   /// Whether reads leave out the links to a row.
@@ -87,8 +83,10 @@ final class ObjectReader {
     guard purpose != .merging else { return false }
     let keys = try hiddenKeys[table] ?? KeySet(transaction.staging.keys(in: table, kind: .delete))
     hiddenKeys[table] = keys
-    transaction.reads?.insert([key], in: table)
-    return keys.contains(key)
+    noteLinked(KeySet([key]), in: table)
+    guard keys.contains(key) else { return false }
+    tracer?.leaveOut(key, in: table)
+    return true
   }
 
   /// Whether a type has asked for a key that its table has no column for, as one does that has gained a property.
@@ -105,7 +103,7 @@ final class ObjectReader {
 
   func noteKeys(readBy json: @autoclosure () -> StoredJSON) { embeddedKeys?.add(json().keysRead) }
 
-  func connect<Model>(_ models: inout [Model], by table: ModelTable<Model>) throws {
+  func connect<Model>(_ found: inout FoundObjects<Model>, by table: ModelTable<Model>) throws {
     guard purpose == .showing, table.type.hasConnections else { return }
     for (position, connection) in table.declaration.connections.enumerated() {
       let name = "\(position) \(table.type.name)"
@@ -113,7 +111,7 @@ final class ObjectReader {
       let follower = followers[name] ?? ObjectReader(transaction)
       follower.followed = followed.union([name])
       followers[name] = follower
-      try connection.apply(&models, follower)
+      try connection.apply(&found, follower)
     }
   }
 }

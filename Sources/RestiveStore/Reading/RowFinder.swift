@@ -18,26 +18,32 @@ package struct RowFinder: TransactionFace {
   }
 
   func fetchRows<Model>(_ query: StoreQuery<Model>) throws -> [StoredRow<Model>] {
-    StoredRow.rows(try QueryRunner(query, reader: ObjectReader(transaction)).objects())
+    try QueryRunner(query, reader: ObjectReader(transaction)).objects().storedRows
+  }
+
+  /// The object that a reference means, if it is stored and not hidden.
+  func find<Model>(_ reference: Reference<Model>) throws -> FoundObjects<Model> {
+    guard let row = try row(for: reference), row.state != .hidden else { return FoundObjects() }
+    let reader = ObjectReader(transaction)
+    return try transaction.memory == nil
+      ? reader.objects([row], as: Model.self) : reader.objects(keys: [row.key], as: Model.self)
   }
 
   /// The row that a reference means, hidden or not.
   func row<Model>(for reference: Reference<Model>) throws -> TableRow? {
     let model = try catalog.table(for: Model.self)
     let table = try table(for: model.type)
-    let row = try row(referredToBy: reference.cell(ids: model.ids), in: table)
-    if let row, !row.isDraft {
-      transaction.reads?.insert([row.key], in: table.name)
-    } else {
-      transaction.reads?.insertAll(in: table.name)
-    }
+    let cell = try reference.cell(ids: model.ids)
+    let row = try row(referredToBy: cell, in: table)
+    if let key = row?.key ?? cell.draftKey { transaction.reads?.insert(key, in: table.name) }
+    if cell.draftKey == nil, row?.isDraft != false { transaction.reads?.filters.append(table.rowsWithIDs([cell])) }
     return row
   }
 
   /// An id means the server's object if that is stored, and else the one draft that has it as a placeholder.
   func row(referredToBy cell: SQLValue, in table: Table) throws -> TableRow? {
     if let key = cell.draftKey { return try table.row(key: key) }
-    let rows = try table.rows("WHERE \(table.column(table.idSlot)) IS ? ORDER BY restive_draft LIMIT 2", [cell])
+    let rows = try table.rows(id: cell)
     guard rows.count < 2 || !rows[0].isDraft else { throw StoreError.ambiguousDraft(in: table.name) }
     return rows.first
   }
@@ -74,7 +80,7 @@ package struct RowFinder: TransactionFace {
   package func drafts<Model: Storable>(sharingIdentityWith object: Model) throws -> [Model] {
     let model = try catalog.table(for: Model.self)
     let rows = try table(for: model.type).drafts(identity: model.identity(object))
-    return try ObjectReader(transaction).objects(rows, as: Model.self)
+    return try ObjectReader(transaction).objects(rows, as: Model.self).models
   }
 
   /// A reference's cell as it stands now: a draft that was sent has its id, and a placeholder means its draft.
@@ -83,14 +89,5 @@ package struct RowFinder: TransactionFace {
       return cell
     }
     return try row(referredToBy: cell, in: table).map(table.referenceCell(to:)) ?? cell
-  }
-}
-
-extension StoredRow {
-  static func rows(_ objects: (rows: [TableRow], models: [Model])) -> [StoredRow] {
-    zip(objects.rows, objects.models).map { row, model in
-      let reference = row.isDraft ? Reference<Model>(target: .draft(key: row.key)) : Reference(model)
-      return StoredRow(id: row.key, value: model, reference: reference, hasUnsentWrites: row.state != .synced)
-    }
   }
 }

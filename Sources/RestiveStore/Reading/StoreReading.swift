@@ -11,8 +11,8 @@ public struct StoreReader: StoreReading {
 
 /// The reads that a ``StoreReader`` and a ``StoreTransaction`` share.
 ///
-/// Counts, sums and extremes honour all of their query, its limit and offset too. On an ``Indexed`` property or the
-/// id they are taken from its column. On any other they are worked out from the objects, with the same result.
+/// Counts, sums and extremes honour all of their query, its limit and offset too. They are taken from the property's
+/// column if it has one, and are otherwise worked out from the objects, with the same result.
 public protocol StoreReading {
   /// What the reads go through. That of a transaction sees the transaction's own writes.
   var reader: StoreReader { get }

@@ -6,8 +6,7 @@ extension StoreTransaction {
 
   /// Returns the object that `reference` points to, or `nil` if it is not stored.
   public func find<Model>(_ reference: Reference<Model>) throws -> Model? {
-    guard let row = try finder.row(for: reference), row.state != .hidden else { return nil }
-    return try ObjectReader(self).objects([row], as: Model.self).first
+    try finder.find(reference).models.first
   }
 
   /// Returns the objects that `query` selects.

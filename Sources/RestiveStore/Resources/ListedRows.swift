@@ -16,11 +16,12 @@ package struct ListedRows<Model: Storable>: Sendable {
   package fileprivate(set) var hasGainedProperties: Bool = false
   /// In pieces, so that a longer list shares the rows of the shorter.
   fileprivate var pieces: [[StoredRow<Model>]] = []
-  fileprivate var reads: RowSelection = RowSelection()
+  fileprivate var reads: Dependencies = Dependencies()
 
   package var isEmpty: Bool { pieces.allSatisfy(\.isEmpty) }
   package var rows: [StoredRow<Model>] { joined { $0 } }
   package var values: [Model] { joined { $0.value } }
+  package var digests: [Int] { joined { $0.digest } }
 
   private func joined<Element>(_ element: (StoredRow<Model>) -> Element) -> [Element] {
     var all: [Element] = []
@@ -52,6 +53,7 @@ extension StoredResources {
     var listed = ListedRows<Model>()
     if let earlier, let known = earlier.version, known.resource == record.id, known.rewriteMark == version.rewriteMark {
       (listed, version) = (earlier, known)
+      transaction.memory?.keepUnused()
     }
     var outerReads = exchange(&transaction.reads, with: listed.reads)
     defer { transaction.reads = outerReads }
@@ -59,14 +61,14 @@ extension StoredResources {
     let members = try members(of: record.id, after: version.lastPosition)
     if let last = members.last {
       let reader = ObjectReader(transaction)
-      listed.pieces.append(StoredRow.rows(try reader.objects(keys: members.map(\.key), as: Model.self)))
+      listed.pieces.append(try reader.objects(keys: members.map(\.key), as: Model.self).storedRows)
       listed.hasGainedProperties =
         try listed.hasGainedProperties || reader.hasMetNewKeys || reader.hasMet(anyOf: record.unfilled)
         || reader.hasMetUnreadableRows || transaction.newProperties.exist(in: catalog.type(of: Model.self))
       version.lastPosition = last.position
     }
     listed.version = transaction.connectedRows.isEmpty ? version : nil
-    listed.reads = transaction.reads ?? RowSelection()
+    listed.reads = transaction.reads ?? Dependencies()
     outerReads?.formUnion(listed.reads)
     return listed
   }
@@ -74,7 +76,7 @@ extension StoredResources {
   /// The stored object that a reference means, unless a queued delete hides it.
   package func row<Model>(for reference: Reference<Model>) throws -> StoredRow<Model>? {
     guard let key = try transaction.finder.key(of: reference) else { return nil }
-    return StoredRow.rows(try ObjectReader(transaction).objects(keys: [key], as: Model.self)).first
+    return try ObjectReader(transaction).objects(keys: [key], as: Model.self).storedRows.first
   }
 
   /// `query` says which objects belong in the list. It judges only rows with writes that the list does not know of.
@@ -89,7 +91,7 @@ extension StoredResources {
         && record.map { try connection.integers(isListed, [.integer(key), .integer($0.id)]).isEmpty } != false
     }
     var overlay = UnsentOverlay<Model>()
-    overlay.additions = StoredRow.rows(try reader.objects(keys: drafts, as: Model.self))
+    overlay.additions = try reader.objects(keys: drafts, as: Model.self).storedRows
     overlay.departures = Set(written.keys).subtracting(belonging)
     return overlay
   }

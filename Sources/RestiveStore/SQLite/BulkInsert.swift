@@ -5,7 +5,7 @@ final class BulkInsert {
   private let head: String
   private let width: Int
   private let connection: SQLConnection
-  @exclusivity(unchecked) private var statements: (one: SQLStatement?, many: SQLStatement?)
+  private var statements: (one: SQLStatement?, many: SQLStatement?)
 
   /// `head` is the SQL before `VALUES`, and `width` the number of values in a row.
   init(_ head: String, width: Int, connection: SQLConnection) {

@@ -6,10 +6,10 @@ protocol InsertHolder: AnyObject {
 
 /// The rows that a connection's tables hold back. Any other statement inserts them first, so none can be missed.
 final class HeldInserts {
-  @exclusivity(unchecked) private(set) var areAllowed: Bool = false
-  @exclusivity(unchecked) private var holders: [any InsertHolder] = []
+  private(set) var areAllowed: Bool = false
+  private var holders: [any InsertHolder] = []
   /// Why held rows were lost. It comes out of whatever statement was next, perhaps inside a decoder that swallows it.
-  @exclusivity(unchecked) private var failure: (any Error)?
+  private var failure: (any Error)?
 
   /// Lets tables hold rows back while `body` runs. If this throws, the caller must undo what was written.
   func allowing(_ body: () throws -> Void) throws {

@@ -7,7 +7,7 @@ import RestiveMapping
 /// Unsafe invariant: `handle` is valid until `deinit`. It has no mutex, so one thread at a time uses the object.
 final class SQLConnection {
   final class Counter {
-    @exclusivity(unchecked) var statementsRun: Int = 0
+    var statementsRun: Int = 0
     /// How many of the rows written were the journal's.
     var journalRows: Int = 0
     /// The length of the write-ahead log at the last commit.

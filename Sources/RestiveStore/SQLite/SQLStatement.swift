@@ -13,7 +13,7 @@ final class SQLStatement {
 
   /// Holds the bound text of one run, which saves SQLite an allocation for each value.
   private let scratch: UnsafeMutableBufferPointer<CChar>
-  @exclusivity(unchecked) private var scratchUsed: Int = 0
+  private var scratchUsed: Int = 0
 
   init(_ handle: OpaquePointer, counter: SQLConnection.Counter, held: HeldInserts) {
     self.handle = handle

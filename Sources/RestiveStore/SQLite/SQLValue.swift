@@ -136,6 +136,7 @@ package enum SQLValue: Sendable, Hashable, Comparable {
 extension String {
   /// This text as an SQL identifier, or as a phrase of a full-text query.
   var quoted: String {
+    guard utf8.contains(UInt8(ascii: "\"")) else { return "\"" + self + "\"" }
     var quoted = "\""
     for scalar in unicodeScalars { quoted += scalar == "\"" ? "\"\"" : String(scalar) }
     return quoted + "\""

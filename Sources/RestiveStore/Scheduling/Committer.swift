@@ -17,6 +17,8 @@ final class Committer {
   private let readers: ReadConnections?
   private var isDurable: Bool = false
   private var checkpointedPages: Int = 0
+  /// Stands for the journal's position where there is none.
+  private var commitCount: Int64 = 0
 
   init(_ database: Database, ledger: Ledger, journal: Journal?, observers: ObserverHub, readers: ReadConnections?) {
     self.database = database
@@ -58,7 +60,9 @@ final class Committer {
   private func commitGroup(from waiting: inout ArraySlice<StoreJob>) {
     let start = ContinuousClock.now
     var group: [StoreJob] = []
-    var written = RowSelection()
+    var written = WrittenRows()
+    let position = journal?.position ?? commitCount
+    database.position = position
     var facts: [Fact] = []
     // The jobs that follow must know the facts of those before them, so the ledger gets these ahead of the commit.
     var recordedFacts = 0
@@ -74,6 +78,7 @@ final class Committer {
           if let transaction = try run(job, isAlone: group.isEmpty && waiting.isEmpty) {
             written.formUnion(transaction.written)
             facts += transaction.facts
+            if !written.isEmpty { database.position = nil }
           }
           group.append(job)
         } catch {
@@ -83,19 +88,33 @@ final class Committer {
         }
       }
       try RowAges(connection: database.connection).note(facts)
-      try journal?.append(facts)
+      let isEmpty = written.isEmpty && facts.isEmpty
+      let end = try isEmpty ? position : journal?.append(facts) ?? position + 1
       if journal != nil { try database.connection.requireFile() }
+      if !isEmpty { observers.log.record(written, from: position, to: end) }
       try database.connection.run("COMMIT")
       journal?.didCommit()
+      commitCount = end
       recordFacts()
-      observers.notify(written)
+      let assumptions = isEmpty ? [] : observers.notify(written, from: position, to: end)
       for job in group { job.finish(nil) }
+      for assumption in assumptions where !holds(assumption, in: written) {
+        observers.wakeObservers(relyingOn: assumption)
+      }
     } catch {
+      if !written.isEmpty || !facts.isEmpty { observers.log.forget() }
       database.rollBack()
       // The ledger now holds what never happened, and would make older answers give way to it.
       if recordedFacts > 0 { ledger.loseFacts(before: .now) }
       for job in group { job.finish(error) }
     }
+  }
+
+  private func holds(_ assumption: ColumnAssumption, in written: WrittenRows) -> Bool {
+    guard let keys = written.rows.keys(in: assumption.table) else { return false }
+    let transaction = StoreTransaction(database, ledger: ledger, isWritable: false) { false }
+    return keys.isEmpty
+      || StoredUserInfo.using(database.catalog.userInfo) { (try? assumption.holds(keys.sorted, transaction)) == true }
   }
 
   /// Returns the job's transaction, unless its writes were only a trial.

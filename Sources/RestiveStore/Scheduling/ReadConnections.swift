@@ -14,12 +14,14 @@ final class ReadConnections: Sendable {
   private let configuration: ObjectStore.Configuration
   private let catalog: Catalog
   private let ledger: Ledger
+  private let commits: CommitLog
   private let workers: WorkerPool = WorkerPool(name: "Restive.reader", width: 4)
   private let pool: Locked<Pool> = Locked(Pool())
   private let briefJobs: Locked<[StoreJob]> = Locked([])
   let isCheckpointing: Locked<Bool> = Locked(false)
 
-  init(path: String, configuration: ObjectStore.Configuration, catalog: Catalog, ledger: Ledger) {
+  init(path: String, configuration: ObjectStore.Configuration, catalog: Catalog, ledger: Ledger, commits: CommitLog) {
+    self.commits = commits
     self.path = path
     self.configuration = configuration
     self.catalog = catalog
@@ -52,7 +54,8 @@ final class ReadConnections: Sendable {
     }
   }
 
-  private func run(_ jobs: [StoreJob]) {
+  /// Runs the jobs on the calling thread.
+  func run(_ jobs: [StoreJob]) {
     let jobs = jobs.filter { $0.start() }
     guard !jobs.isEmpty else { return }
     var errors: [(any Error)?] = []
@@ -121,6 +124,6 @@ final class ReadConnections: Sendable {
       path: path, access: configuration.isReadOnly ? .readOnly : .existing, busyTimeout: configuration.busyTimeout)
     // The last statement opens the log, which a checkpoint does not do by itself.
     try connection.runScript("PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA schema_version")
-    return Database(connection, catalog: catalog)
+    return Database(connection, catalog: catalog, commits: commits)
   }
 }

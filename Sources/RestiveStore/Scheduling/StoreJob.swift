@@ -1,3 +1,4 @@
+import Dispatch
 import RestiveMapping
 
 /// How a write transaction ends.
@@ -15,23 +16,30 @@ package struct WriteOptions: OptionSet, Sendable {
 /// A caller's read or write. Only its body knows the type of its result, which keeps the rest free of generic code.
 final class StoreJob: Sendable {
   private struct State {
-    var caller: CheckedContinuation<Void, any Error>?
+    /// Ends the caller's wait, with an error if there is one.
+    var caller: (@Sendable ((any Error)?) -> Void)?
     var isStarted: Bool = false
     var isCancelled: Bool = false
   }
 
-  /// Unchecked invariant: the job sets `value` before it resumes its caller, which reads it only afterwards.
+  /// Unchecked invariant: the job sets these before it resumes its caller, which reads them only afterwards.
   private final class Outcome<Value: Sendable>: @unchecked Sendable {
     var value: Value?
+    var error: (any Error)?
   }
 
   let options: WriteOptions
   private let body: @Sendable (StoreTransaction) throws -> Void
   private let state: Locked<State> = Locked(State())
 
-  private init(options: WriteOptions, body: @escaping @Sendable (StoreTransaction) throws -> Void) {
+  private init<Value>(
+    options: WriteOptions, outcome: Outcome<Value>, body: @escaping @Sendable (StoreTransaction) throws -> Value
+  ) {
     self.options = options
-    self.body = body
+    self.body = { transaction in
+      let value = try body(transaction)
+      if !transaction.needsWriter { outcome.value = value }
+    }
   }
 
   /// Hands a job for `body` to `submit`, and waits for its end. Cancellation ends a waiting job at once.
@@ -42,11 +50,25 @@ final class StoreJob: Sendable {
     submit: (StoreJob) -> Void
   ) async throws -> Value? {
     let outcome = Outcome<Value>()
-    let job = StoreJob(options: options) { transaction in
-      let value = try body(transaction)
-      if !transaction.needsWriter { outcome.value = value }
+    try await StoreJob(options: options, outcome: outcome, body: body).wait(submit: submit)
+    return outcome.value
+  }
+
+  /// The same for a caller that blocks its thread.
+  static func valueNow<Value: Sendable>(
+    of body: @escaping @Sendable (StoreTransaction) throws -> Value, submit: (StoreJob) -> Void
+  ) throws -> Value? {
+    let (outcome, end) = (Outcome<Value>(), DispatchSemaphore(value: 0))
+    let job = StoreJob(options: [], outcome: outcome, body: body)
+    job.state.withLock {
+      $0.caller = { error in
+        outcome.error = error
+        end.signal()
+      }
     }
-    try await job.wait(submit: submit)
+    submit(job)
+    end.wait()
+    if let error = outcome.error { throw error }
     return outcome.value
   }
 
@@ -70,14 +92,14 @@ final class StoreJob: Sendable {
 
   /// Resumes the caller, with the result of `run` unless there is an error.
   func finish(_ error: (any Error)?) {
-    state.withLock { $0.caller.take() }?.resume(with: error.map(Result.failure) ?? .success(()))
+    state.withLock { $0.caller.take() }?(error)
   }
 
   private func wait(submit: (StoreJob) -> Void) async throws {
     try await withTaskCancellationHandler {
       try await withCheckedThrowingContinuation { (caller: CheckedContinuation<Void, any Error>) in
         let isCancelled = state.withLock { state in
-          if !state.isCancelled { state.caller = caller }
+          if !state.isCancelled { state.caller = { caller.resume(with: $0.map(Result.failure) ?? .success(())) } }
           return state.isCancelled
         }
         if isCancelled { caller.resume(throwing: CancellationError()) } else { submit(self) }
@@ -87,7 +109,7 @@ final class StoreJob: Sendable {
         state.isCancelled = true
         return state.isStarted ? nil : state.caller.take()
       }
-      caller?.resume(throwing: CancellationError())
+      caller?(CancellationError())
     }
   }
 }

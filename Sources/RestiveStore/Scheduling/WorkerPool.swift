@@ -10,6 +10,7 @@ final class WorkerPool: SerialExecutor, @unchecked Sendable {
   private let width: Int
   private let condition: NSCondition = NSCondition()
   private var tasks: ArraySlice<@Sendable () -> Void> = []
+  private var threads: [pthread_t] = []
   private var threadCount: Int = 0
   private var idleCount: Int = 0
   private var isClosed: Bool = false
@@ -27,7 +28,7 @@ final class WorkerPool: SerialExecutor, @unchecked Sendable {
       return true
     }
     condition.signal()
-    if needsThread { DedicatedThread.start(name: name) { while releasingTemporaries(self.runNextTask) {} } }
+    if needsThread { DedicatedThread.start(name: name) { self.work() } }
   }
 
   /// Lets the threads end once they have nothing left to do.
@@ -39,6 +40,14 @@ final class WorkerPool: SerialExecutor, @unchecked Sendable {
   func enqueue(_ job: consuming ExecutorJob) {
     let job = UnownedJob(job)
     submit { job.runSynchronously(on: self.asUnownedSerialExecutor()) }
+  }
+
+  /// Whether the caller is running on one of the threads.
+  var isCurrent: Bool { condition.withLock { threads.contains { pthread_equal($0, pthread_self()) != 0 } } }
+
+  private func work() {
+    condition.withLock { threads.append(pthread_self()) }
+    while releasingTemporaries(runNextTask) {}
   }
 
   private func runNextTask() -> Bool {

@@ -83,7 +83,15 @@ final class ModelTable<Model: Storable>: Sendable {
   init(_ declaration: StoreTable<Model>, slots: ColumnSlots) throws {
     let hasOwnIdentity = !declaration.identity.isEmpty
     let id = Indexed<Model>(hasOwnIdentity ? StoreFormat.idColumn : "id", property: nil) { $0.id }
-    let named = declaration.identity + declaration.indexes + declaration.searched
+    let single = declaration.identity + declaration.searched + [declaration.modification?.key].compactMap(\.self)
+    if let index = single.first(where: { !$0.following.isEmpty }) {
+      throw StoreError(
+        .invalidModel,
+        "\(Model.self) has then(_:_:order:) after \(index.column.quoted) outside the indexes of its table. Give each "
+          + "identifying or searched property as an Indexed of its own.")
+    }
+    let indexed = declaration.indexes.flatMap { [$0] + $0.following.map(\.index) }
+    let named = declaration.identity + indexed + declaration.searched
     for name in [declaration.name] + named.map(\.column) { try EntityType.check(name: name, of: Model.self) }
     for index in named {
       guard let path = index.property, declaration.connections.contains(where: { $0.fills(path) }) else { continue }
@@ -180,7 +188,11 @@ final class EntityType: Sendable {
     idSlot = slots.slot(named: idColumn)
     declaration = TableDeclaration(
       identity: identity,
-      indexes: Set(table.indexes.map(\.column) + [idColumn]).subtracting(identity.prefix(1)).sorted(),
+      indexes: Set(table.indexes.filter(\.following.isEmpty).map(\.column) + [idColumn]).subtracting(identity.prefix(1))
+        .sorted(),
+      compounds: table.indexes.filter { !$0.following.isEmpty }.map { index in
+        CompoundIndex(parts: ([(index, false)] + index.following).map { .init(column: $0.column, isReverse: $1) })
+      },
       search: Set(table.searched.map(\.column)).sorted(), rules: table.deleteRules, owns: table.owned,
       hasLocalProperties: Self.mayHaveLocalProperties(model))
     declaredColumns = declaration.columns

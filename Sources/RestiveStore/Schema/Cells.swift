@@ -28,6 +28,12 @@ struct Cells: Sendable, Equatable {
     (0..<max(left.values.count, right.values.count)).allSatisfy { left[$0] == right[$0] }
   }
 
+  func slots(differingFrom other: Cells) -> SlotSet {
+    var slots = SlotSet()
+    for slot in 0..<max(values.count, other.values.count) where self[slot] != other[slot] { slots.insert(slot) }
+    return slots
+  }
+
   /// The values that differ from those of `original`.
   func changes(from original: Cells) -> [Int: SQLValue] {
     var changes: [Int: SQLValue] = [:]

@@ -14,6 +14,7 @@ final class Database {
   let connection: SQLConnection
   let catalog: Catalog
   let links: LinkTable
+  let commits: CommitLog
   /// The bookkeeping tables and link indexes known to exist, and the links known to be recorded as their types have them.
   var ensured: Set<String> = []
   /// `nil` until ``ResourceTables`` has looked.
@@ -30,7 +31,13 @@ final class Database {
   /// SQLite's count of other connections' commits or, for a reader, of changes to the schema.
   private(set) var seenVersion: Int64?
 
-  init(_ connection: SQLConnection, catalog: Catalog) {
+  private var era: Int = 0
+  /// For the writer, the position of the last commit, until a job writes a row. A reader asks when it needs to know.
+  var position: Int64?
+  private(set) var isWriter: Bool = false
+
+  init(_ connection: SQLConnection, catalog: Catalog, commits: CommitLog = CommitLog()) {
+    self.commits = commits
     self.connection = connection
     self.catalog = catalog
     links = LinkTable(connection)
@@ -38,6 +45,9 @@ final class Database {
 
   /// Starts a transaction, and drops what another connection may have made untrue.
   func begin(writing: Bool) throws {
+    era = commits.era
+    position = nil
+    isWriter = writing
     try connection.run(writing ? "BEGIN IMMEDIATE" : "BEGIN")
     let version = try connection.integer(writing ? "PRAGMA data_version" : "PRAGMA schema_version")
     if version != seenVersion {
@@ -49,6 +59,14 @@ final class Database {
     guard !writing else { return }
     knownRelations = nil
     knownSummary = nil
+  }
+
+  /// The state that the transaction sees; `nil` if that is one which has not been committed.
+  var mark: CommitMark? {
+    get throws {
+      if position == nil, !isWriter { position = try Journal.end(in: connection) }
+      return position.map { CommitMark(era: era, position: $0) }
+    }
   }
 
   /// A table that stands in for a missing one would hide the real one, which may exist by now.

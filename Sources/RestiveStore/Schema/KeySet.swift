@@ -1,3 +1,5 @@
+import RestiveMapping
+
 /// A set of local keys, as a sparse bitmap: a million neighbouring keys take about half a megabyte.
 package struct KeySet: Sendable, Equatable {
   /// For each block of 64 keys that has any, a bit for each.
@@ -5,7 +7,16 @@ package struct KeySet: Sendable, Equatable {
 
   package init() {}
 
-  package init(_ keys: some Sequence<Int64>) { for key in keys { insert(key) } }
+  package init(_ keys: some Sequence<Int64>) {
+    // Keys mostly come in runs, which share a word.
+    var (block, word): (Int64, UInt64) = (0, 0)
+    for key in keys {
+      if key >> 6 != block, word != 0 { words[block, default: 0] |= exchange(&word, with: 0) }
+      block = key >> 6
+      word |= Self.bit(key)
+    }
+    if word != 0 { words[block, default: 0] |= word }
+  }
 
   package var count: Int { words.values.reduce(0) { $0 + $1.nonzeroBitCount } }
   package var isEmpty: Bool { words.isEmpty }
@@ -20,11 +31,19 @@ package struct KeySet: Sendable, Equatable {
     return set(&words[key >> 6, default: 0])
   }
 
+  mutating func remove(_ key: Int64) {
+    let word = words[key >> 6, default: 0] & ~Self.bit(key)
+    words[key >> 6] = word == 0 ? nil : word
+  }
+
   package func contains(_ key: Int64) -> Bool { words[key >> 6, default: 0] & Self.bit(key) != 0 }
 
   package mutating func formUnion(_ other: KeySet) { words.merge(other.words, uniquingKeysWith: |) }
 
-  func intersects(_ other: KeySet) -> Bool { words.contains { other.words[$0.key, default: 0] & $0.value != 0 } }
+  func intersects(_ other: KeySet) -> Bool {
+    guard words.count <= other.words.count else { return other.intersects(self) }
+    return words.contains { other.words[$0.key, default: 0] & $0.value != 0 }
+  }
 
   var sorted: [Int64] {
     var keys: [Int64] = []

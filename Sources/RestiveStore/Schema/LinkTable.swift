@@ -13,7 +13,7 @@ final class LinkTable {
 
   private let connection: SQLConnection
   private let insertion: BulkInsert
-  @exclusivity(unchecked) private var pending: [Link] = []
+  private var pending: [Link] = []
 
   init(_ connection: SQLConnection) {
     self.connection = connection

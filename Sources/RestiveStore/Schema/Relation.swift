@@ -1,6 +1,6 @@
 /// A column that links rows of one table to those of another. The file records it, so that deletion and drafts
 /// work also for tables whose types this run of the app has not used.
-struct Relation {
+struct Relation: Sendable {
   enum Kind: String {
     /// The cell is a local key.
     case toOne = "to-one"

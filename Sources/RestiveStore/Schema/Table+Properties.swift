@@ -11,17 +11,20 @@ struct RowAddress: Hashable {
 extension Table {
   /// The properties in which two versions of a row differ.
   func differences(between old: Cells, and new: Cells) -> PropertySet {
-    var properties = PropertySet.empty
-    for slot in old.changes(from: new).keys {
+    let changed = old.slots(differingFrom: new)
+    var properties = properties(at: changed)
+    for slot in changed.sorted {
       let inner = old[slot].jsonObject.map { PropertySet(differencesBetween: $0, and: new[slot].jsonObject) }
-      properties[slots.name(of: slot)] = inner?.isEmpty == false ? inner ?? .whole : .whole
+      if let inner, !inner.isEmpty { properties[slots.name(of: slot)] = inner }
     }
     return properties
   }
 
   /// The columns that have a value.
   func properties(setIn cells: Cells) -> PropertySet {
-    PropertySet(cells.slots.lazy.filter { !cells[$0].isNull }.map(slots.name(of:)))
+    var filled = SlotSet()
+    for slot in cells.slots where !cells[slot].isNull { filled.insert(slot) }
+    return properties(at: filled)
   }
 
   /// The slots of the columns that hold these properties, in the order of their names.

@@ -2,6 +2,15 @@ import RestiveMapping
 
 /// One table of objects, as one connection knows it: its columns, and its rows as cells.
 final class Table: InsertHolder {
+  /// Those that run for single rows, where building and looking up their text would cost more than running them.
+  private struct Statements {
+    var find: SQLStatement?
+    var findByKey: SQLStatement?
+    var findByID: SQLStatement?
+    var insert: BulkInsert?
+    var update: SQLStatement?
+  }
+
   let id: Int64
   let name: String
   let slots: ColumnSlots
@@ -12,20 +21,32 @@ final class Table: InsertHolder {
   /// The folded names of the indexed and searched columns that only other models of the table declare.
   var othersColumns: Set<String> = []
   /// Whether an index has a computed column.
-  @exclusivity(unchecked) var derives: Bool = false
+  var derives: Bool = false
   /// The table's own links.
-  @exclusivity(unchecked) var relations: [Relation] = []
+  var relations: [Relation] = [] {
+    didSet {
+      // Only the latest relation of each column counts, since format 1 kept earlier ones.
+      let latest = relations.filter { own in relations.last { $0.slot == own.slot }?.id == own.id }
+      keySlots = latest.filter(\.holdsKeys).map(\.slot)
+    }
+  }
+  /// The columns that hold local keys.
+  private(set) var keySlots: [Int] = []
+
+  /// For the undeclared properties that queries have used, which columns hold them.
+  var evidence: [PropertyPlace: ColumnEvidence] = [:]
 
   private let connection: SQLConnection
   private let links: LinkTable
   /// The slots of the columns, apart from the store's own three.
-  @exclusivity(unchecked) private(set) var columns: [Int] = []
+  private(set) var columns: [Int] = []
   /// By slot, the position of its column in a selected row.
-  @exclusivity(unchecked) private var positions: [Int?] = []
-  @exclusivity(unchecked) private var statements: (find: SQLStatement?, insert: BulkInsert?, update: SQLStatement?)
-  @exclusivity(unchecked) private var heldRows: [TableRow] = []
+  private var positions: [Int?] = []
+  private var statements: Statements = Statements()
+  private var heldRows: [TableRow] = []
   private var cachedSelect: String?
-  @exclusivity(unchecked) private var lastKey: Int64?
+  private var propertySets: [SlotSet: PropertySet] = [:]
+  private var lastKey: Int64?
 
   /// `nil` if the file has no such table.
   convenience init?(named name: String, connection: SQLConnection, links: LinkTable, slots: ColumnSlots) throws {
@@ -62,24 +83,38 @@ final class Table: InsertHolder {
     for name in names.compactMap(\.[0].text) { note(slots.slot(named: name)) }
   }
 
-  /// The columns that hold local keys. Only the latest relation of each counts, since format 1 kept earlier ones.
-  var keySlots: [Int] {
-    relations.filter { own in own.holdsKeys && relations.last { $0.slot == own.slot }?.id == own.id }.map(\.slot)
-  }
-
   var isStandIn: Bool { id == 0 }
   var columnNames: [String] { columns.map(slots.name(of:)) }
   /// The order of ids, which the identity index serves.
   var identityOrder: String { identityColumns.joined(separator: ", ") }
-  var identityColumns: [String] { identitySlots.map(column) + ["restive_draft"] }
+  private(set) lazy var identityColumns: [String] = identitySlots.map(column) + ["restive_draft"]
+  /// What follows an index's own columns: the order of ties, and the state, so that a count or a list of keys needs
+  /// nothing but the index.
+  var indexEnd: String { identityOrder + ", restive_state" }
 
   func column(_ slot: Int) -> String { slots.name(of: slot).quoted }
+
+  /// The whole of the properties in these columns. The same few sets are asked for again and again.
+  func properties(at columns: SlotSet) -> PropertySet {
+    if let known = propertySets[columns] { return known }
+    if propertySets.count > 256 { propertySets = [:] }
+    let properties = PropertySet(columns.sorted.map(slots.name(of:)))
+    propertySets[columns] = properties
+    return properties
+  }
 
   func identity(of cells: Cells) -> Identity { Identity(identitySlots) { cells[$0] } }
 
   /// What a link of `relation` to this row holds.
   func target(_ row: TableRow, for relation: Relation) -> SQLValue {
     relation.isReference ? referenceCell(to: row) : .integer(row.key)
+  }
+
+  /// What depends on which rows have one of these ids.
+  func rowsWithIDs(_ ids: Set<SQLValue>) -> RowFilter {
+    var slots = SlotSet()
+    slots.insert(idSlot)
+    return RowFilter(table: name, slots: slots, tests: [{ [idSlot] in ids.contains($0[idSlot]) }])
   }
 
   func referenceCell(to row: TableRow) -> SQLValue { row.isDraft ? SQLValue(draftKey: row.key) : row.cells[idSlot] }
@@ -100,8 +135,7 @@ final class Table: InsertHolder {
   func canAnswer(from column: String) -> Bool {
     let name = column.foldedName
     return identitySlots.contains(slots.slot(named: column))
-      || (declaration.stale[name] == nil
-        && [declaration.indexes, declaration.search].joined().contains { $0 == column || $0.foldedName == name })
+      || (declaration.stale[name] == nil && declaration.columnNames.contains { $0 == column || $0.foldedName == name })
   }
 
   // MARK: Reading
@@ -113,12 +147,37 @@ final class Table: InsertHolder {
     return rows
   }
 
-  func row(key: Int64) throws -> TableRow? { try rows("WHERE restive_key = ?", [.integer(key)]).first }
+  func row(key: Int64) throws -> TableRow? {
+    let statement = try statements.findByKey ?? connection.statement(select + "WHERE restive_key = ?")
+    statements.findByKey = statement
+    var found: TableRow?
+    try statement.bind(key, at: 0)
+    try statement.run { found = row(from: $0) }
+    return found
+  }
 
   /// In the order of the keys' values, each row once.
   func rows(keys: [Int64]) throws -> [TableRow] {
-    guard keys.count > 1 else { return try keys.compactMap(row(key:)) }
+    guard keys.count > 4 else { return try (keys.count < 2 ? keys : Set(keys).sorted()).compactMap(row(key:)) }
     return try rows("WHERE restive_key IN (SELECT value FROM json_each(?))", [SQLValue(keys: keys)])
+  }
+
+  /// In the order of `keys`, without the rows that are hidden.
+  func visibleRows(keys: [Int64]) throws -> [TableRow] {
+    let rows = Dictionary(try rows(keys: keys).map { ($0.key, $0) }) { first, _ in first }
+    return keys.compactMap { rows[$0] }.filter { $0.state != .hidden }
+  }
+
+  /// The first two rows with this id, of which one that is no draft comes first.
+  func rows(id: SQLValue) throws -> [TableRow] {
+    let statement =
+      try statements.findByID
+      ?? connection.statement(select + "WHERE \(column(idSlot)) IS ? ORDER BY restive_draft LIMIT 2")
+    statements.findByID = statement
+    var rows: [TableRow] = []
+    try statement.bind(id, at: 0)
+    try statement.run { rows.append(row(from: $0)) }
+    return rows
   }
 
   /// The row that is no draft and has this identity.
@@ -166,6 +225,7 @@ final class Table: InsertHolder {
   func insert(_ row: TableRow) throws {
     if heldRows.isEmpty { connection.heldInserts.add(self) }
     heldRows.append(row)
+    noteWrite(of: row.key)
     if !connection.heldInserts.areAllowed || heldRows.count == BulkInsert.rowsPerStatement {
       try connection.heldInserts.insertAll()
     }
@@ -191,6 +251,7 @@ final class Table: InsertHolder {
     statements.update = statement
     try bind(row, to: statement, from: 0)
     try statement.run()
+    noteWrite(of: row.key)
     try relink(row.key, from: old.cells, to: row.cells)
   }
 
@@ -198,7 +259,13 @@ final class Table: InsertHolder {
     try connection.run("DELETE FROM \(name.quoted) WHERE restive_key = ?", [.integer(row.key)])
     try connection.run(
       "UPDATE restive_tables SET last_key = ?1 WHERE id = ?2 AND last_key < ?1", [.integer(row.key), .integer(id)])
+    noteWrite(of: row.key)
     try relink(row.key, from: row.cells, to: Cells())
+  }
+
+  private func noteWrite(of key: Int64) {
+    guard !evidence.isEmpty else { return }
+    for place in Array(evidence.keys) { evidence[place]?.written.insert(key) }
   }
 
   /// Keeps `restive_links` in step with the cells of one row.
@@ -239,8 +306,9 @@ final class Table: InsertHolder {
     while positions.count <= slot { positions.append(nil) }
     positions[slot] = columns.count + 3
     columns.append(slot)
-    statements = (nil, nil, nil)
+    statements = Statements()
     cachedSelect = nil
+    evidence = [:]
   }
 
   private func row(from statement: SQLStatement) -> TableRow {

@@ -25,6 +25,7 @@ struct TableDeclaration: Equatable, Sendable {
   var identity: [String]
   /// A column's position here is part of the name of its index.
   var indexes: [String] = []
+  var compounds: [CompoundIndex] = []
   /// A column's position here is its number in the search table.
   var search: [String] = []
   /// The ``WordFolding/edition`` that built the search index. Those of format 1 have none.
@@ -36,8 +37,12 @@ struct TableDeclaration: Equatable, Sendable {
   /// By folded name, the columns that a store left as they were, because its model does not say how to compute them.
   var stale: [String: StaleRows] = [:]
 
-  /// The folded names of the indexed and searched columns.
-  var columns: Set<String> { Set((indexes + search).map(\.foldedName)) }
+  /// The indexed and searched columns.
+  var columnNames: [String] { indexes + compounds.flatMap { $0.parts.map(\.column) } + search }
+  /// The same, by their folded names.
+  var columns: Set<String> { Set(columnNames.map(\.foldedName)) }
+  /// The columns that an index begins with.
+  var leadingColumns: [String] { indexes + compounds.compactMap { $0.parts.first?.column } }
 
   /// This declaration with all that `other` adds to it. Of two rules for one link, that of `other` wins.
   func adding(_ other: TableDeclaration) -> TableDeclaration {
@@ -46,6 +51,7 @@ struct TableDeclaration: Equatable, Sendable {
     }
     var sum = self
     sum.indexes += lacking(other.indexes, in: indexes)
+    sum.compounds += other.compounds.filter { !compounds.contains($0) }
     sum.search += lacking(other.search, in: search)
     sum.rules.merge(other.rules) { _, new in new }
     sum.hasLocalProperties = hasLocalProperties || other.hasLocalProperties
@@ -67,6 +73,7 @@ extension TableDeclaration {
     let json = try? JSONValue(parsing: Data(text.utf8))
     func list(_ name: String) -> [String] { json?[name]?.array?.compactMap(\.string) ?? [] }
     self.init(identity: list("identity"), indexes: list("indexes"), search: list("search"), owns: Set(list("owns")))
+    compounds = json?["compounds"]?.array?.map(CompoundIndex.init(json:)) ?? []
     hasLocalProperties = json?["local"] == true
     folding = json?["folding"]?.string
     for rule in list("rules") {
@@ -86,6 +93,7 @@ extension TableDeclaration {
       ("rules", rules.map { "\($0.key) \($0.value.name)" }.sorted()), ("owns", owns.sorted()),
     ]
     var members = lists.map { "\(JSONValue($0)):\(JSONValue($1.map { JSONValue($0) }))" }
+    if !compounds.isEmpty { members.append("\"compounds\":\(JSONValue(compounds.map(\.json)))") }
     if hasLocalProperties { members.append("\"local\":true") }
     if let folding { members.append("\"folding\":\(JSONValue(folding))") }
     let marks = stale.sorted { $0.key < $1.key }.map { column, rows in

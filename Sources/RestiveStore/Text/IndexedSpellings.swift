@@ -36,7 +36,7 @@ struct IndexedSpellings {
   init?(at slot: Int, in table: Table, connection: SQLConnection) {
     guard
       table.identitySlots.first == slot
-        || table.declaration.indexes.contains(where: { table.slots.slot(named: $0) == slot })
+        || table.declaration.leadingColumns.contains(where: { table.slots.slot(named: $0) == slot })
     else { return nil }
     self.connection = connection
     probe = "SELECT 1 FROM \(table.name.quoted) WHERE \(Self.range(of: table.column(slot))) LIMIT 1"

@@ -29,7 +29,7 @@ struct SearchIndex: TransactionFace {
 
   /// Updates the index of each table that a transaction has written to.
   static func update(after transaction: StoreTransaction) throws {
-    for name in transaction.written.tables where !name.hasPrefix(StoreFormat.prefix) {
+    for name in transaction.written.rows.tables where !name.hasPrefix(StoreFormat.prefix) {
       guard let table = try transaction.database.table(named: name), !table.declaration.search.isEmpty else { continue }
       try SearchIndex(transaction: transaction, table: table).update()
     }

@@ -35,7 +35,7 @@ final class WordFolding {
   private static let barrier: [UInt8] = Array(" ·".utf8)
 
   /// By scalar, in pages of 256 that are made on first need.
-  @exclusivity(unchecked) private var pages: [[[Piece]?]] = []
+  private var pages: [[[Piece]?]] = []
 
   /// The UTF-8 of the words. It is empty if the text has none.
   func words(in text: String) -> [UInt8] {

@@ -15,9 +15,7 @@ struct RowAges {
   /// Notes the rows that these facts have shown. Call it inside their transaction.
   func note(_ facts: [Fact]) throws {
     var shown: [String: KeySet] = [:]
-    for case .sighting(_, let table, let keys) in facts {
-      for key in keys { shown[table, default: KeySet()].insert(key) }
-    }
+    for case .sighting(_, let table, let keys) in facts { shown[table, default: KeySet()].formUnion(KeySet(keys)) }
     let rowsBefore = connection.rowsWritten
     defer { connection.counter.journalRows += connection.rowsWritten - rowsBefore }
     for (table, keys) in shown { try note(keys, in: table) }
@@ -67,9 +65,12 @@ struct RowAges {
   private func times(of block: Int64, in table: String) throws -> [Int64] {
     let sql = "SELECT times FROM restive_ages WHERE owner = ? AND block = ?"
     var times = [Int64](repeating: 0, count: Self.blockSize)
-    let stored = try connection.rows(sql, [.text(table), .integer(block)]).first?[0].blob
-    // Pointer invariant: the copy stops at the end of the shorter of the two.
-    _ = times.withUnsafeMutableBytes { stored?.copyBytes(to: $0) }
+    try connection.statement(sql).run([.text(table), .integer(block)]) { row in
+      // Pointer invariant: the copy stops at the end of the shorter of the two.
+      row.value(at: 0).blob?.withUnsafeBytes { stored in
+        times.withUnsafeMutableBytes { $0.copyMemory(from: UnsafeRawBufferPointer(rebasing: stored.prefix($0.count))) }
+      }
+    }
     return times
   }
 

@@ -68,11 +68,11 @@ struct ComputedColumns: TransactionFace {
   ///
   /// Nothing here tells whether such a column is computed, or from what.
   func markOthersColumnsStale() throws {
-    for name in transaction.written.tables {
+    for name in transaction.written.rows.tables {
       guard let type = catalog.type(named: name), case let table = try table(for: type), !table.othersColumns.isEmpty
       else { continue }
-      let keys = transaction.written.keys(in: name)
-      try markStale(table.othersColumns, in: keys.map { .some(Set($0)) } ?? .all, of: table)
+      let keys = transaction.written.rows.keys(in: name)
+      try markStale(table.othersColumns, in: keys.map { .some(Set($0.sorted)) } ?? .all, of: table)
     }
   }
 
@@ -90,7 +90,7 @@ struct ComputedColumns: TransactionFace {
       if isDerived { try database.noteDerives(table) }
       guard updated != row else { return }
       try table.update(row, to: updated)
-      transaction.written.insert(row.key, in: table.name)
+      transaction.written.insert(row.key, in: table.name, RowChange(from: row, to: updated))
     }
   }
 

@@ -5,17 +5,17 @@ final class GraphWriter {
   /// What has been done to one table.
   final class Tally {
     let table: Table
-    @exclusivity(unchecked) fileprivate(set) var inserted: [Int64] = []
-    @exclusivity(unchecked) fileprivate(set) var updated: [Int64] = []
+    fileprivate(set) var inserted: [Int64] = []
+    fileprivate(set) var updated: [Int64] = []
     /// Whether the table had no rows, so that nothing needs looking up.
     fileprivate let wasEmpty: Bool
     /// The columns and relations that the file is known to have.
-    @exclusivity(unchecked) fileprivate var slots: [Int] = []
-    @exclusivity(unchecked) fileprivate var relations: [KnownRelation] = []
-    @exclusivity(unchecked) fileprivate var unknownColumns: UnknownColumns?
+    fileprivate var slots: [Int] = []
+    fileprivate var relations: [KnownRelation] = []
+    fileprivate var unknownColumns: UnknownColumns?
 
     /// The columns that held local keys when the write began.
-    @exclusivity(unchecked) fileprivate var keySlots: [Int]
+    fileprivate var keySlots: [Int]
 
     fileprivate init(_ table: Table, wasEmpty: Bool) {
       keySlots = table.keySlots
@@ -43,20 +43,20 @@ final class GraphWriter {
 
   let encoder: GraphEncoder
   /// Nodes that get no new row, unless a required link needs one.
-  @exclusivity(unchecked) var omitted: Set<Int> = []
+  var omitted: Set<Int> = []
   /// Whether the stored objects may differ from those that were encoded.
   private(set) var divergesFromGraph: Bool = false
   /// The types met, in order.
-  @exclusivity(unchecked) private(set) var types: [EntityType] = []
+  private(set) var types: [EntityType] = []
 
   let transaction: StoreTransaction
   /// Given while a change is staged, where a nested object with a blank id becomes a draft.
   let nesting: NestedDrafts?
   /// Whether the objects are the app's, where an id can be a draft's placeholder, and not a server's.
   private let isLocal: Bool
-  @exclusivity(unchecked) private var places: [Place]
-  @exclusivity(unchecked) private var promises: [Int] = []
-  @exclusivity(unchecked) private var tallies: [Tally] = []
+  private var places: [Place]
+  private var promises: [Int] = []
+  private var tallies: [Tally] = []
 
   init(_ graph: EntityGraph = EntityGraph(), transaction: StoreTransaction, isLocal: Bool, nesting: NestedDrafts? = nil)
   {

@@ -55,7 +55,9 @@ struct LinkHolders: TransactionFace {
     let rows = try owner.rows("WHERE \(relation.column.quoted) IS NOT NULL LIMIT 1", [])
     let encoder = GraphEncoder(catalog: catalog, origin: .store)
     do {
-      guard let object = try ObjectReader(transaction, for: .merging).objects(rows, as: model).first else { return nil }
+      guard let object = try ObjectReader(transaction, for: .merging).objects(rows, as: model).models.first else {
+        return nil
+      }
       switch try encoder.row(for: object, encoder.coding(for: model)).links.first(where: { $0.slot == relation.slot })?
         .link
       {

@@ -23,8 +23,6 @@ final class LocalSave {
   /// Whether the objects are what the server holds, and not copies of what the store shows.
   private let isServers: Bool
   private var sightings: SightingTally = SightingTally()
-  /// The columns that the last new row had values in. The next is likely to have the same.
-  private var lastInsert: (slots: [Int], properties: PropertySet) = ([], .empty)
   private lazy var mayHaveLocalProperties: Bool = objects.type.mayHaveLocalProperties
   /// By slot, whether a column is local-only, as far as this save has found out.
   private var isLocal: [Int: Bool] = [:]
@@ -58,7 +56,7 @@ final class LocalSave {
       }
       guard cells != old else { continue }
       let key = try writer.write(cells, to: node, own: own)
-      let changed = try old.map { try remoteChanges(from: $0, to: cells) } ?? properties(ofNew: cells)
+      let changed = try old.map { try remoteChanges(from: $0, to: cells) } ?? table.properties(setIn: cells)
       if !changed.isEmpty { sightings.add(key, in: table, shown: changed, written: changed) }
       if let slot = objects.type.modification?.slot, !cells[slot].isNull, cells[slot] != old?[slot] {
         // A save gives the whole object, so what it leaves empty is empty under this revision.
@@ -85,12 +83,6 @@ final class LocalSave {
       let shown = table.properties(setIn: object.row.cells)
       sightings.add(key, in: table, shown: shown, written: shown)
     }
-  }
-
-  private func properties(ofNew cells: Cells) -> PropertySet {
-    let slots = cells.slots.filter { !cells[$0].isNull }
-    if slots != lastInsert.slots { lastInsert = (slots, table.properties(setIn: cells)) }
-    return lastInsert.properties
   }
 
   private func remoteChanges(from old: Cells, to new: Cells) throws -> PropertySet {

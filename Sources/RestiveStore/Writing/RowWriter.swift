@@ -6,7 +6,7 @@ struct RowWriter: TransactionFace {
 
   func insert(_ row: TableRow, in table: Table) throws {
     try table.insert(row)
-    transaction.written.insert(row.key, in: table.name)
+    transaction.written.insert(row.key, in: table.name, RowChange(from: nil, to: row))
     if table.derives, table.relations.contains(where: { !$0.isReference }) { outdate(row, in: table) }
   }
 
@@ -14,7 +14,7 @@ struct RowWriter: TransactionFace {
     guard row != old else { return }
     try table.update(old, to: row)
     transaction.hasRewritten = true
-    transaction.written.insert(row.key, in: table.name)
+    transaction.written.insert(row.key, in: table.name, RowChange(from: old, to: row))
     if try database.derivation.sources.contains(table.name) { outdate(row, in: table) }
   }
 
@@ -28,7 +28,7 @@ struct RowWriter: TransactionFace {
       try table.remove(row)
       transaction.hasRewritten = true
       if mayHaveRevisions { try RevisionRecord.remove(of: key, in: table, connection) }
-      transaction.written.insert(key, in: table.name)
+      transaction.written.insert(key, in: table.name, RowChange(from: row, to: nil))
       if !row.isDraft { subjects.append(Fact.Subject(table.identity(of: row.cells), in: table.name)) }
     }
     try RowAges(connection: connection).forget(keys, in: table)

@@ -7,6 +7,11 @@ extension StoreTransaction {
 
   /// Stores several objects, each in the way that one is saved.
   public func save<Model: Storable>(_ objects: [Model]) throws {
-    try atomically { try LocalSave(EncodedObjects(objects, using: GraphEncoder(in: self)), in: self).run() }
+    try atomically { try saveAsWholeJob(objects) }
+  }
+
+  /// With no savepoint of its own, so an error must end the job.
+  func saveAsWholeJob<Model: Storable>(_ objects: [Model]) throws {
+    try LocalSave(EncodedObjects(objects, using: GraphEncoder(in: self)), in: self).run()
   }
 }

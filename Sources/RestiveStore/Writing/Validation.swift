@@ -21,8 +21,8 @@ struct Validation: TransactionFace {
   func invalidRows<Model: Storable>(among keys: [Int64], as model: Model.Type) throws -> [InvalidRow] {
     guard let validation = try catalog.table(for: model).declaration.validation else { return [] }
     let table = try table(for: model)
-    let (rows, objects) = try ObjectReader(transaction).objects(keys: keys, as: model)
-    return zip(rows, objects).compactMap { row, object in
+    let found = try ObjectReader(transaction).objects(keys: keys, as: model)
+    return zip(found.rows, found.models).compactMap { row, object in
       do {
         try validation.check(object)
         return nil

@@ -1,0 +1,116 @@
+import Foundation
+import RestiveMapping
+import RestiveStore
+import Testing
+
+/// Imports of models whose own `init(from:)` does more than read its keys.
+struct HandWrittenImportTests {
+  /// Lowers a large size and unescapes its text, and would do both again at each read.
+  struct Lossy: Storable {
+    static let table: StoreTable<Lossy> = StoreTable("lossy")
+    var id: Int
+    var size: Int
+    var text: String
+
+    init(from decoder: any Decoder) throws {
+      let values = try decoder.container(keyedBy: CodingKeys.self)
+      (id, size) = try (values.decode(Int.self, forKey: .id), values.decode(Int.self, forKey: .size))
+      if size > 1000 { size -= 5 }
+      text = try values.decode(String.self, forKey: .text).replacing("&lt;", with: "<").replacing("&amp;", with: "&")
+    }
+  }
+
+  struct Post: Storable {
+    static let table: StoreTable<Post> = StoreTable("posts")
+    enum WireKeys: CodingKey { case userID, userName }
+    var id: Int
+    var author: User
+
+    init(from decoder: any Decoder) throws {
+      let (values, wire) = try (decoder.container(keyedBy: CodingKeys.self), decoder.container(keyedBy: WireKeys.self))
+      id = try values.decode(Int.self, forKey: .id)
+      if let author = try values.decodeIfPresent(User.self, forKey: .author) {
+        self.author = author
+      } else {
+        let name = try wire.decodeIfPresent(String.self, forKey: .userName)
+        author = User(id: try wire.decode(Int.self, forKey: .userID), name: name ?? "Unknown")
+      }
+    }
+  }
+
+  enum Actor: Codable, Equatable {
+    struct Guest: Codable, Equatable {
+      var id: Int
+      var nickname: String
+    }
+
+    case user(User)
+    case guest(Guest)
+
+    init(from decoder: any Decoder) throws {
+      let value = try decoder.singleValueContainer()
+      self = try (try? value.decode(User.self)).map(Actor.user) ?? .guest(value.decode(Guest.self))
+    }
+
+    func encode(to encoder: any Encoder) throws {
+      var value = encoder.singleValueContainer()
+      switch self {
+      case .user(let user): try value.encode(user)
+      case .guest(let guest): try value.encode(guest)
+      }
+    }
+  }
+
+  struct Visit: Storable {
+    static let table: StoreTable<Visit> = StoreTable("visits")
+    var id: Int
+    var actor: Actor
+  }
+
+  let store: ObjectStore
+
+  init() throws { store = try .inMemory() }
+
+  @Test(arguments: [(1010, "a & b", "size"), (600, "a &amp;lt; b", "text")])
+  func oneValueInThousandsThatWouldReadBackChangedIsRefused(size: Int, text: String, property: String) async throws {
+    func payload(withRareValue: Bool) -> Data {
+      let records = (1...3000).map { id in
+        let isRare = withRareValue && id == 2345
+        return #"{"id":\#(id),"size":\#(isRare ? size : 900 - id % 400),"text":"\#(isRare ? text : "a & b")"}"#
+      }
+      return Data("[\(records.joined(separator: ","))]".utf8)
+    }
+    #expect(try await store.importJSON([Lossy].self, from: payload(withRareValue: false)).count == 3000)
+    let error = await expectFailure(.invalidModel) {
+      try await store.importJSON([Lossy].self, from: payload(withRareValue: true))
+    }
+    #expect(error?.description.contains("\"\(property)\"") == true)
+  }
+
+  @Test func anObjectThatAnInitializerBuildsIsUpdatedByWhatThePayloadHas() async throws {
+    try await store.save(User.ann)
+    let renamed = try await store.importJSON(Post.self, from: Data(#"{"id":5,"userID":1,"userName":"Anne"}"#.utf8))
+    #expect(renamed.author == User(id: 1, name: "Anne", email: "ann@example.com"))
+
+    let stub = try await store.importJSON(Post.self, from: Data(#"{"id":6,"userID":1}"#.utf8))
+    #expect(stub.author == renamed.author)
+
+    try await store.importJSON([Post].self, from: Data(#"[{"id":5,"userID":1,"userName":"Annie"}]"#.utf8))
+    #expect(try await store.find(Post.self, id: 6)?.author.name == "Annie")
+  }
+
+  @Test func aPlainCaseOfAUnionIsNotTakenForAStoredObjectWithItsID() async throws {
+    try await store.save(User.ann)
+    let json = #"[{"id":1,"actor":{"id":1,"nickname":"guest"}},{"id":2,"actor":{"id":1}}]"#
+    let visits = try await store.importJSON([Visit].self, from: Data(json.utf8))
+    #expect(visits.map(\.actor) == [.guest(Actor.Guest(id: 1, nickname: "guest")), .user(.ann)])
+    #expect(try await store.fetch(Visit.all).map(\.actor) == visits.map(\.actor))
+  }
+
+  @Test func onlyTheHoldersOfAMergedObjectComeBackChanged() async throws {
+    try await store.save(User(id: 2, name: "Bob", email: "bob@example.com"))
+    let json = #"[{"id":1,"title":"a","labels":[],"author":{"id":2,"name":"Rob"}},\#(ticketJSON(2, "b"))]"#
+    let tickets = try await store.importJSON([Ticket].self, from: Data(json.utf8))
+    #expect(tickets.map(\.author) == [User(id: 2, name: "Rob", email: "bob@example.com"), .ann])
+  }
+}
