@@ -5,6 +5,9 @@ public enum Payloads {
   /// Tickets of about 600 bytes, which share 200 users and 30 labels.
   public static func tickets(_ numbers: Range<Int>) -> Data { list(numbers.map(ticket)) }
 
+  /// A JSON array of these records.
+  public static func list(_ records: [String]) -> Data { Data("[\(records.joined(separator: ","))]".utf8) }
+
   /// One ticket.
   public static func ticket(_ number: Int) -> String {
     var random = SplitMix(state: UInt64(number))
@@ -53,8 +56,6 @@ public enum Payloads {
     "network", "timeout", "button", "missing",
   ]
   private static let oddWords: [String] = [#"line\nbreak"#, #"\"quoted\""#, #"caf\u00e9"#, "größe", "設定", "🙂"]
-
-  private static func list(_ records: [String]) -> Data { Data("[\(records.joined(separator: ","))]".utf8) }
 
   private static func text(_ count: Int, _ random: inout SplitMix) -> String {
     (0..<count).map { _ in random.below(25) == 0 ? oddWords[random.below(6)] : words[random.below(16)] }

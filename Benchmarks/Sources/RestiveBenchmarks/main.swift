@@ -1,7 +1,8 @@
 import Foundation
 
 /// Every workload, in the order of the table. An area is one file under `Workloads`.
-let workloads: [Workload] = Workload.mapping + Workload.store + Workload.http + Workload.wholePath + Workload.resources
+let workloads: [Workload] =
+  Workload.mapping + Workload.store + Workload.queries + Workload.http + Workload.wholePath + Workload.resources
 let gauges: [Gauge] = Gauge.server + Gauge.memory + Gauge.growth
 
 do {

@@ -5,11 +5,14 @@ import Foundation
 /// Tickets in SQLite as a careful engineer would write it: the same journal and syncing as Restive's, statements
 /// prepared once, one transaction a call, each user and label written once, and no checkpoint inside the call.
 actor HandwrittenStore {
-  // Pointer invariant: the handle and its statements are used only on the actor, and closed by `deinit`.
+  // Pointer invariant: the handle and its statements are closed by `deinit`, and a workload makes one call at a time,
+  // or else only calls that are isolated to the actor.
   private nonisolated(unsafe) var database: OpaquePointer?
   private nonisolated(unsafe) var statements: [String: Statement] = [:]
 
-  init(at file: URL) throws {
+  private static let joined: String = "SELECT tickets.*, users.login, users.full_name, users.avatar_url"
+
+  init(at file: URL, isIndexed: Bool = false) throws {
     sqlite3_open_v2(file.path, &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, nil)
     let schema = """
       PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 8000;
@@ -20,6 +23,7 @@ actor HandwrittenStore {
         comment_count INTEGER, html_url TEXT, created_at REAL, updated_at REAL, user INTEGER);
       CREATE TABLE ticket_labels (ticket INTEGER, position INTEGER, label INTEGER, PRIMARY KEY (ticket, position))
         WITHOUT ROWID;
+      \(isIndexed ? "CREATE INDEX latest ON tickets (state, updated_at DESC, id)" : "")
       """
     try check(sqlite3_exec(database, schema, nil, nil, nil) == SQLITE_OK, "the schema to be made")
   }
@@ -76,17 +80,54 @@ actor HandwrittenStore {
       if let label = labels[row.int(1)] { links[row.int(0), default: []].append(label) }
     }
     try statement("SELECT * FROM tickets ORDER BY id").forEachRow { row in
-      var ticket = KeyedTicket.blank
-      (ticket.id, ticket.number, ticket.title, ticket.body) = (row.int(0), row.int(1), row.text(2), row.text(3))
-      (ticket.state, ticket.isLocked, ticket.commentCount) = (row.text(4), row.int(5) == 1, row.int(6))
-      (ticket.htmlUrl, ticket.createdAt, ticket.updatedAt) = (row.text(7), row.date(8), row.date(9))
+      var ticket = row.ticket
       (ticket.user, ticket.labels) = (users[row.int(10)] ?? .blank, links[ticket.id] ?? [])
       tickets.append(ticket)
     }
     return tickets
   }
 
-  private func statement(_ sql: String) throws -> Statement {
+  /// The latest tickets in a state.
+  func page(state: String, size: Int) throws -> [KeyedTicket] {
+    let sql = """
+      \(Self.joined) FROM (SELECT * FROM tickets WHERE state = ? ORDER BY updated_at DESC, id LIMIT ?) AS tickets
+      CROSS JOIN users ON users.id = user
+      """
+    return try tickets(joinedBy: statement(sql).bind(1, state).bind(2, size))
+  }
+
+  func count(state: String) throws -> Int {
+    var count = 0
+    try statement("SELECT count(*) FROM tickets WHERE state = ?").bind(1, state).forEachRow { count = $0.int(0) }
+    return count
+  }
+
+  nonisolated func ticket(id: Int) throws -> KeyedTicket? {
+    try tickets(joinedBy: statement(Self.byID).bind(1, id)).first
+  }
+
+  private static let byID: String = "\(joined) FROM tickets JOIN users ON users.id = user WHERE tickets.id = ?"
+
+  /// The labels are read while the outer statement is open, and so from the same snapshot.
+  private nonisolated func tickets(joinedBy rows: Statement) throws -> [KeyedTicket] {
+    let labels = try statement(
+      "SELECT labels.* FROM ticket_labels JOIN labels ON labels.id = label WHERE ticket = ? ORDER BY position")
+    var tickets: [KeyedTicket] = []
+    rows.forEachRow { row in
+      var ticket = row.ticket
+      (ticket.user.id, ticket.user.login) = (row.int(10), row.text(11))
+      (ticket.user.fullName, ticket.user.avatarUrl) = (row.text(12), row.text(13))
+      labels.bind(1, ticket.id).forEachRow { row in
+        var label = KeyedLabel.blank
+        (label.id, label.name, label.color) = (row.int(0), row.text(1), row.text(2))
+        ticket.labels.append(label)
+      }
+      tickets.append(ticket)
+    }
+    return tickets
+  }
+
+  private nonisolated func statement(_ sql: String) throws -> Statement {
     if let known = statements[sql] { return known }
     var handle: OpaquePointer?
     try check(sqlite3_prepare_v2(database, sql, -1, &handle, nil) == SQLITE_OK, "valid SQL")
@@ -123,6 +164,15 @@ private struct Statement {
   func forEachRow(_ body: (Statement) -> Void) {
     while sqlite3_step(handle) == SQLITE_ROW { body(self) }
     sqlite3_reset(handle)
+  }
+
+  /// The row's first ten columns, without user and labels.
+  var ticket: KeyedTicket {
+    var ticket = KeyedTicket.blank
+    (ticket.id, ticket.number, ticket.title, ticket.body) = (int(0), int(1), text(2), text(3))
+    (ticket.state, ticket.isLocked, ticket.commentCount) = (text(4), int(5) == 1, int(6))
+    (ticket.htmlUrl, ticket.createdAt, ticket.updatedAt) = (text(7), date(8), date(9))
+    return ticket
   }
 
   func int(_ column: Int32) -> Int { Int(sqlite3_column_int64(handle, column)) }

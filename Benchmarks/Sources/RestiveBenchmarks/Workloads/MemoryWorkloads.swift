@@ -4,7 +4,7 @@ import Restive
 
 /// Work that runs in a process of its own, so that the peak of resident memory is its alone.
 enum MemoryTask: String {
-  case download, upload, sync
+  case download, upload, sync, `import`
 
   /// Returns the child's peak in MB, and the seconds that the work took.
   func measure(_ server: FileServer, size: Int) throws -> (megabytes: Double, seconds: Double) {
@@ -22,6 +22,7 @@ enum MemoryTask: String {
     }
     let (folder, stopwatch) = (try ScratchFolder(), Stopwatch())
     let (client, file) = (RESTClient(baseURL: URL(string: arguments[1])), folder.newFile)
+    var megabytesBefore = 0.0
     try await stopwatch.time {
       switch task {
       case .download:
@@ -31,9 +32,15 @@ enum MemoryTask: String {
         try file.makeFile(size: size)
         try await client.send(RESTRequest(.put, "uploaded", body: .file(file)))
       case .sync: try await sync(pages: size, client, ObjectStore(at: file))
+      case .import:
+        let (store, payload) = try await (
+          ObjectStore.prepared(in: folder), client.send(RESTRequest(.get, "tickets")).body
+        )
+        megabytesBefore = try megabytes(.present)
+        try check(await store.importJSON([Ticket].self, from: payload).count == size, "every ticket to be imported")
       }
     }
-    print(try peakMegabytes, stopwatch.elapsed / .seconds(1))
+    print(try megabytes(.peak) - megabytesBefore, stopwatch.elapsed / .seconds(1))
     withExtendedLifetime(folder) {}
   }
 
@@ -48,19 +55,20 @@ enum MemoryTask: String {
     try check(await store.count(Ticket.all) == pages * 1000, "every ticket to be stored")
   }
 
-  private static var peakMegabytes: Double {
-    get throws {
-      #if os(Linux)
-        // Not getrusage, whose peak a child inherits from its parent here.
-        let status = try String(contentsOfFile: "/proc/self/status", encoding: .utf8).split(separator: "\n")
-        return status.first { $0.hasPrefix("VmHWM") }.flatMap { Double($0.filter(\.isNumber)) }.map { $0 * 1024 / 1e6 }
-          ?? .nan
-      #else
-        var usage = rusage()
-        getrusage(RUSAGE_SELF, &usage)
-        return Double(usage.ru_maxrss) / 1e6
-      #endif
-    }
+  private enum Residence: String { case peak = "VmHWM", present = "VmRSS" }
+
+  /// Only Linux tells the present size. Elsewhere the peak so far stands for it.
+  private static func megabytes(_ residence: Residence) throws -> Double {
+    #if os(Linux)
+      // Not getrusage, whose peak a child inherits from its parent here.
+      let status = try String(contentsOfFile: "/proc/self/status", encoding: .utf8).split(separator: "\n")
+      let kilobytes = status.first { $0.hasPrefix(residence.rawValue) }.flatMap { Double($0.filter(\.isNumber)) }
+      return kilobytes.map { $0 * 1024 / 1e6 } ?? .nan
+    #else
+      var usage = rusage()
+      getrusage(RUSAGE_SELF, &usage)
+      return Double(usage.ru_maxrss) / 1e6
+    #endif
   }
 }
 
@@ -99,6 +107,12 @@ extension Gauge {
       let peak = try MemoryTask.upload.measure(server, size: size).megabytes
       try check(server.file("uploaded").fileSize == size, "the whole file to arrive")
       return peak
+    },
+    Gauge(name: "Memory: import tickets", measure: "MB added", limit: 30) { settings in
+      let (server, count) = (try await FileServer(), settings.scaled(10_000))
+      defer { withExtendedLifetime(server) {} }
+      try server.add("tickets", Payloads.tickets(0..<count))
+      return try MemoryTask.import.measure(server, size: count).megabytes
     },
     Gauge(name: "Memory: sync 1,000,000 tickets", measure: "MB resident", limit: 150) { settings in
       let pages = settings.isQuick ? 2 : settings.scaled(1000)
