@@ -71,7 +71,7 @@ struct RequestBuilder {
     }
     do {
       var value = try body(BodyComposer(api: api, method: method))
-      guard value == nil || value?.members != nil || (parameters.isEmpty && parts.isEmpty) else {
+      guard (parameters.isEmpty && parts.isEmpty) || value.map({ $0.members != nil }) ?? true else {
         throw RouteError(
           code: .invalidRequest,
           description: "Parameters and parts cannot join a body that is not an object. Give the type a root key path.")

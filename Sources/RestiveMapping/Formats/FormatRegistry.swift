@@ -38,7 +38,7 @@ public struct FormatRegistry: Sendable {
 
   /// Writes a body.
   public func encode(_ value: JSONValue, as type: MediaType) throws -> Data {
-    try withFormat(for: type, failing: .unencodable) { format in try value.withStack { try format.serialize(value) } }
+    try withFormat(for: type, failing: .unencodable) { try $0.serialize(value) }
   }
 
   package func document(from data: Data, as type: MediaType) throws -> JSONDocument {

@@ -9,7 +9,7 @@ public struct PayloadFormat: Sendable {
   public init(
     decode: @escaping @Sendable (Data) throws -> JSONValue, encode: @escaping @Sendable (JSONValue) throws -> Data
   ) {
-    self.init(parse: { try JSONDocument(decode(Self.utf8($0, $1))) }, serialize: encode)
+    self.init(parse: { try JSONDocument(decode(Self.utf8($0, $1))) }, serialize: Self.withStack(encode))
   }
 
   private init(
@@ -34,7 +34,7 @@ public struct PayloadFormat: Sendable {
   /// URL-encoded forms, written in the default ``URLFormStyle``.
   public static let form: PayloadFormat = PayloadFormat(
     parse: { try JSONDocument(URLFormStyle.decode($1.text(from: $0))) },
-    serialize: { Data(try URLFormStyle().encode($0).utf8) })
+    serialize: withStack { Data(try URLFormStyle().encode($0).utf8) })
 
   /// XML, as an object with one key: the name of the root element.
   ///
@@ -42,11 +42,18 @@ public struct PayloadFormat: Sendable {
   /// beside attributes or children, the text is under `text`. A property that holds a plain value reads that text
   /// whatever the attributes, and an element marked `nil` is `null`. A document that declares entities is refused.
   public static let xml: PayloadFormat = PayloadFormat(
-    parse: { try JSONDocument(XMLReader.value(from: $0, as: $1)) }, serialize: XMLWriter.data)
+    parse: { try JSONDocument(XMLReader.value(from: $0, as: $1)) }, serialize: withStack(XMLWriter.data))
 
   /// Property lists: XML and binary ones are read, and XML ones written. They have no `null`, so it is left out.
   public static let propertyList: PayloadFormat = PayloadFormat(
-    parse: { data, _ in try JSONDocument(PropertyList.value(from: data)) }, serialize: PropertyList.data)
+    parse: { data, _ in try JSONDocument(PropertyList.value(from: data)) }, serialize: withStack(PropertyList.data))
+
+  /// For a format that recurses through the tree. JSON has no need of it, nor of a tree for what is already text.
+  private static func withStack(_ write: @escaping @Sendable (JSONValue) throws -> Data)
+    -> @Sendable (JSONValue) throws -> Data
+  {
+    { value in try value.withStack { try write(value) } }
+  }
 
   private static func utf8(_ data: Data, _ type: MediaType) throws -> Data {
     try type.encoding == .utf8 ? data : Data(type.text(from: data).utf8)

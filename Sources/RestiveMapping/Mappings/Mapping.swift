@@ -80,7 +80,7 @@ public struct Mapping<Model: Sendable>: Sendable {
   ///
   /// - Throws: ``MappingError`` for a value that JSON cannot spell, such as NaN.
   public func encode(_ model: Model) throws -> JSONValue {
-    try WritingPass().write(model, by: recipe)
+    try pool.writing { try $0.write(model, by: recipe) }
   }
 
   /// Writes a model, whose `encode(to:)` gets this `userInfo`.

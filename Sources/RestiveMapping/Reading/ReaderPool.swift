@@ -1,7 +1,10 @@
 /// The readers of finished passes, kept for the next ones. Building them is most of the cost of a small payload.
+///
+/// The same goes for writers, which stay in their pass.
 package final class ReaderPool: Sendable {
   /// Those for passes with no resolver, and those for passes with one.
   private let idle: Locked<(plain: [ReaderCache], resolving: [ReaderCache])> = Locked(([], []))
+  private let idleWriters: Locked<[WritingPass]> = Locked([])
   private let defaults: WireDefaults
 
   /// `defaults` hold for the mappings that say nothing else.
@@ -13,6 +16,15 @@ package final class ReaderPool: Sendable {
       ?? ReaderCache(defaults: defaults)
     readers.turn(to: resolver)
     return readers
+  }
+
+  /// Lends a pass to `body`. One that fails, or that a model has held on to through its encoder, is not used again.
+  func writing<Value>(_ body: (WritingPass) throws -> Value) rethrows -> Value {
+    var pass = idleWriters.withLock { $0.popLast() } ?? WritingPass(defaults: defaults)
+    let value = try body(pass)
+    pass.uses += 1
+    if isKnownUniquelyReferenced(&pass), pass.isWorthKeeping { idleWriters.withLock { $0.append(pass) } }
+    return value
   }
 
   func putBack(_ readers: ReaderCache) {

@@ -26,7 +26,9 @@ final class WritingPass {
   /// What the model that was written last gave as its `@key`.
   var memberKey: String?
   /// Whether the objects around a dotted key are written even if it is not, so that a patch can clear just that key.
-  @exclusivity(unchecked) var keepsEnvelopes: Bool = false
+  var keepsEnvelopes: Bool = false
+  /// How many values a pool has lent the pass for.
+  var uses: Int = 0
   /// Those of the Codable types that have been written for the store.
   private(set) var storedTables: [KeyTable] = []
 
@@ -43,6 +45,9 @@ final class WritingPass {
     completed = DefaultsCache(defaults)
     marksLinks = defaults.marksLinks
   }
+
+  /// Mappings that are made anew for each call, and keys that are data, would otherwise pile up for good.
+  var isWorthKeeping: Bool { uses < 200 && byType.count + byRecipe.count < 1000 }
 
   var userInfo: [CodingUserInfoKey: Any] { storage != nil ? StoredUserInfo.current : completed.defaults.userInfo }
 
