@@ -1,4 +1,4 @@
-/// A response that has been parsed and converted, and has yet to be stored. It is made on the mapping executor.
+/// A response that has been parsed and converted, and has yet to be stored.
 final class Answer<Value: Sendable>: Sendable {
   let arrival: Arrival
   let plan: ReadingPlan<Value>

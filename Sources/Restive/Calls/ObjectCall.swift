@@ -153,17 +153,19 @@ final class ObjectCall: Sendable {
     return Arrival(response: response, context: context, ticket: nil, stamp: makeStamp())
   }
 
-  /// Maps an answer onto `target`, or into a new value, on the mapping executor.
+  /// Maps an answer onto `target`, or into a new value.
   func read<Value>(_ arrival: Arrival, onto target: Value?, for purpose: ReadingPurpose = .value) async throws
     -> Answer<Value>
   {
-    try await MappingExecutor.run {
-      let ticket = arrival.ticket
+    let ticket = arrival.ticket
+    @Sendable func read() throws -> Answer<Value> {
       try ticket?.checkCancellation()
       let start = ticket?.now
       defer { if let start { ticket?.record(mapping: start.duration(to: .now)) } }
       return try arrival.namingItsErrors { try Answer(arrival, target: target, purpose: purpose) }
     }
+    guard let ticket, arrival.context.readsBodyAlone else { return try await MappingExecutor.run(read) }
+    return try await ticket.mapping(arrival.response, read)
   }
 
   // MARK: The store

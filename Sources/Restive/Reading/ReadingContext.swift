@@ -23,6 +23,10 @@ final class ReadingContext: Sendable {
   }
 
   var hooks: [ResponseHook] { options.hooks.isEmpty ? api.hooks : api.hooks + options.hooks }
+  /// Whether the body's size tells how long reading takes: nothing stands in for it, and no hook or observer joins in.
+  var readsBodyAlone: Bool {
+    standIn == nil && options.mapping.onEvent == nil && hooks.allSatisfy { $0.willMap == nil }
+  }
   var patterns: APISnapshot.Patterns { api.patterns(base: client.base) }
 
   /// The caller's mapping options, with the request and response as metadata.

@@ -23,7 +23,7 @@ extension RESTClient {
   {
     try await perform(request) { response, ticket in
       let formats = ticket.call.snapshot.settings.formats
-      return try await MappingExecutor.run { try response.value(using: formats).decode(as: type) }
+      return try await ticket.mapping(response) { try response.value(using: formats).decode(as: type) }
     }
   }
 

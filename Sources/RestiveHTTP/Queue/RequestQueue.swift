@@ -81,6 +81,7 @@ public actor RequestQueue {
     return filter.cancelled(among: tickets.values).count { $0.cancel() }
   }
 
+  nonisolated var unfinishedCount: Int { activities.value.unfinished }
   nonisolated var lastCancellation: Cancellation { cancellations.withLock { $0 } }
 
   // MARK: The way of a call

@@ -1,6 +1,7 @@
 import Foundation
 
-/// The threads on which payloads are parsed and mapped, so that this work never holds up the cooperative pool.
+/// The threads on which payloads are parsed and mapped, so that this work never holds up the cooperative pool. Only a small
+/// answer to a lone request goes without them.
 ///
 /// Threads start on demand, up to one for each core, and end when they have been idle for a few seconds.
 ///

@@ -81,6 +81,12 @@ package final class JSONDocument: @unchecked Sendable {
     tape.origins?.deallocate()
   }
 
+  /// Whether this text has so few objects and arrays that no nesting of them, or chain of links, needs a large stack.
+  package static func fitsAnyStack(_ text: Data) -> Bool {
+    let containers = text.withUnsafeBytes { $0.reduce(0) { $0 &+ ($1 == .openBrace || $1 == .openBracket ? 1 : 0) } }
+    return containers <= DedicatedThread.safeDepth
+  }
+
   package func value() throws -> JSONValue {
     try withExtendedLifetime(self) { try DedicatedThread.withStack(forDepth: depth) { tape.value(at: 0) } }
   }

@@ -67,20 +67,40 @@ import Testing
     #expect(error?.body(as: Fault.self)?.trace == "t7")
   }
 
-  @Test func bodiesAreWrittenAndReadOnTheMappingExecutor() async throws {
-    struct Place: Codable, Mappable {
-      var thread: String?
+  /// Tells on which thread it was read or written.
+  private struct Place: Codable, Mappable {
+    var thread: String?
 
-      init() {}
-      init(from decoder: any Decoder) { thread = Thread.current.name }
-      func encode(to encoder: any Encoder) throws { try ["thread": Thread.current.name].encode(to: encoder) }
-    }
+    init() {}
+    init(from decoder: any Decoder) { thread = Thread.current.name }
+    func encode(to encoder: any Encoder) throws { try ["thread": Thread.current.name].encode(to: encoder) }
+  }
+
+  @Test(arguments: [
+    #"{"a":"\#(String(repeating: "long ", count: 1000))"}"#,
+    #"{"a":\#(String(repeating: "[", count: 30) + String(repeating: "]", count: 30))}"#,
+  ])
+  func bodiesAreWrittenAndReadOnTheMappingExecutor(body: String) async throws {
     let fixture = try Fixture()
-    fixture.server.on(nil, "/place", reply: .json(#"{"a":1}"#))
+    fixture.server.on(nil, "/place", reply: .json(body))
 
     let decoded = try await fixture.manager.client.send(RESTRequest(.get, "place"), decoding: Place.self)
     let posted = try await fixture.manager.post(Place(), at: "place")
     let sent = try fixture.server.requests.last?.value()["thread"]?.string
     #expect([decoded.thread, posted.thread, sent] == Array(repeating: "Restive.mapping", count: 3))
+  }
+
+  @Test func aSmallAnswerIsReadInPlaceUnlessAnotherRequestIsUnderWay() async throws {
+    let fixture = try Fixture()
+    fixture.server.on(.get, "/place", reply: .json(#"{"a":1}"#))
+    func areOnExecutor() async throws -> [Bool] {
+      let decoded = try await fixture.manager.client.send(RESTRequest(.get, "place"), decoding: Place.self)
+      return [decoded, try await fixture.manager.load(Place.self, from: "place")].map { $0.thread == "Restive.mapping" }
+    }
+    #expect(try await areOnExecutor() == [false, false])
+    try await fixture.receiveLate(Place.self, #"{"a":1}"#) {
+      let places = try await areOnExecutor()
+      #expect(places == [true, true])
+    }
   }
 }

@@ -118,7 +118,7 @@
 
     /// Stays awake for a moment. A caller's next request often follows at once, and waking a thread takes longer.
     private func linger() {
-      let end = ContinuousClock.now + .microseconds(80)
+      let end = ContinuousClock.now + .microseconds(200)
       while inbox.withLock({ $0.commands.isEmpty }), ContinuousClock.now < end { sched_yield() }
     }
 
