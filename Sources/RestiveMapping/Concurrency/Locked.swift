@@ -6,7 +6,7 @@ import Foundation
 @usableFromInline
 package final class Locked<State>: @unchecked Sendable {
   @usableFromInline let mutex: UnsafeMutablePointer<pthread_mutex_t> = .allocate(capacity: 1)
-  @usableFromInline @exclusivity(unchecked) var state: State
+  @usableFromInline var state: State
 
   package init(_ state: State) {
     self.state = state

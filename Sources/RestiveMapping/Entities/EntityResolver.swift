@@ -188,7 +188,7 @@ protocol ResettableHandler: AnyObject {
 
 /// The handler for one type of the resolver that the readers serve at present.
 final class CurrentHandler<Model>: ResettableHandler {
-  @exclusivity(unchecked) private var call: EntityHandler<Model>?
+  private var call: EntityHandler<Model>?
 
   init(_ call: @escaping EntityHandler<Model>) { self.call = call }
 

@@ -25,7 +25,7 @@ package final class StoredDates {
   /// The keys that are known, or at present assumed, to hold dates.
   private var keys: [String: Spelling] = [:]
   /// The numbers that the readings under way have asked for as text.
-  @exclusivity(unchecked) private var requests: [Request] = []
+  private var requests: [Request] = []
 
   package init() {}
 

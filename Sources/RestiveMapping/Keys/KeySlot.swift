@@ -11,7 +11,7 @@ final class KeySlot {
   /// Finds the other spellings that snake case allows.
   let snakeCaseName: SnakeCaseName?
   /// Another spelling to read when the first is absent.
-  @exclusivity(unchecked) var alternateKey: WireKey?
+  var alternateKey: WireKey?
   /// The object in which the key was sought last, counted from the epoch of its pass.
   @exclusivity(unchecked) var searched: Int = -1
   /// The slot that was asked for after this one last time.

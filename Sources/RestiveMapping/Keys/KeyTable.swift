@@ -11,7 +11,7 @@ final class KeyTable {
   private(set) var listsKeys: Bool = false
 
   private let overrides: [String: KeyOverride]
-  @exclusivity(unchecked) private var slots: [String: KeySlot] = [:]
+  private var slots: [String: KeySlot] = [:]
   /// The slot that was asked for last.
   @exclusivity(unchecked) private var latest: Unretained<KeySlot>
   /// The object that was searched last, counted from the epoch of its pass, and where the search stopped.

@@ -124,7 +124,7 @@ final class KeyPathReader<Model, Value>: PropertyReader<Model> {
   private let rules: FieldRules
   private let conventions: Conventions
   private let isOptional: Bool = Value.self is any OptionalValue.Type
-  @exclusivity(unchecked) private var known: Unretained<ValueReader<Value>>?
+  private var known: Unretained<ValueReader<Value>>?
   /// The property's Codable keys, once they have been found.
   private var codableKeys: [String]?
 

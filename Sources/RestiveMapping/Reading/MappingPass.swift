@@ -26,12 +26,12 @@ package final class MappingPass {
   var replacements: [(former: [Any], current: [Any])] = []
   var mergeDepth: Int = 0
   /// How many entities are being read, one inside another.
-  @exclusivity(unchecked) var entityDepth: Int = 0
+  var entityDepth: Int = 0
   /// The node that has last failed to be read as an entity.
   var failedEntity: Int = -1
   var followed: FollowedLinks = FollowedLinks()
   /// Whether the entities being read are no part of the value, which has only references to them.
-  @exclusivity(unchecked) package internal(set) var isReadingAside: Bool = false
+  package internal(set) var isReadingAside: Bool = false
   var observer: (@Sendable (MappingEvent) -> Void)? { didSet { isObserved = observer != nil } }
   @exclusivity(unchecked) private(set) var isObserved: Bool = false
   /// The events of a reading that may yet be undone.

@@ -14,7 +14,7 @@ final class ReaderCache {
   /// The recipe is held too, so that its address cannot come to mean another.
   private var byRecipe: [ObjectIdentifier: (recipe: AnyObject, reader: AnyObject)] = [:]
   private var handlers: [ObjectIdentifier: any ResettableHandler] = [:]
-  @exclusivity(unchecked) private var entityReaders: [(recipe: ObjectIdentifier, reader: Unretained<AnyObject>)] = []
+  private var entityReaders: [(recipe: ObjectIdentifier, reader: Unretained<AnyObject>)] = []
   private var completed: DefaultsCache
   private var nodesSeen: Int = 0
   private var passes: Int = 0

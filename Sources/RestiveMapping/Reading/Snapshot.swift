@@ -4,14 +4,14 @@ final class Snapshot: UniformEncoder {
   static let singleValueKey: String = "\0"
 
   /// A list, because most values are never looked up: the payload has a new one.
-  @exclusivity(unchecked) private var values: [(name: String, value: any Encodable)] = []
+  private var values: [(name: String, value: any Encodable)] = []
   private lazy var positions: [String: Int] = Dictionary(zip(values.map(\.name), values.indices)) { $1 }
   /// What the value put in nested containers.
   private(set) var nested: [String: Snapshot] = [:]
   private var list: EncodedNode?
   /// The keys that a merge onto the value has asked about, in order, and whether any was looked up here and found.
-  @exclusivity(unchecked) private(set) var asked: [String] = []
-  @exclusivity(unchecked) private(set) var hasAnswered: Bool = false
+  private(set) var asked: [String] = []
+  private(set) var hasAnswered: Bool = false
 
   /// The pass whose payload is being merged onto the value, if it is not the store that asks.
   private let pass: MappingPass?

@@ -19,7 +19,7 @@ final class EncodedNode: UniformEncoder {
   @exclusivity(unchecked) private var end: Int
   @exclusivity(unchecked) private var kind: Kind = .nothing
   @exclusivity(unchecked) private var held: HeldValue?
-  @exclusivity(unchecked) fileprivate var elementCount: Int = 0
+  fileprivate var elementCount: Int = 0
   /// The marks of the slots written so far, by which a key that is written twice is noticed.
   @exclusivity(unchecked) private var marks: UInt64 = 0
   /// Whether the value is nothing but members, and has no slot twice.

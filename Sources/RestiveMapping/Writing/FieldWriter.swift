@@ -74,7 +74,7 @@ final class KeyPathWriter<Model, Value>: FieldWriter<Model> {
   private let stored: StoredProperty<Model, Value>
   private let recipe: LazyRecipe<Value>?
   /// Found on first use, because a model may refer to itself.
-  @exclusivity(unchecked) private var known: Unretained<ValueWriter<Value>>?
+  private var known: Unretained<ValueWriter<Value>>?
 
   init(_ access: KeyPathAccess<Model, Value>, _ field: Field<Model>, _ conventions: Conventions) {
     stored = StoredProperty(access.keyPath)
