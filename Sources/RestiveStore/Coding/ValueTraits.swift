@@ -7,7 +7,7 @@ import RestiveMapping
 struct ValueTraits {
   /// A bit for each trait that has been met.
   private var met: [UInt64] = Array(repeating: 0, count: 8)
-  /// For text, a bit for each byte, and one for each byte after each sign, such as the "l" of "&lt;".
+  /// For text, a bit for each byte but the small letters, and one for each byte after each sign, as the "l" of "&lt;".
   private var pairs: [UInt64] = []
 
   /// A number below 8 for the kind of cell, where zero and empty text are kinds of their own.
@@ -44,22 +44,29 @@ struct ValueTraits {
     meet((number < 0 ? 256 : 128) + 64 + min(max(number.exponent, -64), 63))
   }
 
-  /// The traits from 32 up: a blank at either end, and the length. Pointer invariant: the bytes are not kept.
+  /// The traits from 32 up: blanks at the ends or in a row, small letters, and the length. Pointer invariant: the bytes are not kept.
   private mutating func meet(text: UnsafeBufferPointer<UInt8>) -> Bool {
     guard let first = text.first, let last = text.last else { return false }
     var isNew = meet(64 + text.count.leadingZeroBitCount % 64)
     if first <= 0x20 { isNew = meet(32) || isNew }
     if last <= 0x20 { isNew = meet(33) || isNew }
     if pairs.isEmpty { pairs = Array(repeating: 0, count: 128 * 4) }
-    var (news, sign): (UInt64, Int) = (0, 0)
-    pairs.withUnsafeMutableBufferPointer { pairs in
-      for byte in text {
-        // Pointer invariant: `sign` is below 128, and has four words.
-        let (word, bit) = (sign << 2 | Int(byte >> 6), UInt64(1) &<< UInt64(byte))
-        if pairs[word] & bit == 0 { (pairs[word], news) = (pairs[word] | bit, bit) }
-        sign = byte < 0x80 && !byte.isLetter && !byte.isDigit && byte != 0x20 ? Int(byte) : 0
+    var (hasNewPair, hasDoubleBlank) = (false, false)
+    var (sign, previous, plain): (Int, UInt8, UInt8) = (0, 0, 0)
+    for byte in text {
+      if (byte ^ 0x20) | (previous ^ 0x20) == 0 { hasDoubleBlank = true }
+      previous = byte
+      // Most of any text takes this way.
+      if sign == 0, byte &- 0x61 < 26 || byte == 0x20 {
+        plain |= byte
+        continue
       }
+      let (word, bit) = (sign << 2 | Int(byte >> 6), UInt64(1) &<< UInt64(byte))
+      if pairs[word] & bit == 0 { (pairs[word], hasNewPair) = (pairs[word] | bit, true) }
+      sign = byte < 0x80 && !byte.isLetter && !byte.isDigit && byte != 0x20 ? Int(byte) : 0
     }
-    return isNew || news != 0
+    if hasDoubleBlank { isNew = meet(34) || isNew }
+    if plain > 0x20 { isNew = meet(35) || isNew }
+    return isNew || hasNewPair
   }
 }

@@ -45,3 +45,24 @@ struct BuiltEntities {
     return scalars
   }
 }
+
+extension Importer {
+  /// Stores what is new in the objects that an `init(from:)` has built itself. Missing ones are inserted like any link.
+  func updateBuiltEntities() throws {
+    for built in BuiltEntities(in: payload, reading: makePass).all {
+      let (node, type) = (built.node, payload.graph.nodes[built.node].type)
+      guard let stored = try writer.storedRow(of: node) else { continue }
+      let table = try writer.tally(for: type).table
+      let (server, shown) = (
+        try transaction.rows.serverVersion(of: stored, in: table), table.properties(at: built.slots)
+      )
+      let proposed = try writer.cells(server, taking: shown, from: payload.graph.nodes[node].row.cells, as: type)
+      let (cells, held) = try writer.cells(
+        proposed, of: Sighting(shown: shown, written: .empty, start: stamp.departure, end: stamp.departure),
+        givingWayTo: later.sightings(of: stored.key, in: table), of: server, as: type)
+      wasOvertaken = wasOvertaken || !held.isEmpty
+      try writer.write(cells, to: node)
+      sightings.add(stored.key, in: table, shown: shown, written: .empty)
+    }
+  }
+}

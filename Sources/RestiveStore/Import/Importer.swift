@@ -1,4 +1,3 @@
-import Foundation
 import RestiveMapping
 
 /// Writes the entities of one payload. A row that is absent is inserted and one that is equal is left alone;
@@ -6,25 +5,25 @@ import RestiveMapping
 final class Importer {
   let writer: GraphWriter
 
-  private let payload: PayloadGraph
-  private let collected: CollectedEntities
-  private let transaction: StoreTransaction
-  private let stamp: StoreStamp
-  private let later: LaterKnowledge
-  private let makePass: ((any EntityResolver)?) -> MappingPass
-  private var merging: (context: MergeContext, replay: ReplayResolver)?
-  private var tombstones: [Int] = []
+  let payload: PayloadGraph
+  let collected: CollectedEntities
+  let transaction: StoreTransaction
+  let stamp: StoreStamp
+  let later: LaterKnowledge
+  let makePass: ((any EntityResolver)?) -> MappingPass
+  private(set) var merging: (context: MergeContext, replay: ReplayResolver)?
+  private(set) var tombstones: [Int] = []
   /// The stored rows that tombstones stand for.
-  private var buried: [(type: EntityType, key: Int64)] = []
+  private(set) var buried: [(type: EntityType, key: Int64)] = []
   /// The nodes of objects that were deleted after the stamp.
-  private var deletedLater: Set<Int> = []
+  private(set) var deletedLater: Set<Int> = []
   /// The nodes that no required link may bring in: invalid or deleted later, or in need of such a one.
   private var refused: Set<Int>
-  private var sightings: SightingTally = SightingTally()
+  var sightings: SightingTally = SightingTally()
   /// Whether some of the payload gave way to what came after the stamp.
-  private var wasOvertaken: Bool = false
+  var wasOvertaken: Bool = false
   /// The nodes that were merged or passed over, and so are not stored as the payload gave them.
-  private var departed: Set<Int> = []
+  private(set) var departed: Set<Int> = []
 
   init(
     _ payload: PayloadGraph, _ collected: CollectedEntities, transaction: StoreTransaction, stamp: StoreStamp,
@@ -62,123 +61,6 @@ final class Importer {
       try writer.finish()
     }
     try updateBuiltEntities()
-  }
-
-  /// Deletes the tombstones, and the former members that the payload does not show anywhere else.
-  func deleteGivenUp() throws {
-    func node<Model: Storable>(of model: Model) throws -> Int {
-      try writer.encoder.carry(model, writer.encoder.coding(for: Model.self))
-    }
-    let former = try (merging?.replay.replaced ?? []).map { try node(of: $0) }.filter { writer.encoder[$0].isCarried }
-    var keys: [String: [Int64]] = [:]
-    // A link inside a plain value has brought these back, and may be one that can be dropped.
-    let revived = try deletedLater.sorted().filter { try writer.storedKey(of: $0) != nil }
-    // A member that something newer has shown is not this payload's to give up.
-    let givenUp = try former.filter { node in
-      let table = try writer.tally(for: writer.encoder[node].type).table
-      return try writer.storedKey(of: node).map { later.sightings(of: $0, in: table).isEmpty } ?? true
-    }
-    for node in try tombstones + givenUp + revived + deletedLater.flatMap(orphans) {
-      let table = try writer.tally(for: writer.encoder[node].type).table.name
-      if let key = try writer.storedKey(of: node) {
-        keys[table, default: []].append(key)
-      } else {
-        transaction.facts.append(.absence([Fact.Subject(writer.encoder[node].identity, in: table)], at: stamp.end))
-      }
-    }
-    for (table, keys) in keys {
-      try Deletion(transaction, asOf: stamp.end).deleteIfPossible(keys, in: transaction.table(named: table))
-    }
-    for (table, rows) in try Dictionary(grouping: buried, by: { try writer.tally(for: $0.type).table.name }) {
-      try transaction.deferredDeletions.add(rows.map(\.key), in: transaction.table(named: table), asOf: stamp.end)
-    }
-  }
-
-  /// Sums up the import, and guards what it has shown against the answers to earlier requests.
-  func finish() throws -> ImportSummary {
-    transaction.facts += sightings.facts(from: stamp.departure, to: stamp.end, isEvent: stamp.isEvent)
-    if try transaction.database.summary.hasDeferredDeletions {
-      // An id alone, as in a link, does not show that the object exists.
-      for rows in sightings.rows where !rows.properties.isEmpty {
-        try transaction.deferredDeletions.revoke(rows.keys, in: rows.table)
-      }
-    }
-    var byPosition = Array(repeating: ImportSummary.Tally(), count: payload.types.count)
-    for index in payload.groups.indices {
-      if let key = try writer.storedKey(of: payload.groups[index].node) {
-        byPosition[payload.groups[index].type].seen.append(key)
-      }
-    }
-    try forEachOutermost { type, _, key in byPosition[type].outermost.append(key) }
-    var tallies: [ObjectIdentifier: ImportSummary.Tally] = [:]
-    for (type, tally) in zip(payload.types, byPosition) { tallies[ObjectIdentifier(type.model)] = tally }
-    for (type, identity) in collected.unconfirmed {
-      guard let row = try writer.tally(for: type).table.row(identity: identity) else { continue }
-      tallies[ObjectIdentifier(type.model), default: ImportSummary.Tally()].seen.append(row.key)
-    }
-    for type in writer.types {
-      tallies[ObjectIdentifier(type.model), default: ImportSummary.Tally()].inserted = try writer.tally(for: type)
-        .inserted
-        .count
-      tallies[ObjectIdentifier(type.model)]?.updated = try writer.tally(for: type).updated.count
-    }
-    for (type, key) in buried where try writer.tally(for: type).table.row(key: key) == nil {
-      tallies[ObjectIdentifier(type.model)]?.deleted += 1
-    }
-    return ImportSummary(
-      hasUnidentifiedSkips: collected.hasUnidentifiedSkips, wasOvertaken: wasOvertaken,
-      tombstones: tombstones.count - buried.count, shown: sightings.rows,
-      tallies: tallies)
-  }
-
-  /// The outermost entities that may be stored otherwise than the payload gave them, as they are stored now.
-  func storedObjects() throws -> StoredEntities? {
-    let anyMayDiffer =
-      !writer.omitted.isEmpty || writer.divergesFromGraph || writer.types.contains(where: \.hasConnections)
-    // What was read onto an object has that object's copies of others, which a merge may have outdated.
-    let departed = merging == nil ? departed : departed.union(payload.groups.filter { $0.first.hasBase }.map(\.node))
-    guard anyMayDiffer || !departed.isEmpty else { return nil }
-    var stored = StoredEntities(differing: anyMayDiffer ? nil : payload.graph.holders(of: departed))
-    var nodes: [[Int64: Int]] = payload.types.map { _ in [:] }
-    try forEachOutermost { type, node, key in if stored.mayDiffer(node) { nodes[type][key] = node } }
-    let reader = ObjectReader(transaction)
-    func read<Model: Storable>(_ model: Model.Type, nodes: [Int64: Int]) throws {
-      let found = try reader.objects(keys: nodes.keys.sorted(), as: model)
-      for index in 0..<found.count {
-        if let node = nodes[found.rows[index].key] { stored.objects[node] = found.models[index] }
-      }
-    }
-    for (type, nodes) in zip(payload.types, nodes) where !nodes.isEmpty { try read(type.model, nodes: nodes) }
-    return stored
-  }
-
-  /// Stores what is new in the objects that an `init(from:)` has built itself. Missing ones are inserted like any link.
-  private func updateBuiltEntities() throws {
-    for built in BuiltEntities(in: payload, reading: makePass).all {
-      let (node, type) = (built.node, payload.graph.nodes[built.node].type)
-      guard let stored = try writer.storedRow(of: node) else { continue }
-      let table = try writer.tally(for: type).table
-      let (server, shown) = (
-        try transaction.rows.serverVersion(of: stored, in: table), table.properties(at: built.slots)
-      )
-      let proposed = try writer.cells(server, taking: shown, from: payload.graph.nodes[node].row.cells, as: type)
-      let (cells, held) = try writer.cells(
-        proposed, of: Sighting(shown: shown, written: .empty, start: stamp.departure, end: stamp.departure),
-        givingWayTo: later.sightings(of: stored.key, in: table), of: server, as: type)
-      wasOvertaken = wasOvertaken || !held.isEmpty
-      try writer.write(cells, to: node)
-      sightings.add(stored.key, in: table, shown: shown, written: .empty)
-    }
-  }
-
-  private func forEachOutermost(_ body: (_ type: Int, _ node: Int, _ key: Int64) -> Void) throws {
-    let omitted = writer.omitted
-    for group in payload.outermost {
-      let node = payload.groups[group].node
-      if !omitted.contains(node), let key = try writer.storedKey(of: node) {
-        body(payload.groups[group].type, node, key)
-      }
-    }
   }
 
   private func write(_ group: PayloadGraph.Group, skipping skip: RevisionSkips.Skip?) throws {
@@ -290,7 +172,7 @@ final class Importer {
   }
 
   /// Leaves an object as the store has it, or lacks it.
-  private func giveWay(_ node: Int, isStored: Bool) {
+  func giveWay(_ node: Int, isStored: Bool) {
     wasOvertaken = true
     departed.insert(node)
     guard !isStored else { return }
@@ -323,22 +205,6 @@ final class Importer {
       }
   }
 
-  /// The new objects that one which was deleted after the stamp would have owned.
-  private func orphans(of node: Int) throws -> [Int] {
-    let owner = payload.graph.nodes[node]
-    let slots = try writer.tally(for: owner.type).table.relations.filter(\.isOwning).map(\.slot)
-    let owned = owner.row.links.filter { slots.contains($0.slot) }.flatMap { _, link -> [Int] in
-      switch link {
-      case .entity(_, let node, _): [node]
-      case .entities(_, let nodes): Array(nodes)
-      default: []
-      }
-    }
-    return try owned.filter { node in
-      try writer.storedKey(of: node).map(writer.tally(for: payload.graph.nodes[node].type).inserted.contains) == true
-    }
-  }
-
   private func mergeContext() -> MergeContext {
     if let merging { return merging.context }
     let replay = ReplayResolver(collected)
@@ -348,34 +214,4 @@ final class Importer {
     return context
   }
 
-  /// Only the app can have chosen a draft's UUID, so an object with that id is the draft, which the server has taken.
-  private func recogniseDrafts() throws {
-    for group in payload.groups where group.first.identity.first.text.flatMap(UUID.init(uuidString:)) != nil {
-      let table = try transaction.table(for: payload.types[group.type])
-      guard case let drafts = try table.drafts(identity: group.first.identity), drafts.count == 1 else { continue }
-      try transaction.staging.adopt([:], key: drafts[0].key, in: table, after: later)
-    }
-  }
-
-  /// A row that the payload names by its identity is that object, and so stands for no other.
-  private func lookUp(entitiesOf type: Int) throws {
-    let table = try transaction.table(for: payload.types[type])
-    let entities = payload.groups.filter { $0.type == type }.map(\.first)
-    let named = Set(entities.map(\.identity))
-    for entity in entities where !later.wasDeleted(entity.identity, from: table) {
-      guard try table.row(identity: entity.identity) == nil,
-        let row = try entity.lookUp(in: transaction).first(where: {
-          !$0.isDraft && !named.contains(table.identity(of: $0.cells))
-        })
-      else { continue }
-      // Something newer has shown the row under the identity that it has now.
-      let identity = PropertySet(payload.types[type].identityColumns)
-      guard later.sightings(of: row.key, in: table).allSatisfy({ $0.shown.intersection(identity).isEmpty }) else {
-        giveWay(entity.node, isStored: false)
-        continue
-      }
-      try transaction.staging.adopt(
-        payload.graph.nodes[entity.node].identityCells, key: row.key, in: table, after: later)
-    }
-  }
 }

@@ -1,15 +1,15 @@
 /// Runs a query: as much as it can in SQLite, and the rest on decoded objects, a few at a time.
 struct QueryRunner<Model: Storable> {
-  private let query: StoreQuery<Model>
-  private let bounds: (count: Int, offset: Int)
+  let query: StoreQuery<Model>
+  let bounds: (count: Int, offset: Int)
   let reader: ObjectReader
   let table: Table
-  private let filter: SQLFragment
-  private let residue: [(Model) throws -> Bool]
+  let filter: SQLFragment
+  let residue: [(Model) throws -> Bool]
   /// The terms of the query's own sorts; `nil` if the objects must be sorted in memory.
-  private let sorts: [String]?
+  let sorts: [String]?
   /// The same with the ties broken, as SQL.
-  private let order: String?
+  let order: String?
   /// For an observer, which writes can change the rows that SQLite selects.
   private let watched: (rows: RowFilter, all: Dependencies)?
 
@@ -81,26 +81,6 @@ struct QueryRunner<Model: Storable> {
       fragments.append(try search.condition(matching: query.searches))
     }
     return fragments
-  }
-
-  var plan: StoreQueryPlan {
-    get throws {
-      // SQLite does not promise the wording of its plans, but these words have been in them since version 3.7.
-      func steps(orderedBy order: String) throws -> [String] {
-        let sql = "EXPLAIN QUERY PLAN SELECT * \(source) ORDER BY \(order) LIMIT ? OFFSET ?"
-        return try connection.rows(sql, filter.arguments + window).compactMap { $0.last?.text }
-      }
-      let whole = try steps(orderedBy: order ?? table.identityOrder)
-      // That ties are put in order apart from the index costs little.
-      let own = try sorts.map { try $0.isEmpty ? whole : steps(orderedBy: $0.joined(separator: ", ")) }
-      return StoreQueryPlan(
-        filtersInSQLite: residue.isEmpty, sortsInSQLite: order != nil,
-        filtersByIndex: !whole.contains {
-          $0.hasPrefix("SCAN \(table.name)") || $0.hasPrefix("SCAN TABLE \(table.name)")
-        },
-        sortsByIndex: own?.contains { $0.hasPrefix("USE TEMP B-TREE") } == false
-          && !whole.contains("USE TEMP B-TREE FOR ORDER BY"))
-    }
   }
 
   /// The column of a property that is to be summed up over the results, if it has one.
@@ -186,69 +166,14 @@ struct QueryRunner<Model: Storable> {
     }
   }
 
-  private var connection: SQLConnection { reader.transaction.connection }
-  private var source: String { "FROM \(table.name.quoted) WHERE \(filter.text)" }
-  private var window: [SQLValue] { [bounds.count, bounds.offset].map { .integer(Int64($0)) } }
+  var connection: SQLConnection { reader.transaction.connection }
+  var source: String { "FROM \(table.name.quoted) WHERE \(filter.text)" }
+  var window: [SQLValue] { [bounds.count, bounds.offset].map { .integer(Int64($0)) } }
 
   /// The first column of a statement's rows. An observer asks SQLite only if a write may have changed them.
   private func integers(_ sql: String, _ arguments: [SQLValue]) throws -> [Int64] {
     guard let memory = reader.transaction.memory, let watched else { return try connection.integers(sql, arguments) }
     return try memory.integers(sql, arguments, dependingOn: watched.all, in: connection)
-  }
-
-  private func matches() throws -> FoundObjects<Model> {
-    let (count, offset) = bounds
-    let needed = count > .max - offset ? .max : count + offset
-    var matches = FoundObjects<Model>()
-    let keys = try connection.integers(
-      "SELECT restive_key \(source) ORDER BY \(order ?? table.identityOrder)", filter.arguments)
-    try scan(keys) { batch in
-      matches.append(batch)
-      // Only the best so far can be among the results.
-      if order == nil, matches.count / 2 > needed {
-        let positions = try sortedPositions(in: matches.models)
-        forget(positions.dropFirst(needed).map { matches.rows[$0] })
-        matches = matches[positions.prefix(needed)]
-      }
-      return order == nil || matches.count < needed
-    }
-    let positions = try order == nil ? sortedPositions(in: matches.models) : Array(matches.rows.indices)
-    return matches[positions.dropFirst(offset).prefix(count)]
-  }
-
-  /// Hands the matching objects to `body` in batches, for as long as it returns true.
-  private func scan(_ keys: [Int64], _ body: (FoundObjects<Model>) throws -> Bool) throws {
-    for start in stride(from: 0, to: keys.count, by: 1000) {
-      try reader.transaction.checkCancellation()
-      let found = try reader.objects(keys: Array(keys[start...].prefix(1000)), as: Model.self)
-      let isMatch = try found.models.map { model in try residue.allSatisfy { try $0(model) } }
-      forget(zip(found.rows, isMatch).compactMap { $1 ? nil : $0 })
-      guard try body(found[isMatch.indices.filter { isMatch[$0] }]) else { return }
-    }
-  }
-
-  /// An observer keeps its results, and not all that it has looked through.
-  private func forget(_ rows: @autoclosure () -> [TableRow]) {
-    guard let remembered = reader.transaction.memory?.objects(of: Model.self, in: table.name) else { return }
-    for row in rows() { remembered.forget(row.key) }
-  }
-
-  /// A stable sort, so that ties stay in the order of their ids.
-  private func sortedPositions(in models: [Model]) throws -> [Int] {
-    let comparisons = try query.sorts.map { sort -> (Int, Int) -> Int in
-      let sign = sort.isReverse ? -1 : 1
-      guard let order = sort.property.order else {
-        return { sort.precedes(models[$0], models[$1]) ? -sign : sort.precedes(models[$1], models[$0]) ? sign : 0 }
-      }
-      let cells = try models.map(sort.property.cell)
-      return { sign * order.compare(cells[$0], cells[$1]) }
-    }
-    return models.indices.sorted { left, right in
-      for compare in comparisons {
-        if case let order = compare(left, right), order != 0 { return order < 0 }
-      }
-      return left < right
-    }
   }
 }
 

@@ -135,15 +135,3 @@ public struct StoreQuery<Model: Storable>: Sendable {
     return query
   }
 }
-
-/// Which parts of a query SQLite answers. The rest is done in memory, on decoded objects, with the same result.
-public struct StoreQueryPlan: Hashable, Sendable {
-  /// Whether SQLite tests every condition.
-  public let filtersInSQLite: Bool
-  /// Whether SQLite does all the sorting.
-  public let sortsInSQLite: Bool
-  /// Whether an index leads to the rows that meet a condition. If not, every row of the table is looked at.
-  public let filtersByIndex: Bool
-  /// Whether an index gives the rows in order. If not, all that match are sorted, even for a query with a limit.
-  public let sortsByIndex: Bool
-}
