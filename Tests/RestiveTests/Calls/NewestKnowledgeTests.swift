@@ -193,7 +193,6 @@ import Testing
     let folder = try TemporaryFolder()
     let stores = try (0..<2).map { _ in try ObjectStore(at: folder.storeFile) { $0.maxBytes = 256 << 10 } }
     let manager = try Fixture.manager(fixture.server.url, stores[0])
-    manager.client.configuration.timeout = .seconds(600)
     // Together these entries are larger than the store may be.
     func churn() async throws {
       for round in 0..<20 {
