@@ -1,4 +1,6 @@
 /// What has been learnt about one Codable key: its spelling on the wire, and how its value is read or written.
+///
+/// The variables that every key touches skip the check for exclusive access, for the benchmark "Codable: twitter".
 final class KeySlot {
   let name: String
   let identity: StringIdentity

@@ -1,5 +1,7 @@
 /// The keys of one Codable type. A type asks for them in the same order each time, so each predicts the next, and
 /// no key is converted or hashed twice.
+///
+/// The variables that every key touches skip the check for exclusive access, for the benchmark "Codable: twitter".
 final class KeyTable {
   let owner: Any.Type
   let conventions: Conventions

@@ -1,6 +1,9 @@
 import Foundation
 
 /// One reading of one payload, with the caches that make its thousandth object cheap. It stays on one thread at a time.
+///
+/// The variables that every value touches skip the check for exclusive access, here and in `KeyTable` and `KeySlot`.
+/// With those checks, the benchmark "Codable: twitter" takes an eighth longer.
 package final class MappingPass {
   private(set) var document: JSONDocument
   @exclusivity(unchecked) private(set) var tape: JSONTape

@@ -16,6 +16,7 @@ struct Unretained<Object: AnyObject> {
   @inline(__always)
   var address: Int { Int(bitPattern: reference.toOpaque()) }
 
+  /// No public call does this without a retain, with which the benchmark "Codable: twitter" takes an eighth longer.
   @inline(__always)
   func with<Value>(_ body: (Object) throws -> Value) rethrows -> Value {
     try reference._withUnsafeGuaranteedRef(body)

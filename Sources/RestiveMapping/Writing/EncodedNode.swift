@@ -3,6 +3,8 @@
 /// Nearly every value writes its members or elements one after another, and they go straight to the text of the pass.
 /// Codable also allows containers that stay open, and keys beside a single value. At the first such step, what has
 /// been written moves to a ``HeldValue``, which takes the rest and is written at the end.
+///
+/// What every member touches skips the check for exclusive access, for the benchmark "Encode Codable: tickets".
 final class EncodedNode: UniformEncoder {
   /// Writes the members for a key that has an override. The value is `nil` for an optional that is.
   typealias Override = (_ slot: KeySlot, _ value: (any Encodable)?) throws -> Void

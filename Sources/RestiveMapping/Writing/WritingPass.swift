@@ -17,6 +17,9 @@ final class ValueWriter<Value> {
 ///
 /// Everything is written as text. A rule that needs a value as a tree has it written at the end of the text, and takes
 /// it back from there.
+///
+/// The variables that every value touches skip the check for exclusive access, here and in `EncodedNode`. Those checks
+/// would be a fifth of the benchmark "Encode Codable: tickets".
 final class WritingPass {
   @exclusivity(unchecked) var output: JSONWriter = JSONWriter()
   /// The one encoder that may add to the text now.
