@@ -37,6 +37,8 @@ struct Chart {
   var svg: String {
     let bottom = Self.top + bars.count * Self.rowHeight
     let title = "Restive's speed, as a multiple of the baseline's"
+    // Eight lines at most, so that their labels stand apart.
+    let grid = powers.filter { $0.isMultiple(of: (powers.count + 7) / 8) }
     let lines =
       [
         #"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 \#(Self.width) \#(bottom + 16)" role="img">"#,
@@ -44,7 +46,7 @@ struct Chart {
         rectangle("page", x: 0...Self.width, y: 0...bottom + 16), text(title, x: 16, y: 28, #"font-weight="bold""#),
         text("Workload", x: 16, y: Self.top - 12, #"class="note""#),
         text("Baseline", x: 300, y: Self.top - 12, #"class="note""#),
-      ] + powers.flatMap { gridLine(at: pow(2, Double($0)), to: bottom) }
+      ] + grid.flatMap { gridLine(at: pow(2, Double($0)), to: bottom) }
       + bars.indices.flatMap { row(bars[$0], at: Self.top + $0 * Self.rowHeight) }
     return lines.joined(separator: "\n") + "\n</svg>\n"
   }
@@ -53,7 +55,7 @@ struct Chart {
     let x = position(of: ratio)
     return [
       rectangle(ratio == 1 ? "even" : "grid", x: x...x + 1, y: Self.top - 4...bottom),
-      text(String(format: "%gx", ratio), x: x, y: Self.top - 12, #"class="note" text-anchor="middle""#),
+      text(String(format: "%.3gx", ratio), x: x, y: Self.top - 12, #"class="note" text-anchor="middle""#),
     ]
   }
 
