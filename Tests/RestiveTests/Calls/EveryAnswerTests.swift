@@ -78,7 +78,7 @@ import Testing
 
   @Test(arguments: [
     #"{"a":"\#(String(repeating: "long ", count: 1000))"}"#,
-    #"{"a":\#(String(repeating: "[", count: 30) + String(repeating: "]", count: 30))}"#,
+    #"{"a":[\#(String(repeating: "[],", count: 30))0]}"#,
   ])
   func bodiesAreWrittenAndReadOnTheMappingExecutor(body: String) async throws {
     let fixture = try Fixture()

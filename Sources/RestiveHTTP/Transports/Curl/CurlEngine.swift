@@ -35,6 +35,8 @@
     private var transfers: [OpaquePointer: CurlTransfer] = [:]
     private var handles: [ObjectIdentifier: OpaquePointer] = [:]
     private var spareHandles: [OpaquePointer] = []
+    /// Whether transfers have run side by side since there last were none.
+    private var hasOverlapped: Bool = false
     /// The transfers that must hear of a GOAWAY. Any transfer may be the one that reads it, so all are traced meanwhile.
     private var listeners: Set<OpaquePointer> = []
 
@@ -117,8 +119,10 @@
     }
 
     /// Stays awake for a moment. A caller's next request often follows at once, and waking a thread takes longer.
+    ///
+    /// A lone caller first maps its answer, and leaves a core free. Several need every core for theirs.
     private func linger() {
-      let end = ContinuousClock.now + .microseconds(200)
+      let end = ContinuousClock.now + .microseconds(exchange(&hasOverlapped, with: false) ? 80 : 200)
       while inbox.withLock({ $0.commands.isEmpty }), ContinuousClock.now < end { sched_yield() }
     }
 
@@ -144,6 +148,7 @@
       }
       let transfer = CurlTransfer(
         handle: handle, channel: channel, delivery: Delivery(history: history, connections: connections))
+      if !transfers.isEmpty { hasOverlapped = true }
       transfers[handle] = transfer
       handles[ObjectIdentifier(channel)] = handle
       do {
