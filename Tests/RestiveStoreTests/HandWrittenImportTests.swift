@@ -97,6 +97,13 @@ struct HandWrittenImportTests {
 
     try await store.importJSON([Post].self, from: Data(#"[{"id":5,"userID":1,"userName":"Annie"}]"#.utf8))
     #expect(try await store.find(Post.self, id: 6)?.author.name == "Annie")
+
+    let copies = [#"{"id":7,"userID":2}"#, #"{"id":8,"userID":2,"userName":"Bob"}"#]
+    let mixed = [#"{"id":9,"author":{"id":3,"name":"Cy"}}"#, #"{"id":10,"userID":3}"#]
+    for (records, name) in [(copies, "Bob"), (mixed, "Cy")] {
+      let posts = try await store.importJSON([Post].self, from: Data("[\(records.joined(separator: ","))]".utf8))
+      #expect(posts.map(\.author.name) == [name, name])
+    }
   }
 
   @Test func aPlainCaseOfAUnionIsNotTakenForAStoredObjectWithItsID() async throws {

@@ -160,7 +160,7 @@ import Testing
   }
 
   /// The larger table is past the size up to which every row is decoded to find a column.
-  @Test(arguments: [(1, 40, 250), (2, 300, 40)] as [(UInt64, Int, Int)])
+  @Test(arguments: [(1, 40, 250), (2, 2100, 4)] as [(UInt64, Int, Int)])
   func sqlAndMemoryAgree(seed: UInt64, count: Int, rounds: Int) async throws {
     let sandbox = try Sandbox()
     let store = try sandbox.open()

@@ -44,7 +44,7 @@ import Testing
     store = try sandbox.open()
   }
 
-  @Test(arguments: [3, 1000]) func aValueThatReadsBackTrimmedIsFoundAsItReads(count: Int) async throws {
+  @Test(arguments: [3, 2100]) func aValueThatReadsBackTrimmedIsFoundAsItReads(count: Int) async throws {
     let query = Tidy.filter(\.name == "odd")
     try await store.save((1...count).map { Tidy(id: $0, name: "item \($0)") })
     #expect(try await store.plan(for: query).filtersInSQLite)
@@ -87,16 +87,47 @@ import Testing
   }
 
   @Test func twoColumnsThatWereEqualAreToldApartByOneRow() async throws {
-    try await store.save((1...1000).map { Pair(id: $0, created: $0, updated: $0) })
+    try await store.save((1...2100).map { Pair(id: $0, created: $0, updated: $0) })
     #expect(try await store.ids(Pair.filter(\.updated == 7)) == [7])
     #expect(try await store.ids(Pair.filter(\.created == 7)) == [7])
 
-    try await store.save((1001...2000).map { Pair(id: $0, created: $0, updated: $0 == 1500 ? 1501 : $0) })
+    try await store.save((2101...4200).map { Pair(id: $0, created: $0, updated: $0 == 3500 ? 3501 : $0) })
     for store in [store, try sandbox.open()] {
-      #expect(try await store.ids(Pair.filter(\.updated == 1501)) == [1500, 1501])
-      #expect(try await store.ids(Pair.filter(\.created == 1501)) == [1501])
+      #expect(try await store.ids(Pair.filter(\.updated == 3501)) == [3500, 3501])
+      #expect(try await store.ids(Pair.filter(\.created == 3501)) == [3501])
       #expect(try await store.plan(for: Pair.filter(\.updated == 0 && \.created == 0)).filtersInSQLite)
     }
+  }
+
+  @Test func aPropertyWithNoColumnOfItsOwnIsNotTakenFromOneThatHappensToAgree() async throws {
+    struct Stats: Codable { var likes: Int }
+    struct Post: Storable {
+      static let table: StoreTable<Post> = StoreTable("posts")
+      var id: Int
+      var reports: Int = 0
+      var stats: Stats
+    }
+    try await store.save((1...2100).map { Post(id: $0, stats: Stats(likes: $0 == 1000 ? 5 : 0)) })
+    #expect(try await store.ids(Post.filter(\.stats.likes > 0)) == [1000])
+    #expect(try await store.plan(for: Post.filter(\.reports > 0)).filtersInSQLite)
+  }
+
+  @Test func aListOfLinksIsNotTakenForOneLink() async throws {
+    struct Post: Storable {
+      static let table: StoreTable<Post> = StoreTable("posts")
+      var id: Int
+      var author: User
+      var watchers: [User]
+      var copies: [User]?
+    }
+    try await store.save(Post(id: 1, author: .ann, watchers: [.ann]))
+    #expect(try await store.ids(Post.filter(\.watchers == [.ann] && \.copies == nil)) == [1])
+    var results = store.observe(Post.self, id: 1).makeAsyncIterator()
+    #expect(try await results.next()??.copies == nil)
+
+    try await store.save(Post(id: 1, author: .ann, watchers: [.ann], copies: []))
+    #expect(try await store.ids(Post.filter(\.copies == nil)) == [])
+    #expect(try await results.next()??.copies == [])
   }
 
   @Test func aPropertyThatIsStoredInAnotherUnitIsComparedInItsOwn() async throws {

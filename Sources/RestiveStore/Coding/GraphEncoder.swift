@@ -49,6 +49,11 @@ struct EntityGraph: @unchecked Sendable {
   fileprivate(set) var nodes: [Node] = []
   fileprivate var positions: [Address: Int] = [:]
 
+  /// Where this graph has the object that a node of another stands for.
+  func position(of node: Node) -> Int? {
+    positions[Address(type: ObjectIdentifier(node.type), identity: node.identity)]
+  }
+
   /// These nodes, and all that may hold one of them at any depth.
   func holders(of held: Set<Int>) -> [Bool] {
     var holds = Array(repeating: false, count: max(nodes.count, (held.max() ?? 0) + 1))
@@ -99,6 +104,8 @@ final class GraphEncoder {
   }
 
   private(set) var graph: EntityGraph
+  /// How many links to objects have been met.
+  private(set) var carryCount: Int = 0
   private let catalog: Catalog
   /// Tells the identities that drafts have. Objects with one of those may differ, so each gets a node.
   private let isPlaceholder: ((EntityType, Identity) throws -> Bool)?
@@ -143,6 +150,7 @@ final class GraphEncoder {
   /// The node of an object that is held by another.
   func carry<Model>(_ model: Model, _ coding: Coding<Model>) throws -> Int {
     let address = try address(of: model, coding)
+    carryCount += 1
     if let position = graph.positions[address] { return position }
     let row = try row(for: model, coding)
     return try graph.positions[address] ?? append(row, at: address, coding.type, role: nil)

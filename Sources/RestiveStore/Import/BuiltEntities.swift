@@ -2,61 +2,96 @@ import RestiveMapping
 
 /// The stored objects that an `init(from:)` has built of its holder's keys, such as a user of `user_id` and `user_name`.
 ///
-/// No mapping has read them, so they look like a default that the initializer has put in place of a missing key. They
-/// count as the payload's if their holder's part of it has their id and at least one more of their values.
+/// No mapping has read them, and the initializer may have filled some properties with placeholders. So only the values
+/// count that the holder's part of the payload has too, and none unless it has the object's id.
 struct BuiltEntities {
-  /// Each with the columns that it has a value in.
-  private(set) var all: [(node: Int, slots: SlotSet)] = []
+  struct Entity {
+    let node: EntityGraph.Node
+    /// The columns whose values the payload has given.
+    let slots: SlotSet
+  }
 
-  init(in payload: PayloadGraph, reading makePass: ((any EntityResolver)?) -> MappingPass) {
-    let nodes = payload.graph.nodes
-    guard nodes.count > payload.groups.count else { return }
-    let pass = makePass(nil)
-    var met: Set<Int> = []
-    // What came with a target or a stored row was not built.
-    for group in payload.groups where !group.first.hasBase && !group.first.isMade {
-      var pending = nodes[group.node].row.linkedNodes.filter { nodes[$0].isCarried && !met.contains($0) }
-      guard !pending.isEmpty else { continue }
-      let given = Self.scalars(in: pass.value(at: group.first.place))
-      func isGiven(_ cell: SQLValue) -> Bool { given.contains((cell.text ?? cell.json).lowercased()) }
-      while let node = pending.popLast() {
-        let (entity, cells) = (nodes[node], nodes[node].row.cells)
-        let filled = entity.row.plainSlots.filter {
-          ![.null, .text(""), .text("[]"), .integer(0), .real(0)].contains(cells[$0])
-        }
-        guard entity.isCarried, entity.identity.values.allSatisfy(isGiven),
-          filled.contains(where: { !entity.type.identitySlots.contains($0) && isGiven(cells[$0]) }),
-          met.insert(node).inserted
-        else { continue }
-        let model = entity.type.model
-        let remote = filled.filter { !model.isLocal(entity.type.slots.name(of: $0)) }
-        all.append((node, remote.reduce(into: SlotSet()) { $0.insert($1) }))
-        pending += entity.row.linkedNodes
+  /// The scalars of one object of the payload, at any depth, each with its key.
+  private struct Source {
+    private var members: [(key: String, text: String)] = []
+
+    init(_ root: JSONValue) {
+      var pending = [(key: "", value: root)]
+      while let (key, value) = pending.popLast() {
+        if let text = value.scalarText, !value.isNull { members.append((key.foldedKey, text.lowercased())) }
+        pending += value.members?.map { ($0.key, $0.value) } ?? value.array?.map { (key, $0) } ?? []
       }
+    }
+
+    func has(_ cell: SQLValue) -> Bool {
+      let text = (cell.text ?? cell.json).lowercased()
+      return members.contains { $0.text == text }
+    }
+
+    /// A number or a flag is too often equal to another by chance, so its key must end in the column's name. A date
+    /// has many spellings, and goes by that alone.
+    func gives(_ cell: SQLValue, named name: String, isOwnKey: (String) -> Bool) -> Bool {
+      if let text = cell.text, !text.isEmpty { return has(cell) }
+      let named = members.filter { $0.key.hasSuffix(name.foldedKey) && !isOwnKey($0.key) }.map(\.text)
+      let flag = cell.isTrue ? "true" : cell == .integer(0) ? "false" : nil
+      return !cell.isNull && named.contains { cell.real != nil || $0 == (cell.text ?? cell.json) || $0 == flag }
     }
   }
 
-  private static func scalars(in root: JSONValue) -> Set<String> {
-    var (scalars, pending): (Set<String>, [JSONValue]) = ([], [root])
-    while let value = pending.popLast() {
-      if let text = value.scalarText, !value.isNull { scalars.insert(text.lowercased()) }
-      pending += value.members?.map(\.value) ?? value.array ?? []
+  /// In the order of the payload. One object may come several times.
+  private(set) var all: [Entity] = []
+
+  init(in collected: CollectedEntities, reading pass: MappingPass, catalog: Catalog) throws {
+    var read: [Int: [Fact.Subject]] = [:]
+    for (place, entity) in collected.entities.map({ ($0.place, $0) })
+      + collected.repeats.map({ ($0.place, collected.entities[$0.original]) })
+    {
+      read[place, default: []].append(Fact.Subject(entity.identity, in: entity.type.name))
     }
-    return scalars
+    // What came with a target or a stored row was not built.
+    for holder in collected.entities where !holder.hasBase && !holder.isMade {
+      let encoder = GraphEncoder(catalog: catalog, origin: .store)
+      let row = encoder[try holder.encode(with: encoder)].row
+      guard !row.linkedNodes.isEmpty else { continue }
+      let inside = Set(pass.places(from: holder.place).flatMap { read[$0] ?? [] })
+      var pending = row.linkedNodes.filter {
+        !inside.contains(Fact.Subject(encoder[$0].identity, in: encoder[$0].type.name))
+      }
+      guard !pending.isEmpty else { continue }
+      let source = Source(pass.value(at: holder.place))
+      let ownKeys = Set(row.slots.map { holder.type.slots.name(of: $0).foldedKey })
+      var met: Set<Int> = []
+      while let position = pending.popLast() {
+        let node = encoder[position]
+        guard met.insert(position).inserted, node.identity.values.allSatisfy(source.has) else { continue }
+        var slots = SlotSet()
+        for slot in node.row.plainSlots where !node.type.identitySlots.contains(slot) {
+          let (name, model) = (node.type.slots.name(of: slot), node.type.model)
+          if !model.isLocal(name), source.gives(node.row.cells[slot], named: name, isOwnKey: ownKeys.contains) {
+            slots.insert(slot)
+          }
+        }
+        if !slots.isEmpty { all.append(Entity(node: node, slots: slots)) }
+        pending += node.row.linkedNodes
+      }
+    }
   }
 }
 
 extension Importer {
   /// Stores what is new in the objects that an `init(from:)` has built itself. Missing ones are inserted like any link.
   func updateBuiltEntities() throws {
-    for built in BuiltEntities(in: payload, reading: makePass).all {
-      let (node, type) = (built.node, payload.graph.nodes[built.node].type)
-      guard let stored = try writer.storedRow(of: node) else { continue }
+    guard payload.hasUnreadEntities else { return }
+    for built in try BuiltEntities(in: collected, reading: makePass(nil), catalog: transaction.catalog).all {
+      let type = built.node.type
+      guard let node = payload.graph.position(of: built.node), let stored = try writer.storedRow(of: node) else {
+        continue
+      }
       let table = try writer.tally(for: type).table
       let (server, shown) = (
         try transaction.rows.serverVersion(of: stored, in: table), table.properties(at: built.slots)
       )
-      let proposed = try writer.cells(server, taking: shown, from: payload.graph.nodes[node].row.cells, as: type)
+      let proposed = try writer.cells(server, taking: shown, from: built.node.row.cells, as: type)
       let (cells, held) = try writer.cells(
         proposed, of: Sighting(shown: shown, written: .empty, start: stamp.departure, end: stamp.departure),
         givingWayTo: later.sightings(of: stored.key, in: table), of: server, as: type)

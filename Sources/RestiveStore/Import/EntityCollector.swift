@@ -61,7 +61,8 @@ final class EntityCollector: StorableResolver {
 
   /// The rows of all that was collected.
   func encode() throws -> PayloadGraph {
-    var payload = try encoder.finish(adding: Array(collected.entities[handedOver...]))
+    let nestedCount = collected.repeats.count + collected.entities.count { !$0.isOutermost }
+    var payload = try encoder.finish(adding: Array(collected.entities[handedOver...]), nestedCount: nestedCount)
     if !collected.repeats.isEmpty { payload.orderOccurrences(collected.entities, shown: shown) }
     payload.restoreAfterTombstones()
     return payload

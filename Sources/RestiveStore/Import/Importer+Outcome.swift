@@ -42,7 +42,8 @@ extension Importer {
   /// The outermost entities that may be stored otherwise than the payload gave them, as they are stored now.
   func storedObjects() throws -> StoredEntities? {
     let anyMayDiffer =
-      !writer.omitted.isEmpty || writer.divergesFromGraph || writer.types.contains(where: \.hasConnections)
+      !writer.omitted.isEmpty || writer.divergesFromGraph || payload.hasUnreadEntities
+      || writer.types.contains(where: \.hasConnections)
     // What was read onto an object has that object's copies of others, which a merge may have outdated.
     let departed = merging == nil ? departed : departed.union(payload.groups.filter { $0.first.hasBase }.map(\.node))
     guard anyMayDiffer || !departed.isEmpty else { return nil }

@@ -32,6 +32,8 @@ package struct PayloadGraph: Sendable {
   fileprivate(set) var groups: [Group] = []
   /// The groups of the outermost occurrences, in the payload's order.
   fileprivate(set) var outermost: [Int] = []
+  /// Whether the entities hold objects that no mapping has read: from a target, as a default, or built by hand.
+  fileprivate(set) var hasUnreadEntities: Bool = false
 
   /// Drops the tombstones that a later record of the same object overrules, and all that came before them.
   ///
@@ -98,11 +100,13 @@ final class PayloadEncoder: @unchecked Sendable {
     done.wait()
   }
 
-  func finish(adding entities: [any AnyPayloadEntity]) throws -> PayloadGraph {
+  /// `nestedCount` is how many times an entity was read as a part of another.
+  func finish(adding entities: [any AnyPayloadEntity], nestedCount: Int) throws -> PayloadGraph {
     wait()
     add(entities)
     if let failure { throw failure }
     payload.graph = encoder.graph
+    payload.hasUnreadEntities = encoder.carryCount > nestedCount || payload.graph.nodes.count > payload.groups.count
     return payload
   }
 

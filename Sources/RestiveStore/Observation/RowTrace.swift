@@ -9,6 +9,8 @@ final class RowTrace {
   fileprivate(set) var isConnected: Bool = false
   /// The links that led to no object, because the row is hidden, gone or unreadable.
   fileprivate var gaps: [(slot: Int, key: Int64)] = []
+  /// By slot, the nested values that were read without some of their links, as they were read.
+  fileprivate var trimmed: [Int: SQLValue] = [:]
   /// The last trace that has taken this one as a link.
   fileprivate var holder: Int = 0
   fileprivate var number: Int = 0
@@ -63,6 +65,8 @@ final class RowTracer {
     if let slot { open.last?.gaps.append((slot, key)) }
   }
 
+  func noteTrimmed(_ cell: SQLValue, at slot: Int) { open.last?.trimmed[slot] = cell }
+
   /// Ends a trace with the cells at the slots that the type reads. Those in `keySlots` hold links.
   func end(_ cells: Cells, reading slots: [Int], keySlots: SlotSet) {
     guard let trace = open.popLast() else { return }
@@ -71,9 +75,11 @@ final class RowTracer {
     for slot in slots where !cells[slot].isNull {
       guard keySlots.contains(slot) else {
         hasher.combine(slot)
-        hasher.combine(cells[slot])
+        hasher.combine(trace.trimmed[slot] ?? cells[slot])
         continue
       }
+      // An empty list is not the same as none.
+      if cells[slot].text != nil { hasher.combine(slot) }
       _ = cells[slot].forEachKey { key in
         guard !trace.gaps.contains(where: { $0 == (slot, key) }) else { return }
         hasher.combine(slot)

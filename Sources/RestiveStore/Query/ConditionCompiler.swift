@@ -82,7 +82,8 @@ struct ConditionCompiler<Model: Storable> {
     switch test {
     case .oneOf(let operands):
       let values = Set(try operands().map { try property.comparable(resolve($0, referenced: property.referenced)) })
-      let sql = try column.flatMap {
+      // A list of links is kept as local keys, and compared as the objects that it holds.
+      let sql = try (property.links != nil && !property.isLink ? nil : column).flatMap {
         try property.isLink ? membership(of: $0, in: values) : equality(of: $0, to: values)
       }
       let isLink = property.isLink

@@ -23,7 +23,10 @@ final class EmbeddedLinkReader: StoredLinkCoder {
       if row.isShallow { row.reader.path.noteCut() }
       let dropped = Set(unwanted)
       let rest = LinkMarker.rewrite(cell) { dropped.contains($0) ? nil : $0 }.cell
-      if let value = try? coder.value(from: rest, using: json) { return value }
+      if let value = try? coder.value(from: rest, using: json) {
+        row.reader.tracer?.noteTrimmed(rest, at: slot)
+        return value
+      }
     }
     return try coder.value(from: cell, using: json)
   }

@@ -1,12 +1,12 @@
 /// Finds the column of a stored property that no index declares.
 ///
 /// A key path does not tell its Codable key, and a model's own coding may keep another value under that key, such as
-/// cents for euros, or nothing for a default. So the rows decide: a column holds a property if decoding them gives the
-/// property just the values of that column. Rows are looked at again when they are written. No value is made up, so a
-/// model's code gets only what a plain read would give it.
+/// cents for euros, or nothing for a default. So a column must pass two tests. It is where the property comes from: it
+/// has the property's name, or the property follows when a row is given that cell of another row. And decoding the rows
+/// gives the property just the values of that column, which is checked again for the rows that are written later.
 struct ColumnFinder<Model: Storable>: TransactionFace {
   /// Up to this many rows are all decoded. Of more, those are that ``TellingRows`` picks.
-  private static var fewRows: Int { 256 }
+  private static var fewRows: Int { 2000 }
 
   let transaction: StoreTransaction
   private let property: QueryProperty<Model>
@@ -44,7 +44,7 @@ struct ColumnFinder<Model: Storable>: TransactionFace {
     if let known = evidence, let written, !written.isEmpty {
       // The write may have ended whatever spoke against another column.
       let slots = known.slots.isEmpty ? [] : try narrowing(known.slots, among: written.sorted)
-      evidence = slots.isEmpty ? nil : ColumnEvidence(slots: slots)
+      evidence = slots.isEmpty || slots.first != known.slots.first ? nil : ColumnEvidence(slots: slots)
     } else if written == nil {
       evidence = nil
     }
@@ -59,31 +59,52 @@ struct ColumnFinder<Model: Storable>: TransactionFace {
     guard !rows.isEmpty else { return nil }
     let reader = makeReader()
     let sample = try withoutNotingReads {
-      try rows.lazy.compactMap { try reader.objectIfDecodable($0.cells, key: $0.key, as: Model.self) }.first
+      try rows.lazy.compactMap { row in
+        try reader.objectIfDecodable(row.cells, key: row.key, as: Model.self).map { (row: row, model: $0) }
+      }.first
     }
-    let field = sample.flatMap { StoredField(of: $0, at: place) }
+    let field = sample.flatMap { StoredField(of: $0.model, at: place) }
     // Rows that no longer decode must still be found and deleted by id. With no object to look at, only the key path's
     // own description can tell. Where an app is built without that, such a query fails as a read of those rows does.
     let isID = sample == nil ? property.keyPath?.debugDescription == "\\\(Model.self).id" : field?.name == "id"
     if isID, property.type == Model.ID.self { return ColumnEvidence(slots: [table.idSlot], isID: true) }
-    guard sample != nil else { return ColumnEvidence(slots: []) }
-    // A property inside a linked object changes with no write to this table.
-    guard field != nil || table.relations.allSatisfy(\.isReference) else { return ColumnEvidence(slots: []) }
+    guard let sample else { return ColumnEvidence(slots: []) }
     let read = try reader.cache(for: Model.self).cursor.slots.filter(table.hasColumn(at:))
-    let slots = try narrowing(narrowing(candidates(among: read), by: rows), among: nil)
+    let agreeing = try narrowing(read, by: rows)
+    let named = agreeing.first { field?.name?.isSameKey(as: table.slots.name(of: $0)) == true }
+    guard let source = try named ?? agreeing.first(where: { try follows($0, in: sample.row) }) else {
+      return ColumnEvidence(slots: [])
+    }
+    // Keys can have each other's names, so a column that was chosen by its name is watched along with its equals.
+    let slots = try narrowing([source] + (named == nil ? [] : agreeing.filter { $0 != source }), among: nil)
+    if let other = slots.first, other != source {
+      return ColumnEvidence(slots: try slots.first { try follows($0, in: sample.row) }.map { [$0] } ?? [])
+    }
     return ColumnEvidence(slots: slots)
   }
 
-  /// The columns whose kind of link fits. A column that has only ever been empty has none, and comes last.
+  /// Whether the property takes on another row's value when `row` has that in one column.
+  private func follows(_ slot: Int, in row: TableRow) throws -> Bool {
+    let column = property.links == nil ? table.column(slot) : "nullif(\(table.column(slot)), '[]')"
+    let own = property.links != nil && row.cells[slot] == .text("[]") ? .null : row.cells[slot]
+    guard let other = try table.rows("WHERE \(column) IS NOT ? LIMIT 1", [own]).first else { return false }
+    let mixed = TableRow(key: row.key, cells: row.cells.applying([slot: other.cells[slot]]))
+    let decodes = try withoutNotingReads {
+      try makeReader().objectIfDecodable(mixed.cells, key: row.key, as: Model.self) != nil
+    }
+    return try decodes && narrowing([slot], by: [mixed]) == [slot]
+  }
+
+  /// The columns whose kind of link fits. One that has only ever been empty has none.
   private func candidates(among slots: [Int]) throws -> [Int] {
     var target: String?
     if let model = property.links?.model { target = try catalog.type(of: model).name.foldedName }
-    func relations(at slot: Int) -> [Relation] { table.relations.filter { $0.slot == slot } }
-    let fitting = slots.filter { slot in
-      guard let target else { return relations(at: slot).allSatisfy { $0.kind == .reference } }
-      return relations(at: slot).count <= 1 && relations(at: slot).allSatisfy { $0.target.foldedName == target }
+    return slots.filter { slot in
+      let relations = table.relations.filter { $0.slot == slot }
+      guard let target else { return relations.allSatisfy { $0.kind == .reference } }
+      return relations.count <= 1
+        && relations.allSatisfy { $0.target.foldedName == target && $0.isListed != property.isLink }
     }
-    return fitting.filter { !relations(at: $0).isEmpty } + fitting.filter { relations(at: $0).isEmpty }
   }
 
   /// Those of `slots` that hold the property in the rows with these keys, or with `nil` in all.

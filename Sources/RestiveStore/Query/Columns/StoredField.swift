@@ -1,4 +1,4 @@
-/// One of a struct's own stored properties, as opposed to a property of a value inside it.
+/// One of a struct's own stored properties, found by its place.
 struct StoredField {
   /// `nil` in an app that was built without the names.
   let name: String?
