@@ -53,11 +53,13 @@ struct ValueTraits {
     if pairs.isEmpty { pairs = Array(repeating: 0, count: 128 * 4) }
     var (hasNewPair, hasDoubleBlank) = (false, false)
     var (sign, previous, plain): (Int, UInt8, UInt8) = (0, 0, 0)
+    // A bit for the blank and for each small letter. A test of two ranges would branch at every word's end.
+    let plainBytes = SIMD4<UInt64>(1 << 0x20, 0x3FF_FFFF << (0x61 - 64), 0, 0)
     for byte in text {
       if (byte ^ 0x20) | (previous ^ 0x20) == 0 { hasDoubleBlank = true }
       previous = byte
       // Most of any text takes this way.
-      if sign == 0, byte &- 0x61 < 26 || byte == 0x20 {
+      if sign == 0, plainBytes[Int(byte >> 6)] &>> UInt64(byte) & 1 == 1 {
         plain |= byte
         continue
       }

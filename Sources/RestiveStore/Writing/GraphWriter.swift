@@ -1,6 +1,8 @@
 import RestiveMapping
 
 /// Finds or makes a row for the nodes of a graph, and turns their links into local keys.
+///
+/// Checks of exclusivity on what each link touches cost a tenth of the writer's own time in "Store: import tickets".
 final class GraphWriter {
   /// What has been done to one table.
   final class Tally {
@@ -47,16 +49,16 @@ final class GraphWriter {
   /// Whether the stored objects may differ from those that were encoded.
   private(set) var divergesFromGraph: Bool = false
   /// The types met, in order.
-  private(set) var types: [EntityType] = []
+  @exclusivity(unchecked) private(set) var types: [EntityType] = []
 
   let transaction: StoreTransaction
   /// Given while a change is staged, where a nested object with a blank id becomes a draft.
   let nesting: NestedDrafts?
   /// Whether the objects are the app's, where an id can be a draft's placeholder, and not a server's.
   private let isLocal: Bool
-  private var places: [Place]
+  @exclusivity(unchecked) private var places: [Place]
   private var promises: [Int] = []
-  private var tallies: [Tally] = []
+  @exclusivity(unchecked) private var tallies: [Tally] = []
 
   init(_ graph: EntityGraph = EntityGraph(), transaction: StoreTransaction, isLocal: Bool, nesting: NestedDrafts? = nil)
   {
