@@ -59,6 +59,7 @@ extension View {
   public nonisolated func environment<V>(_ keyPath: WritableKeyPath<EnvironmentValues, V>, _ value: V) -> Built {
     fatalError()
   }
+  public nonisolated func id<ID: Hashable>(_ id: ID) -> Built { fatalError() }
   public nonisolated func opacity(_ opacity: Double) -> Built { fatalError() }
   public nonisolated func onAppear(perform action: (() -> Void)? = nil) -> Built { fatalError() }
   public nonisolated func searchable(

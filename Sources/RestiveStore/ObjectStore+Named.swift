@@ -27,12 +27,14 @@ extension ObjectStore {
   ///   - name: Tells the app's stores apart, as one for each account. It names a folder; see ``folder(named:appGroup:)``.
   ///   - appGroup: The identifier of an app group, for a store that extensions open too.
   ///   - protection: When the files can be read. Unless it is given, the app's own default holds.
-  ///   - isExcludedFromBackup: Whether backups leave the store out, and with it any unsent writes. Linux has no such mark.
+  ///   - isExcludedFromBackup: Whether backups leave the store out, and with it any unsent writes. Unless it is given,
+  ///     the folder keeps the mark that it has. Linux has no such mark.
   ///   - configure: Changes the configuration. A read-only store leaves the folder and its settings as they are.
+  ///   - isolation: The caller's actor, on which `configure` runs.
   /// - Throws: ``StoreError`` if the name cannot be a folder's, the app is not in the group, or the store cannot be opened.
   public init(
-    named name: String, appGroup: String? = nil, protection: FileProtection? = nil, isExcludedFromBackup: Bool = false,
-    configure: sending (inout Configuration) -> Void = { _ in }
+    named name: String, appGroup: String? = nil, protection: FileProtection? = nil, isExcludedFromBackup: Bool? = nil,
+    configure: (inout Configuration) -> Void = { _ in }, isolation: isolated (any Actor)? = #isolation
   ) throws {
     let (folder, configuration) = (try Self.folder(named: name, appGroup: appGroup), Configuration(configure))
     if !configuration.isReadOnly {
@@ -41,9 +43,11 @@ extension ObjectStore {
           at: folder, withIntermediateDirectories: true, attributes: [.posixPermissions: 0o700])
         try protection?.apply(to: folder)
         #if canImport(Darwin)
-          var (marked, values) = (folder, URLResourceValues())
-          values.isExcludedFromBackup = isExcludedFromBackup
-          try marked.setResourceValues(values)
+          if let isExcludedFromBackup {
+            var (marked, values) = (folder, URLResourceValues())
+            values.isExcludedFromBackup = isExcludedFromBackup
+            try marked.setResourceValues(values)
+          }
         #endif
       } catch {
         throw StoreError(
@@ -51,7 +55,7 @@ extension ObjectStore {
           underlying: error)
       }
     }
-    try self.init(at: folder.appending(path: "store.sqlite")) { $0 = configuration }
+    try self.init(file: folder.appending(path: "store.sqlite"), configuration: configuration)
   }
 
   /// The folder that holds all the files of a named store. To remove the store, close it and remove this folder.

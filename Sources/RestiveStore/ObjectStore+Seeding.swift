@@ -23,10 +23,12 @@ extension ObjectStore {
   }
 
   /// Writes a compact copy of the store to a new file, for use as a ``Configuration/seed`` or a backup.
+  ///
+  /// A suspended store can do this too.
   public func export(to file: URL) throws {
     guard file.isFileURL, !FileManager.default.fileExists(atPath: file.path) else {
       throw StoreError(.cannotOpen, "Cannot export to \(file.path). Give the URL of a file that does not exist yet.")
     }
-    try requireCommitter().database.connection.run("VACUUM INTO ?", [.text(file.absoluteURL.path)])
+    try requireCommitter(toWrite: false).database.connection.run("VACUUM INTO ?", [.text(file.absoluteURL.path)])
   }
 }

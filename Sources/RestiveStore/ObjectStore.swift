@@ -36,7 +36,7 @@ public actor ObjectStore {
   nonisolated let observers: ObserverHub
   nonisolated let watcher: CommitWatcher
   nonisolated let presentUse: PresentUse = PresentUse()
-  nonisolated let suspension: Suspension = Suspension()
+  nonisolated let suspension: Suspension
   /// `nil` in memory.
   nonisolated let path: String?
   /// Where other modules keep files that belong with the store's contents. A reset removes it.
@@ -60,11 +60,22 @@ public actor ObjectStore {
   ///
   /// - Throws: ``StoreError`` if the file is not a store, is of a newer format or cannot be written. It is never
   ///   deleted or replaced.
-  public init(at file: URL, configure: sending (inout Configuration) -> Void = { _ in }) throws {
+  @_disfavoredOverload
+  public init(at file: URL, configure: (inout Configuration) -> Void = { _ in }) throws {
+    try self.init(file: file, configuration: Configuration(configure))
+  }
+
+  /// Opens the store in `file`, with a closure that runs on the caller's actor and so may use the caller's state.
+  public init(
+    at file: URL, configure: (inout Configuration) -> Void, isolation: isolated (any Actor)? = #isolation
+  ) throws {
+    try self.init(file: file, configuration: Configuration(configure))
+  }
+
+  init(file: URL, configuration: Configuration) throws {
     guard file.isFileURL else {
       throw StoreError(.cannotOpen, "A store needs a file URL. Make one with URL(filePath:).")
     }
-    let configuration = Configuration(configure)
     if !configuration.isReadOnly { try Self.makeFolder(of: file) }
     try self.init(path: file.absoluteURL.path, configuration: configuration)
   }
@@ -99,6 +110,9 @@ public actor ObjectStore {
     let readers = path.map {
       ReadConnections(path: $0, configuration: configuration, catalog: catalog, ledger: ledger, commits: observers.log)
     }
+    let suspension = Suspension()
+    connection.wait(BusyWait(timeout: configuration.busyTimeout, givingUpIf: suspension.isOverdue))
+    self.suspension = suspension
     self.path = path
     filesFolder = path.map { URL(filePath: "\($0)-files") } ?? .temporaryDirectory.appending(path: "restive-\(UUID())")
     self.configuration = configuration
@@ -111,7 +125,9 @@ public actor ObjectStore {
     dataVersion = try DataVersion(of: connection)
     committer =
       configuration.isReadOnly
-      ? nil : Committer(database, ledger: ledger, journal: journal, observers: observers, readers: readers)
+      ? nil
+      : Committer(
+        database, ledger: ledger, journal: journal, observers: observers, readers: readers, suspension: suspension)
     if path != nil { watcher.open { [weak self] in await self?.hasOtherCommits() ?? false } }
   }
 
@@ -144,6 +160,7 @@ public actor ObjectStore {
   /// so does each observation. Close a manager before its store, so that its outbox can record what it was sending.
   public func close() async throws {
     ledger.close()
+    suspension.close()
     watcher.close()
     // The writer goes last, because it is the last connection to close that folds the log into the file.
     await readers?.close()
@@ -189,6 +206,9 @@ public actor ObjectStore {
   package nonisolated func write<Value: Sendable>(
     _ options: WriteOptions = [], _ body: @escaping @Sendable (StoreTransaction) throws -> Value
   ) async throws -> Value {
+    // A read-only store has a better reason to refuse.
+    let id = isReadOnly ? nil : try await suspension.begin(.write)
+    defer { if let id { suspension.end(.write, id) } }
     guard let value = try await StoreJob.value(of: body, options: options, submit: submit) else {
       throw CancellationError()
     }
@@ -242,11 +262,13 @@ public actor ObjectStore {
   ) async throws -> Value {
     try beginEpoch().check()
     guard !isReadOnly else { throw StoreError.openedReadOnly }
-    return try await suspension.holding(until: stop) { try await locks.withLock(name, body) }
+    let id = try await suspension.begin(.lock(stop: stop))
+    defer { suspension.end(.lock(stop: stop), id) }
+    return try await locks.withLock(name, body)
   }
 
-  func requireCommitter() throws(StoreError) -> Committer {
-    guard let committer, !isSuspended else { throw refusal }
+  func requireCommitter(toWrite: Bool = true) throws(StoreError) -> Committer {
+    guard let committer, !toWrite || !isSuspended else { throw refusal }
     return committer
   }
 

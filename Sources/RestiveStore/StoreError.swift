@@ -87,7 +87,7 @@ public struct StoreError: Error, CustomStringConvertible, LocalizedError {
   static let closed: StoreError = StoreError(.closed, "The store has been closed. Open another on its file.")
 
   static let suspended: StoreError = StoreError(
-    .suspended, "The call needs to write, but the store is suspended. Call resume() first, also in a background task.")
+    .suspended, "The call needs to write, but the store is suspended. Call resume(), or use whileResumed { }.")
 
   static let openedReadOnly: StoreError = StoreError(
     .readOnly, "The call needs to write, but the store was opened with isReadOnly. Make it on a store that can write.")

@@ -96,6 +96,7 @@ public final class StoreTransaction {
   /// Runs one call that writes, so that it leaves nothing behind if it throws.
   package func atomically<Value>(_ body: () throws -> Value) throws -> Value {
     try requireWriter()
+    try checkCancellation()
     let factCount = facts.count
     do {
       return try database.withSavepoint(body)

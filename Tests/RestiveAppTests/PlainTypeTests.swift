@@ -34,6 +34,19 @@ private enum Kind: String, Codable, OpenEnum {
   static var fallback: Kind { .unknown }
 }
 
+private struct Slug: CustomStringConvertible {
+  var description: String { "slug" }
+}
+
+private struct Token: RawRepresentable {
+  var rawValue: String
+}
+
+private struct Names: Equatable {
+  var all: [String]
+  static func == (left: Names, right: Names) -> Bool { left.all.map { $0.count } == right.all.map { $0.count } }
+}
+
 private struct Person: Storable, Equatable {
   var id: Int
   var name: String
@@ -141,10 +154,33 @@ private func json(_ value: some Encodable) throws -> JSONValue {
     #expect(cities == ["Oslo", "Moss"])
   }
 
+  @Test func anObserverDoesNotCallAnIsolatedComparison() async throws {
+    var counts: [Int] = []
+    for try await names in store.observe(reading: { Names(all: try $0.fetch(Person.all).map(\.name)) }) {
+      counts.append(names.all.count)
+      guard counts.count < 3 else { break }
+      try await store.save(Person(id: counts.count, name: "Ann"))
+    }
+    #expect(counts == [0, 1, 2])
+  }
+
+  @Test func aRouteTakesValuesThatAreNotCodable() async throws {
+    struct Arguments {
+      var slug: Slug = Slug()
+      var token: Token = Token(rawValue: "raw")
+    }
+    server.on(.get, "/:a/:b", reply: .json(#"{"id":1,"name":"Ann"}"#))
+    let manager = try ObjectManager(baseURL: server.url) { APIRoute(name: "person", ":slug/:token") }
+    _ = try await manager.load(Person.self, route: "person", with: Arguments())
+    #expect(server.requests.map(\.target) == ["/slug/raw"])
+  }
+
   @Test func aStoreIsConfiguredOnTheMainActor() async throws {
     let folder = URL.temporaryDirectory.appending(path: "restive-\(UUID())")
     defer { try? FileManager.default.removeItem(at: folder) }
-    let small = try ObjectStore(at: folder.appending(path: "app.sqlite")) { $0.maxBytes = 500_000 }
+    final class Settings { var limit: Int = 500_000 }
+    let settings = Settings()
+    let small = try ObjectStore(at: folder.appending(path: "app.sqlite")) { $0.maxBytes = settings.limit }
     let error = await #expect(throws: StoreError.self) {
       try await small.save(Person(id: 1, name: String(repeating: "x", count: 1_000_000)))
     }

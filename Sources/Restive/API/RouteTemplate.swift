@@ -64,10 +64,7 @@ struct RouteTemplate: Sendable {
     if type(of: value) == String.self { return value as? String }
     guard let value = unwrapped(value) else { return nil }
     if let value = asEncodable(value) { return (try? JSONValue(encoding: value, defaults: defaults))?.scalarText }
-    switch value {
-    case let value as any RawRepresentable: return text(of: value.rawValue, by: defaults)
-    case let value as any CustomStringConvertible: return value.description
-    default: return nil
-    }
+    if let value = asRawRepresentable(value) { return text(of: value.rawValue, by: defaults) }
+    return ownDescription(of: value)
   }
 }

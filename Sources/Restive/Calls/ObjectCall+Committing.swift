@@ -13,7 +13,7 @@ extension ObjectCall {
 
     let start = arrival.ticket?.now
     defer { if let start { arrival.ticket?.record(commit: start.duration(to: .now)) } }
-    return try await writeStore(context.options.storage == .preview ? .rollsBack : []) { transaction in
+    return try await write(arrival, context.options.storage == .preview ? .rollsBack : []) { transaction in
       try arrival.ticket?.checkCancellation()
       transaction.answerStamp = stamp
       defer { transaction.answerStamp = nil }
@@ -102,7 +102,7 @@ extension ObjectCall {
     outcome: @escaping @Sendable (StoreTransaction) throws -> MappedResponse<Value>?
   ) async throws -> MappedResponse<Value>? {
     guard let stamp = arrival.stamp else { return nil }
-    return try await writeStore { [ticket] transaction in
+    return try await write(arrival) { [ticket] transaction in
       guard let outcome = try outcome(transaction) else { return nil }
       let commit = Commit(transaction: transaction, stamp: stamp, payload: nil, outcome: outcome.with(outcome.value))
       for phase in Commit.Phase.allCases { try commit.run(steps, in: phase) }
@@ -111,5 +111,15 @@ extension ObjectCall {
       try arrival.ticket?.beginCommit()
       return outcome
     }
+  }
+
+  /// The answer to a request that has changed the server waits out a suspension. An error would invite a second one.
+  private func write<Value: Sendable>(
+    _ arrival: Arrival, _ options: WriteOptions = [], _ body: @escaping @Sendable (StoreTransaction) throws -> Value
+  ) async throws -> Value {
+    guard let store = pipeline.store, arrival.ticket?.request.method.isSafe == false else {
+      return try await writeStore(options, body)
+    }
+    return try await store.outlastingSuspension { try await writeStore(options, body) }
   }
 }

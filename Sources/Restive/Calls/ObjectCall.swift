@@ -87,6 +87,9 @@ final class ObjectCall: Sendable {
     let context = context(for: request.options)
     do {
       try pipeline.requireOpen()
+      // The outbox, which alone has a last word, keeps the store awake by its lock.
+      let letRest = lastWord == nil ? try await keepAwake(context.store, for: request) : nil
+      defer { letRest?() }
       let stamp = makeStamp()
       let gate = CallGate(of: self, generation: stamp?.generation, lastWord: lastWord)
       let open = try await OpenRequest(api.outgoing(request, by: ticket.snapshot.settings), of: ticket, gate: gate)
@@ -98,6 +101,16 @@ final class ObjectCall: Sendable {
     } catch {
       for hook in context.hooks { hook.didFinish?(request, .failure(error)) }
       throw error
+    }
+  }
+
+  /// A request that may change the server is refused by a suspended store before it leaves, so a retry is safe.
+  private func keepAwake(_ store: ObjectStore?, for request: RESTRequest) async throws -> (@Sendable () -> Void)? {
+    do {
+      return try await store?.beginRequest()
+    } catch {
+      guard request.method.isSafe else { throw error }
+      return nil
     }
   }
 

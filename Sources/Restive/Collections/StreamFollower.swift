@@ -85,8 +85,10 @@ struct StreamFollower<Model: Storable>: Sendable {
   private func follow() async throws -> RESTResponse? {
     let request = try call.api.spelled(request)
     let stream = try streamName(of: request)
-    if !options.resumes { try await call.writeStore { try StreamPosition.store(nil, for: stream, in: $0) } }
-    var position = try await call.readStore { try StreamPosition.stored(for: stream, in: $0) }
+    var position = try await outlastingSuspension {
+      if !options.resumes { try await call.writeStore { try StreamPosition.store(nil, for: stream, in: $0) } }
+      return try await call.readStore { try StreamPosition.stored(for: stream, in: $0) }
+    }
     let gate = CallGate(of: call, generation: nil, lastWord: nil)
     gate.bind(toVersion: 0)
     var reader = EventReader(request, after: position?.id ?? options.firstID, using: style, in: call.ticket, gate: gate)
@@ -121,7 +123,7 @@ struct StreamFollower<Model: Storable>: Sendable {
         if isWanted(parsed) {
           try await store(parsed, arrival, steps)
         } else if next != position {
-          try await call.commit(steps, asOf: arrival)
+          try await outlastingSuspension { try await call.commit(steps, asOf: arrival) }
         }
         position = next
       } catch let other as PositionKeeping.Overtaken {
@@ -146,13 +148,20 @@ struct StreamFollower<Model: Storable>: Sendable {
       if let defect = parsed.defect ?? parsed.missingPosition { throw defect.about(arrival.response) }
       if let refusal = try await context.refusal(in: arrival.response) { throw try await context.decoding(refusal) }
       let change = EventChange<Model>(arrival: arrival, call: call)
-      skipped = try await event.name == deletionName ? change.delete(with: steps) : change.merge(with: steps)
+      skipped = try await outlastingSuspension {
+        try await event.name == deletionName ? change.delete(with: steps) : change.merge(with: steps)
+      }
     } catch let error where Self.isAboutTheEvent(error) {
       guard let onUnreadable = options.onUnreadable else { throw Self.naming(event, in: error) }
       try await onUnreadable(event, Self.naming(event, in: error))
-      return try await call.commit(steps, asOf: arrival)
+      return try await outlastingSuspension { try await call.commit(steps, asOf: arrival) }
     }
     for error in skipped { try await options.onUnreadable?(event, error) }
+  }
+
+  /// An event waits for a suspended store. If the connection ends meanwhile, the next goes on after the last event.
+  private func outlastingSuspension<Value>(_ body: () async throws -> Value) async throws -> Value {
+    try await call.pipeline.requireStore(for: "Following a stream").outlastingSuspension(body)
   }
 
   private static func isAboutTheEvent(_ error: any Error) -> Bool {

@@ -5,7 +5,7 @@ extension ObjectManager {
   ///
   /// An event holds one object or a list of them, and is read as an answer from `path` is. It commits together with its
   /// id, and the next call goes on after that id, so a relaunch misses no event that the server still has. If the call
-  /// throws, the events before the error stay stored.
+  /// throws, the events before the error stay stored. While the store is suspended, events wait for it.
   ///
   /// - Parameters:
   ///   - type: What the events hold.

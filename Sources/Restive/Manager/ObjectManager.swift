@@ -21,8 +21,8 @@ public final class ObjectManager: Sendable {
 
   let pipeline: Pipeline
   let loads: ResourceLoads = ResourceLoads()
-  /// Ends what ``suspendStoreInBackground()`` began.
-  let endSuspending: Locked<(@Sendable () -> Void)?> = Locked(nil)
+  /// Set by ``suspendStoreInBackground()``.
+  let suspender: Locked<StoreSuspender?> = Locked(nil)
   /// Writes that change the store at once, and reach the server when they can.
   public let outbox: Outbox
 
@@ -54,7 +54,7 @@ public final class ObjectManager: Sendable {
     outbox.owner = self
   }
 
-  deinit { endSuspending.withLock { $0 }?() }
+  deinit { suspender.withLock { $0 }?.end() }
 
   /// The HTTP client. Its base URL, headers, credentials and encoding can be changed at any time.
   public var client: RESTClient { pipeline.client }
@@ -80,7 +80,7 @@ public final class ObjectManager: Sendable {
   /// with the code `closed`. The outbox keeps its writes, which can still be read, and the next manager on the store
   /// sends them. The client and the store stay open, since other managers may share them.
   public func close() async {
-    endSuspending.withLock { $0.take() }?()
+    suspender.withLock { $0.take() }?.end()
     await pipeline.close()
     await outbox.stop()
     loads.growingList.withLock { $0 = nil }

@@ -6,7 +6,7 @@
   @available(tvOSApplicationExtension, unavailable)
   @available(visionOSApplicationExtension, unavailable)
   extension AppLifecycle {
-    /// The lifecycle of this app. It follows UIKit's notifications, and asks `UIApplication` for background time.
+    /// The lifecycle of this app. It follows the state of `UIApplication`, and asks that for background time.
     @MainActor public static let application: AppLifecycle = {
       let lifecycle = AppLifecycle(
         begin: { onExpiry -> UIBackgroundTaskIdentifier? in
@@ -17,9 +17,16 @@
       _ = center.addObserver(forName: UIApplication.didEnterBackgroundNotification, object: nil, queue: nil) { _ in
         lifecycle.didEnterBackground()
       }
-      _ = center.addObserver(forName: UIApplication.willEnterForegroundNotification, object: nil, queue: nil) { _ in
-        lifecycle.didBecomeActive()
+      // The state still reads as the background for a moment after the first of these two.
+      for name in [UIApplication.willEnterForegroundNotification, UIApplication.didBecomeActiveNotification] {
+        _ = center.addObserver(forName: name, object: nil, queue: nil) { _ in lifecycle.didBecomeActive() }
       }
+      // A launch in the background brings no notification. In a SwiftUI app's `init`, the state is not known yet.
+      let readState: @MainActor @Sendable () -> Void = {
+        if UIApplication.shared.applicationState == .background { lifecycle.didEnterBackground() }
+      }
+      readState()
+      Task { @MainActor in readState() }
       return lifecycle
     }()
   }

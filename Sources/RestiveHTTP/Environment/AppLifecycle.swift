@@ -24,13 +24,25 @@ public final class AppLifecycle: Sendable {
   public typealias TimeExtension =
     @Sendable (_ expire: @escaping @Sendable () -> Void) async -> @Sendable () async -> Void
 
+  package typealias GiveBack = @Sendable () async -> Void
+  typealias MainActorExtension = @MainActor @Sendable (_ expire: @escaping @Sendable () -> Void) -> GiveBack
+
   package let isInBackground: Broadcast<Bool> = Broadcast(false)
   /// Whether the app is in the background with no time left, and so may be suspended at any moment.
   package let isOutOfTime: Broadcast<Bool> = Broadcast(false)
   let extendTime: TimeExtension?
+  private let extendTimeOnMainActor: MainActorExtension?
 
   /// Creates a lifecycle for an app that is active.
-  public init(extendingTime: TimeExtension? = nil) { extendTime = extendingTime }
+  public init(extendingTime: TimeExtension? = nil) {
+    extendTime = extendingTime
+    extendTimeOnMainActor = nil
+  }
+
+  init(onMainActor extend: @escaping MainActorExtension) {
+    extendTime = { await extend($0) }
+    extendTimeOnMainActor = extend
+  }
 
   /// Reports that the app has entered the background.
   public func didEnterBackground() {
@@ -51,10 +63,7 @@ public final class AppLifecycle: Sendable {
   {
     let giveBack: @Sendable () async -> Void
     if let extendTime {
-      giveBack = await extendTime { [self] in
-        isOutOfTime.update { $0 = isInBackground.value }
-        stop()
-      }
+      giveBack = await extendTime(expiry(calling: stop))
     } else {
       giveBack = onChange { if $0 { stop() } }
     }
@@ -63,8 +72,31 @@ public final class AppLifecycle: Sendable {
     return try result.get()
   }
 
+  /// Asks for background time, and calls `stop` when that runs out or if there is none.
+  ///
+  /// On the main queue UIKit is asked before this returns, since the app may be suspended right after a notification.
+  package func borrowTime(orElse stop: @escaping @Sendable () -> Void) -> Task<GiveBack, Never> {
+    guard let extendTime, !isOutOfTime.value else {
+      stop()
+      return Task.detached { {} }
+    }
+    let expire = expiry(calling: stop)
+    guard let extend = extendTimeOnMainActor, MainQueue.isCurrent else {
+      return Task.detached { await extendTime(expire) }
+    }
+    let giveBack = MainActor.assumeIsolated { extend(expire) }
+    return Task.detached { giveBack }
+  }
+
+  private func expiry(calling stop: @escaping @Sendable () -> Void) -> @Sendable () -> Void {
+    { [self] in
+      isOutOfTime.update { $0 = isInBackground.value }
+      stop()
+    }
+  }
+
   /// Calls `observer` each time that the app enters or leaves the background, until the returned closure is called.
-  package func onChange(_ observer: @escaping @Sendable (_ isInBackground: Bool) -> Void) -> @Sendable () -> Void {
+  private func onChange(_ observer: @escaping @Sendable (_ isInBackground: Bool) -> Void) -> @Sendable () -> Void {
     let last = Locked(isInBackground.value)
     return isInBackground.observe { state in
       if let state, last.withLock({ exchange(&$0, with: state) }) != state { observer(state) }

@@ -19,7 +19,12 @@ import RestiveMapping
     func watch() -> @Sendable () -> Void { {} }
 
     private static func link(of path: NWPath) -> NetworkLink {
-      if path.status == .unsatisfied { return .offline }
+      #if os(watchOS)
+        // For most apps the path stays unsatisfied there, while URLSession works (Apple's TN3135).
+        if path.status == .unsatisfied { return .unknown }
+      #else
+        if path.status == .unsatisfied { return .offline }
+      #endif
       if path.status == .requiresConnection { return .connectionRequired }
       if path.usesInterfaceType(.wifi) { return .wifi }
       if path.usesInterfaceType(.cellular) { return .cellular }

@@ -29,7 +29,7 @@ public struct HTTPMethod: Sendable, Hashable, Codable, RawRepresentable, CustomS
 
   /// Whether two such requests have the effect of one (RFC 9110, section 9.2.2).
   /// Whether it only reads (RFC 9110, section 9.2.1).
-  var isSafe: Bool { self == .get || self == .head || self == .options }
+  package var isSafe: Bool { self == .get || self == .head || self == .options }
 
   package var isIdempotent: Bool {
     self == .get || self == .head || self == .put || self == .delete || self == .options || rawValue == "TRACE"

@@ -22,7 +22,7 @@ package final class RequestTicket: Sendable {
   }
 
   let id: Int
-  let request: PreparedRequest
+  package let request: PreparedRequest
   let call: CallTicket
   let tags: Set<String>
   let priority: RequestPriority

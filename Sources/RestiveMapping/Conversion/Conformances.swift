@@ -19,10 +19,17 @@ package func asCodable(_ value: Any) -> (any Codable)? {
   return value as? any Codable ?? (type(of: value) as? any Codable.Type).flatMap { cast(to: $0) }
 }
 
-/// The value, if it is `Equatable`.
-package func asEquatable(_ value: Any) -> (any Equatable)? {
-  func cast<Value: Equatable>(to _: Value.Type) -> (any Equatable)? { value as? Value }
-  return value as? any Equatable ?? (type(of: value) as? any Equatable.Type).flatMap { cast(to: $0) }
+/// The value, if it is `RawRepresentable`.
+package func asRawRepresentable(_ value: Any) -> (any RawRepresentable)? {
+  func cast<Value: RawRepresentable>(to _: Value.Type) -> (any RawRepresentable)? { value as? Value }
+  return value as? any RawRepresentable ?? (type(of: value) as? any RawRepresentable.Type).flatMap { cast(to: $0) }
+}
+
+/// The value's `description`, if it is `CustomStringConvertible`.
+package func ownDescription(of value: Any) -> String? {
+  func describe<Value: CustomStringConvertible>(as _: Value.Type) -> String? { (value as? Value)?.description }
+  return (value as? any CustomStringConvertible)?.description
+    ?? (type(of: value) as? any CustomStringConvertible.Type).flatMap { describe(as: $0) }
 }
 
 /// The value, if it is `Identifiable`.

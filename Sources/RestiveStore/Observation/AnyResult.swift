@@ -10,7 +10,8 @@ struct AnyResult: Equatable, Sendable {
   private static func areEqual(_ left: Any, _ right: Any) -> Bool {
     func equals<Value: Equatable>(_ value: Value) -> Bool { (right as? Value).map { $0 == value } ?? false }
     guard type(of: left) == type(of: right) else { return false }
-    if let left = asEquatable(left) { return equals(left) }
+    // This cast fails for a conformance that is isolated to an actor, whose `==` must not be called here.
+    if let left = left as? any Equatable { return equals(left) }
     let (mine, theirs) = (Mirror(reflecting: left), Mirror(reflecting: right))
     return mine.displayStyle == .tuple
       && zip(mine.children, theirs.children).allSatisfy { areEqual($0.value, $1.value) }

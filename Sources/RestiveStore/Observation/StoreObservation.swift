@@ -23,7 +23,7 @@ public struct StoreObservation<Element: Sendable>: AsyncSequence, Sendable {
       do {
         while let subscription {
           if last != nil { await subscription.change() }
-          let reading = try await read(for: subscription)
+          let reading = try await observation.store.outlastingSuspension { [self] in try await read(for: subscription) }
           if reading.fingerprint.equals(last) { continue }
           last = reading.fingerprint
           return reading.element

@@ -29,6 +29,7 @@ final class SQLConnection {
   let folding: WordFolding = WordFolding()
   private let handle: OpaquePointer
   private var statements: [String: SQLStatement] = [:]
+  private var busyWait: BusyWait?
 
   /// Opens the file at `path`: `":memory:"` stands for memory, and `""` for a temporary file.
   init(path: String, access: Access = .creating, busyTimeout: Duration) throws {
@@ -56,6 +57,17 @@ final class SQLConnection {
   deinit {
     statements = [:]
     sqlite3_close_v2(handle)
+  }
+
+  /// Puts `wait` in the place of the busy timeout.
+  func wait(_ wait: BusyWait) {
+    // Unsafe invariant: the connection keeps the object for as long as SQLite may call it.
+    sqlite3_busy_handler(
+      handle,
+      { wait, count in
+        wait.map { Unmanaged<BusyWait>.fromOpaque($0).takeUnretainedValue() }?.pause(after: count) == true ? 1 : 0
+      }, Unmanaged.passUnretained(wait).toOpaque())
+    busyWait = wait
   }
 
   var isInTransaction: Bool { sqlite3_get_autocommit(handle) == 0 }

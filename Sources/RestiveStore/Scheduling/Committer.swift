@@ -15,12 +15,17 @@ final class Committer {
   private let journal: Journal?
   private let observers: ObserverHub
   private let readers: ReadConnections?
+  private let suspension: Suspension
   private var isDurable: Bool = false
   private var checkpointedPages: Int = 0
   /// Stands for the journal's position where there is none.
   private var commitCount: Int64 = 0
 
-  init(_ database: Database, ledger: Ledger, journal: Journal?, observers: ObserverHub, readers: ReadConnections?) {
+  init(
+    _ database: Database, ledger: Ledger, journal: Journal?, observers: ObserverHub, readers: ReadConnections?,
+    suspension: Suspension
+  ) {
+    self.suspension = suspension
     self.database = database
     self.ledger = ledger
     self.journal = journal
@@ -36,7 +41,8 @@ final class Committer {
         try begin(durable: waiting.startIndex <= lastDurable)
       } catch {
         database.rollBack()
-        for job in waiting where job.start() { job.finish(error) }
+        let hasGivenUp = (error as? StoreError)?.code == .busy && suspension.refusesWork
+        for job in waiting where job.start() { job.finish(hasGivenUp ? StoreError.suspended : error) }
         return
       }
       commitGroup(from: &waiting)
@@ -119,14 +125,26 @@ final class Committer {
 
   /// Returns the job's transaction, unless its writes were only a trial.
   private func run(_ job: StoreJob, isAlone: Bool) throws -> StoreTransaction? {
-    let transaction = StoreTransaction(database, ledger: ledger, isWritable: true) { job.isCancelled }
+    let start = ContinuousClock.now
+    var isOverdue = false
+    let transaction = StoreTransaction(database, ledger: ledger, isWritable: true) { [suspension] in
+      isOverdue = isOverdue || suspension.isOverdue(since: start)
+      return isOverdue || job.isCancelled
+    }
+    func perform() throws {
+      do {
+        try job.run(in: transaction)
+      } catch is CancellationError where isOverdue && !job.isCancelled {
+        throw StoreError.suspended
+      }
+    }
     let isTrial = job.options.contains(.rollsBack)
     guard isAlone, !isTrial else {
-      try database.withSavepoint(isTrial: isTrial) { try job.run(in: transaction) }
+      try database.withSavepoint(isTrial: isTrial) { try perform() }
       return isTrial ? nil : transaction
     }
     do {
-      try job.run(in: transaction)
+      try perform()
       return transaction
     } catch {
       database.rollBack()

@@ -47,11 +47,16 @@ import Testing
       }
       manager = try ObjectManager(client: client, store: store) {
         APIRoute(Ticket.self, "tickets/\(\.id)")
+        APIRoute(Ticket.self, "tickets", method: .post)
         OutboxPolicy { $0.sendsAutomatically = sendsAutomatically }
       }
       server.on(.patch, "/tickets/1") { [release] _ in
         await release.wait()
         return StubResponse(status: 204)
+      }
+      server.on(.post, "/tickets") { [release] _ in
+        await release.wait()
+        return .json(#"{"id":5,"title":"new"}"#)
       }
       try await store.save(Ticket(id: 1, title: "a"))
     }
@@ -62,6 +67,13 @@ import Testing
       let descriptor = open(folder.storeFile.path + "-outbox.lock", O_RDWR)
       defer { close(descriptor) }
       return descriptor >= 0 && flock(descriptor, LOCK_EX | LOCK_NB) != 0
+    }
+
+    /// Enters the background, and returns when the store is suspended and no time is borrowed.
+    func rest() async throws {
+      try manager.suspendStoreInBackground()
+      lifecycle.didEnterBackground()
+      try await wait { store.isSuspended && system.handlers.isEmpty }
     }
 
     func waitUntilSent() async throws {
@@ -165,6 +177,113 @@ import Testing
     #expect(!app.store.isSuspended)
     try await app.waitUntilSent()
     try await app.wait { app.system.handlers.isEmpty }
+  }
+
+  @Test func timeIsBorrowedBeforeTheNotificationReturns() async throws {
+    let app = try await App(sendsAutomatically: false)
+    try app.manager.suspendStoreInBackground()
+    app.lifecycle.didEnterBackground()
+    #expect(app.system.handlers.count == 1)
+  }
+
+  @Test func aLaunchInTheBackgroundSuspendsAndASecondCallChangesNothing() async throws {
+    let app = try await App(sendsAutomatically: false)
+    app.lifecycle.didEnterBackground()
+    try await app.rest()
+    try app.manager.suspendStoreInBackground()
+    #expect(app.store.isSuspended)
+  }
+
+  @Test func anEditWakesTheStoreForAsLongAsThereIsTime() async throws {
+    let app = try await App(sendsAutomatically: false)
+    try await app.rest()
+    try await app.edit()
+    try await app.wait { app.store.isSuspended && app.system.handlers.isEmpty }
+    #expect(try await app.manager.outbox.pendingCount == 1)
+
+    app.system.grantsTime = false
+    let error = await #expect(throws: StoreError.self) { try await app.store.save(Ticket(id: 2, title: "c")) }
+    #expect(error?.code == .suspended)
+    try await app.store.whileResumed {
+      try await app.store.whileResumed { await app.store.suspend() }
+      try await app.store.save(Ticket(id: 2, title: "c"))
+    }
+    #expect(app.store.isSuspended)
+  }
+
+  @Test(arguments: [true, false]) func aPostUnderWayIsStoredAndALateOneIsNotSent(expires: Bool) async throws {
+    let app = try await App(sendsAutomatically: false)
+    try app.manager.suspendStoreInBackground()
+    let post = Task { try await app.manager.post(Ticket(id: 0, title: "new")) }
+    await app.server.waitForRequests(1)
+    app.lifecycle.didEnterBackground()
+    if expires { app.system.expire() }
+    #expect(app.store.isSuspended == expires)
+    await app.release.open()
+    if !expires { _ = try await post.value }
+
+    app.system.grantsTime = false
+    try await app.wait { app.store.isSuspended }
+    let error = await #expect(throws: StoreError.self) { try await app.manager.post(Ticket(id: 0, title: "late")) }
+    #expect(error?.code == .suspended && app.server.requests.count == 1)
+    app.lifecycle.didBecomeActive()
+    #expect(try await post.value.id == 5)
+    #expect(try await app.store.count(Ticket.all) == 2)
+  }
+
+  @Test(arguments: [true, false]) func anEndlessWriteIsRolledBackUnlessTheStoreResumes(resumes: Bool) async throws {
+    let app = try await App(sendsAutomatically: false)
+    let (hasBegun, mayEnd) = (Locked(false), Locked(false))
+    let write = Task {
+      try await app.store.transaction { transaction in
+        hasBegun.withLock { $0 = true }
+        repeat { try transaction.save(Ticket(id: 2, title: "c")) } while !mayEnd.withLock({ $0 })
+      }
+    }
+    try await app.wait { hasBegun.withLock { $0 } }
+    if resumes {
+      // This runs as soon as `suspend()` leaves the main actor.
+      Task {
+        app.store.resume()
+        mayEnd.withLock { $0 = true }
+      }
+    }
+    await app.store.suspend()
+    var error: StoreError?
+    if case .failure(let failure) = await write.result { error = failure as? StoreError }
+    #expect(error?.code == (resumes ? nil : .suspended) && app.store.isSuspended == !resumes)
+    #expect(try await app.store.count(Ticket.all) == (resumes ? 2 : 1))
+  }
+
+  @Test func anObserverAndAStreamOutlastASuspension() async throws {
+    struct Label: Storable {
+      var id: Int
+      static let table: StoreTable<Label> = StoreTable("labels")
+    }
+    let app = try await App(sendsAutomatically: false)
+    app.server.on(.get, "/events") { [release = app.release] _ in
+      await release.wait()
+      let event = Data("id: 1\ndata: {\"id\":7,\"title\":\"e\"}\n\n".utf8)
+      return StubResponse(status: 200, headers: ["Content-Type": "text/event-stream"], body: event)
+    }
+    let follow = Task { try await app.manager.follow(Ticket.self, from: "events") }
+    defer { follow.cancel() }
+    await app.server.waitForRequests(1)
+    await app.store.suspend()
+    await app.release.open()
+    let labels = Task { try await app.store.observe(Label.all).first { @Sendable _ in true } }
+    try await app.wait { app.store.waitingForSuspension == 2 }
+    app.store.resume()
+    #expect(try await labels.value?.isEmpty == true)
+    for try await tickets in app.store.observe(Ticket.all) where tickets.count == 2 { break }
+  }
+
+  @Test func aSuspendedStoreExports() async throws {
+    let app = try await App(sendsAutomatically: false)
+    await app.store.suspend()
+    let copy = app.folder.storeFile.appendingPathExtension("copy")
+    try await app.store.export(to: copy)
+    #expect(try await ObjectStore(at: copy).count(Ticket.all) == 1)
   }
 
   @Test func followingTheAppNeedsALifecycle() throws {

@@ -8,7 +8,11 @@ import RestiveMapping
 /// The transport on Apple platforms: URLSession, with its cache, cookies, credentials and redirects turned off.
 ///
 /// On Linux it is of use for tests only, as Foundation can do less there: a custom trust policy, a client certificate
-/// and a proxy setting are refused, uploads are held in memory, and a stream does not hold the server back.
+/// and a proxy setting are refused, uploads are held in memory, and a stream does not hold the server back. It also
+/// differs there on unusual answers:
+///
+/// - Foundation stops the program on an answer that is cut inside its headers.
+/// - An interim 103, a 302 without `Location` and a body with broken chunks do not end as they do with libcurl.
 public final class URLSessionTransport: Transport, ChannelTransport {
   private let sessions: Locked<[SessionSettings: (session: URLSession, delegate: SessionDelegate)]> = Locked([:])
   private let configure: @Sendable (URLSessionConfiguration) -> Void
