@@ -55,7 +55,10 @@ enum MemoryTask: String {
     try check(await store.count(Ticket.all) == pages * 1000, "every ticket to be stored")
   }
 
-  private enum Residence: String { case peak = "VmHWM", present = "VmRSS" }
+  private enum Residence: String {
+    case peak = "VmHWM"
+    case present = "VmRSS"
+  }
 
   /// Only Linux tells the present size. Elsewhere the peak so far stands for it.
   private static func megabytes(_ residence: Residence) throws -> Double {
