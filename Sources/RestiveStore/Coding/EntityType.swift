@@ -80,5 +80,4 @@ final class EntityType: Sendable {
   }
 
   var version: Int { migrations.last?.version ?? 0 }
-
 }

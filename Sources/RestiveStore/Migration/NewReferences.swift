@@ -12,10 +12,9 @@ struct NewReferences {
   /// Once the answer is no, it stays so for the life of the store.
   func exist() throws -> Bool {
     guard !type.hasRecordedReferences.withLock({ $0 }) else { return false }
-    let model = type.model
-    let filled = try referenceSlots(of: model)
+    let filled = try TypeKeys(of: type, in: table, transaction).referenceSlots
       .filter { slot in table.hasColumn(at: slot) && !table.relations.contains { $0.slot == slot } }
-      .map { "nullif(\(table.column($0)), '[]') NOT NULL" }
+      .map { "\(table.linkColumn($0)) NOT NULL" }
     if try !filled.isEmpty && !table.rows("WHERE \(filled.joined(separator: " OR ")) LIMIT 1", []).isEmpty {
       return true
     }
@@ -27,13 +26,6 @@ struct NewReferences {
   func record() throws {
     let model = type.model
     try table.forEachBatch { try record(in: $0, as: model) }
-  }
-
-  private func referenceSlots(of model: (some Storable).Type) throws -> [Int] {
-    guard let row = try table.rows("LIMIT 1", []).first else { return [] }
-    let reader = ObjectReader(transaction, for: .merging)
-    try reader.cache(for: model).learnKeys(from: row)
-    return try reader.cache(for: model).cursor.referenceSlots
   }
 
   private func record(in rows: [TableRow], as model: (some Storable).Type) throws {

@@ -49,22 +49,12 @@ struct TablePreparation {
     var withdrawn = declaration
     withdrawn.rules = type.declaration.rules
     withdrawn.owns = type.declaration.owns
-    let model = type.model
-    if withdrawn != declaration, let known = try keysRead(from: use(table), as: model) {
+    if withdrawn != declaration, let known = try TypeKeys(of: type, in: use(table), transaction).names {
       withdrawn.rules.merge(declaration.rules.filter { !known.contains($0.key) }) { own, _ in own }
       withdrawn.owns.formUnion(declaration.owns.subtracting(known))
     }
     if withdrawn == declaration { type.hasSettledRules.withLock { $0 = true } }
     return withdrawn
-  }
-
-  /// The keys that the type reads. They show only when it is decoded, so this is `nil` without a row that decodes.
-  private func keysRead(from table: Table, as model: (some Storable).Type) throws -> Set<String>? {
-    let reader = ObjectReader(transaction, for: .merging)
-    guard let row = try table.rows("LIMIT 1", []).first,
-      try reader.objectIfDecodable(row.cells, key: row.key, as: model) != nil
-    else { return nil }
-    return Set(try reader.cache(for: model).cursor.slots.map(table.slots.name(of:)))
   }
 
   private func use(_ table: Table) -> Table {

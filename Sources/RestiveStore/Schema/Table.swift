@@ -78,6 +78,9 @@ final class Table: InsertHolder {
 
   func column(_ slot: Int) -> String { slots.name(of: slot).quoted }
 
+  /// The SQL for a column that holds links, in which an empty list is null.
+  func linkColumn(_ slot: Int) -> String { "nullif(\(column(slot)), '[]')" }
+
   /// The properties that these columns hold, each one whole. The result is cached, since the same few sets are asked
   /// for again and again.
   func properties(at columns: SlotSet) -> PropertySet {

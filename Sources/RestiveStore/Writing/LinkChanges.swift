@@ -12,8 +12,9 @@ struct LinkChanges: TransactionFace {
       $0.slot == slot && (kind == nil ? $0.holdsKeys : !(isEmbedded && $0.isEmbedded))
     }
     guard !rivals.isEmpty || kind == .toOne || kind == .toMany else { return }
-    let filled = "WHERE \(table.column(slot)) IS NOT NULL AND \(table.column(slot)) IS NOT '[]' LIMIT 1"
-    guard let row = try table.rows(filled, []).first else { return try database.unrelate(rivals) }
+    guard let row = try table.rows("WHERE \(table.linkColumn(slot)) NOT NULL LIMIT 1", []).first else {
+      return try database.unrelate(rivals)
+    }
     // A type may store several kinds under one key, and tell them apart by another key. That is allowed.
     let model = type.model
     guard try kind == nil || misreads(slot, of: row, as: model) else { return }

@@ -96,10 +96,8 @@ struct ColumnFinder<Model: Storable>: TransactionFace {
     return try decodes && narrowing([slot], by: [mixed]) == [slot]
   }
 
-  /// A column as SQL compares it here. For a property that holds links, an empty list is the same as none.
-  private func comparable(_ slot: Int) -> String {
-    property.links == nil ? table.column(slot) : "nullif(\(table.column(slot)), '[]')"
-  }
+  /// A column as SQL compares it here.
+  private func comparable(_ slot: Int) -> String { property.links == nil ? table.column(slot) : table.linkColumn(slot) }
 
   /// Those of `slots` whose kind of link fits the property. A column that has only ever been empty has no kind yet, and
   /// always fits.

@@ -55,10 +55,14 @@ final class ModelCache<Model: Storable> {
   var cursor: ColumnCursor { reading.cursor }
 
   /// Decodes a row with its links left empty, or as much of it as fits, so that `cursor` has met the type's keys.
-  func learnKeys(from row: TableRow) throws {
+  /// Returns whether all of it fits.
+  func learnKeys(from row: TableRow) throws -> Bool {
     do {
       _ = try decode(row, at: RowPlace(reader: reader, batch: RowBatch([row]), kinds: kinds, isShallow: true))
-    } catch let error where StoreError.isUndecodableRow(error) {}
+      return true
+    } catch let error where StoreError.isUndecodableRow(error) {
+      return false
+    }
   }
 
   /// The rows, less any that are passed over, with their objects.
