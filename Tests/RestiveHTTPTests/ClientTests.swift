@@ -207,6 +207,18 @@ import Testing
     #expect(!text.contains("hunter2"))
   }
 
+  @Test(arguments: ["Token sesame lacks access", "The password hunter2 is too weak"])
+  func aSecretThatTheServerQuotesIsHidden(message: String) async throws {
+    server.on(.post, "login", reply: .json(#"{"detail":"\#(message)","code":"refused"}"#, status: 403))
+    let client = server.client { $0.authentication = .bearer("sesame") }
+    let error = try await failure(ResponseError.self) {
+      try await client.post("login", parameters: ["password": "hunter2"])
+    }
+    #expect(!"\(error)".contains("sesame") && !"\(error)".contains("hunter2") && "\(error)".contains("refused"))
+    #expect(error.userMessage == "You do not have permission to do this.")
+    #expect(try error.response.value()["detail"]?.string == message)
+  }
+
   @Test func aRecordedRequestIsSentAsTheOriginalWithoutItsCredentials() async throws {
     server.on(.post, "a/:name", reply: StubResponse())
     let folder = try Folder()

@@ -104,7 +104,7 @@ extension QueuedWrite.Failure {
   init(_ error: any Error) {
     let response = (error as? ResponseError)?.response ?? (error as? MappingError)?.response
     self.init(
-      description: "\(error)", status: response?.status, body: response.map { Data($0.body.prefix(64 << 10)) },
-      message: error.userMessage)
+      description: "\(error)", status: response?.status,
+      body: response.map { Data($0.hidingCredential.body.prefix(64 << 10)) }, message: error.userMessage)
   }
 }

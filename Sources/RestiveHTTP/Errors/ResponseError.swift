@@ -51,8 +51,11 @@ public struct ResponseError: LocalizedError, CustomStringConvertible, UserFacing
       text += " It was redirected to \(Redaction.url(response.location.text))."
     }
     if let hint { text += " \(hint)" }
-    guard response.isJSON, response.body.count <= 64 << 10, let value = try? response.value() else { return text }
-    let body = String(decoding: Redaction.json(value).serialized(), as: UTF8.self)
+    guard response.isJSON, response.body.count <= 64 << 10, let value = try? response.hidingCredential.value() else {
+      return text
+    }
+    let shown = Redaction.json(value, hiding: response.request.secretWords)
+    let body = String(decoding: shown.serialized(), as: UTF8.self)
     return "\(text) The server said: \(body.prefix(300))\(body.count > 300 ? "…" : "")"
   }
 
@@ -64,7 +67,7 @@ public struct ResponseError: LocalizedError, CustomStringConvertible, UserFacing
   /// If the server refuses what the user entered or may do, as with 400, 403, 422 or a 401 to a password, and its
   /// body has a message that reads as plain prose, it is that message.
   public var userMessage: String {
-    let body = response.body.count <= 64 << 10 ? try? response.value(using: formats) : nil
+    let body = response.body.count <= 64 << 10 ? try? response.hidingCredential.value(using: formats) : nil
     return UserMessage.text(status: impliedStatus ?? status, body: body, request: response.request)
   }
 

@@ -16,8 +16,10 @@ package enum UserMessage {
     let isRefusedSignIn = status == 401 && request?.hasSecretInBody == true
     let standard = isRefusedSignIn ? "Your sign-in was not accepted. Check what you entered." : sentence(for: status)
     guard isRefusedSignIn || explainedStatuses.contains(status), let body else { return standard }
-    let secrets = request.map(secretWords) ?? []
-    return messages(in: body).first { isProse($0) && secrets.isDisjoint(with: words(in: $0)) } ?? standard
+    let secrets = request?.secretWords
+    return messages(in: body).first {
+      isProse($0) && !$0.contains(Redaction.placeholder) && secrets?.occur(in: $0) != true
+    } ?? standard
   }
 
   private static func sentence(for status: Int) -> String {
@@ -47,7 +49,7 @@ package enum UserMessage {
     // Django and Rails list messages by field, as in {"due_date": ["This field is required."]}.
     let isByField = value.members?.allSatisfy { $0.value.array != nil } == true
     let byField = (isByField ? value.members ?? [] : []).compactMap { key, member -> String? in
-      guard !messageKeys.contains(key), let text = member.array?.first?.string else { return nil }
+      guard !messageKeys.contains(key), let text = member.array?.first?.string, isProse(text) else { return nil }
       return "\(key.prefix(1).uppercased())\(key.dropFirst().replacing("_", with: " ")): \(text)"
     }
     // RFC 9457 and JSON:API sum a problem up in its title. Only an HTTP status beside it tells that from a record's.
@@ -56,30 +58,22 @@ package enum UserMessage {
     return nested + byField + [title].compactMap(\.self)
   }
 
-  /// Whether a text is one short line of words, with nothing that looks like a URL, code, a type's name or a token.
+  /// Whether a text is one short line of words, with nothing that looks like an address, code, a type's name or a token.
   private static func isProse(_ text: String) -> Bool {
     let words = text.split(separator: " ")
     // Chinese and Japanese put no spaces between words. In ASCII, a single word is a code such as "invalid".
     guard text.count <= 200, words.count > 1 || !text.allSatisfy(\.isASCII),
-      !text.contains(where: { $0.isNewline || "/\\<>{}[]=_`".contains($0) }), !text.utf8.contains(where: \.isControl)
+      !text.contains(where: { $0.isNewline || "/\\<>{}[]=_`".contains($0) }), !text.utf8.contains(where: \.isControl),
+      // These two turn the text after them round.
+      !text.unicodeScalars.contains(where: { $0 == "\u{202D}" || $0 == "\u{202E}" })
     else { return false }
     return !words.contains { word in
       let pairs = zip(word.utf8, word.utf8.dropFirst())
       let isCamelCase = zip(word, word.dropFirst()).contains { $0.isLowercase && $1.isUppercase }
       let isDotted = pairs.contains { ($0 == .dot || $0 == .colon) && $1.isLetter }
       let isToken = word.utf8.count { $0.isLetter || $0.isDigit } >= 12 && word.utf8.contains(where: \.isDigit)
-      return isCamelCase || isDotted || isToken
+      let isAddress = pairs.count { $0 == .dot && $1.isDigit } >= 3
+      return isCamelCase || isDotted || isToken || isAddress
     }
-  }
-
-  /// The words of a request that a log of it would hide, and that a server may have quoted.
-  private static func secretWords(of request: PreparedRequest) -> Set<String> {
-    let body = String(decoding: request.body?.smallData ?? Data(), as: UTF8.self)
-    let sent = [request.location.query ?? "", body] + request.headers.map(\.value)
-    return words(in: sent.joined(separator: " ")).subtracting(words(in: request.curlCommand))
-  }
-
-  private static func words(in text: String) -> Set<String> {
-    Set((PercentCoding.decode(text) ?? text).split { !$0.isLetter && !$0.isNumber }.map(String.init))
   }
 }

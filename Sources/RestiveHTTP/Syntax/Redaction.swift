@@ -42,11 +42,13 @@ package enum Redaction {
     }.joined(separator: "&")
   }
 
-  static func json(_ value: JSONValue) -> JSONValue {
+  /// Hides the values with secret names, and each text that quotes one of `secrets`.
+  static func json(_ value: JSONValue, hiding secrets: SecretWords? = nil) -> JSONValue {
     if let members = value.members {
       return JSONValue(
-        members: members.map { ($0.key, SecretName.matches($0.key) ? JSONValue(placeholder) : json($0.value)) })
+        members: members.map { ($0, SecretName.matches($0) ? JSONValue(placeholder) : json($1, hiding: secrets)) })
     }
-    return value.array.map { JSONValue($0.map(json)) } ?? value
+    if let text = value.string, secrets?.occur(in: text) == true { return JSONValue(placeholder) }
+    return value.array.map { JSONValue($0.map { json($0, hiding: secrets) }) } ?? value
   }
 }

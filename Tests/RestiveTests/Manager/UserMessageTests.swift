@@ -44,14 +44,14 @@ import Testing
   @Test(arguments: [
     "invalid", "invalid_grant", "See https://example.com/help", "See example.com for more", "<b>No good</b>", "",
     "NullPointerException was thrown", "The key a1b2c3d4e5f6a7 is bad", #"First line\nSecond line"#,
-    String(repeating: "long ", count: 50),
+    String(repeating: "long ", count: 50), "Cannot reach 10.0.3.17:5432", "Pay \u{202E}01 euros",
   ])
   func aMessageForDevelopersIsNot(text: String) async {
     #expect(await message(for: .json(#"{"message":"\#(text)"}"#, status: 400)) == Self.refused)
   }
 
-  @Test func aRecordInTheBodyIsNoMessage() async {
-    let record = #"{"id":1,"title":"Buy some milk","tags":["at home"]}"#
+  @Test(arguments: [#"{"id":1,"title":"Buy some milk","tags":["at home"]}"#, #"{"ids":["a1"],"labels":["bug"]}"#])
+  func aRecordInTheBodyIsNoMessage(record: String) async {
     #expect(await message(for: .json(record, status: 409)) == "This conflicts with what is on the server.")
   }
 

@@ -184,4 +184,18 @@ import Testing
     #expect(try await fixture.outbox.pendingCount == 0)
     #expect(remote.titles == [])
   }
+
+  @Test func aCredentialThatARefusalQuotesIsNotKept() async throws {
+    let server = try LoopbackServer()
+    server.on(.post, "/tickets", reply: .json(#"{"detail":"Token sesame lacks access"}"#, status: 403))
+    let client = RESTClient(baseURL: server.url) { $0.authentication = .bearer("sesame") }
+    let manager = try ObjectManager(client: client, store: .inMemory()) {
+      APIRoute(Ticket.self, "tickets", method: .post)
+      OutboxPolicy.manual { _ in }
+    }
+    try await manager.outbox.create(Ticket(title: "draft"))
+    let failure = try #require(await manager.outbox.flush().first?.failure)
+    #expect(failure.body(as: [String: String].self) == ["detail": "Token REDACTED lacks access"])
+    #expect(!"\(failure) \(failure.userMessage)".contains("sesame"))
+  }
 }
