@@ -13,6 +13,8 @@ struct WriteDetails: Sendable, Hashable, Codable {
   }
 
   var account: String?
+  /// The name of the type that queued it, with its module.
+  var model: String?
   /// The entity tag of the version that the write goes by.
   var tag: String?
   /// `nil` while the write goes by the version that the user saw.

@@ -21,6 +21,8 @@ enum WriteEvent: Sendable {
   /// It cannot go on without the app.
   case stopped(QueuedWrite.Failure?)
   case handlerThrew(QueuedWrite.Failure)
+  /// This manager lacks its route or some of its properties. Another on the same store may have them.
+  case wasPassedOver(QueuedWrite.Failure)
   /// The app sends it again. With a date, its attempts and its age start anew.
   case wasResent(at: Date?, newKey: String)
   /// The app gave it other content, which is another request.
@@ -80,7 +82,7 @@ extension QueuedWrite {
     case .stopped(let failure):
       next.state = .failed
       next.failure = failure ?? self.failure
-    case .handlerThrew(let failure):
+    case .handlerThrew(let failure), .wasPassedOver(let failure):
       next.failure = failure
     case .wasResent(let date, let newKey):
       // By resending a write that is in doubt, the app says that it did not arrive.

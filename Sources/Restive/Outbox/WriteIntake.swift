@@ -42,7 +42,8 @@ struct WriteIntake {
     write.row = change.map { QueuedWrite.Row(table: $0.table, key: $0.key) }
     write.change = change?.id
     write.relationship = relationship
-    write.details = WriteDetails(account: account, tag: tag, owned: owned, options: request?.options)
+    let model = change.flatMap { call.api.storedTypes[$0.table] }.map { StoredJSON.lastingName(of: $0) }
+    write.details = WriteDetails(account: account, model: model, tag: tag, owned: owned, options: request?.options)
     try log.append(request.map { naming(filesOf: $0, in: write) } ?? write, record: request?.record)
     // A queue that filled the store could never be sent.
     try transaction.records.requireRoom(for: WriteAttempt.reserve * 2)

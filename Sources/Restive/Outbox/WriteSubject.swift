@@ -10,8 +10,9 @@ struct WriteSubject {
   init?(of write: QueuedWrite, in log: WriteLog, api: APISnapshot) throws {
     guard let row = write.row else { return nil }
     guard let type = api.storedTypes[row.table] else {
-      throw OutboxError(
-        .cannotSend, "No route has a type whose table is \"\(row.table)\". Declare one, then resend the write.")
+      throw RouteError(
+        code: .noRoute,
+        description: "No route has a type whose table is \"\(row.table)\". Declare one, or discard the write.")
     }
     guard let change = write.change else {
       throw OutboxError(.cannotSend, "The \(type) that this request is about is no longer stored. Discard the write.")
@@ -31,6 +32,25 @@ struct WriteSubject {
     return try builder.request(
       method, for: .model(type, relationship: write.relationship), object: before,
       options: recorded?.options ?? RequestOptions())
+  }
+
+  /// Why this manager must leave the write to another: a fuller model has queued it, and this one would drop values.
+  ///
+  /// A type of the same name is a later version of that model, which has given those properties up.
+  func misfit(in log: WriteLog, api: APISnapshot) throws -> OutboxError? {
+    guard let model = write.details.model, write.kind != .request, model != StoredJSON.lastingName(of: type) else {
+      return nil
+    }
+    let policy = api.outboxPolicy
+    let isWhole =
+      write.kind == .delete
+      ? policy.precondition != nil : policy.updateMethod != .patch || api.conventions.changes == .whole
+    let unknown = try log.transaction.staging.unknownProperties(setBy: change, isWhole: isWhole)
+    guard !unknown.isEmpty else { return nil }
+    return OutboxError(
+      .cannotSend,
+      "\(type) lacks \(unknown.joined(separator: ", ")), so the write waits for a manager of \(model). If that type is "
+        + "gone, add a migration with removeColumn.")
   }
 
   /// What an update changes, as a merge patch; `nil` if nothing.

@@ -84,6 +84,8 @@ struct WriteTurn: Sendable {
     else { return .end(.waitsForAnother) }
     do {
       return try nextStep(for: write, intake)
+    } catch let error as RouteError where error.code == .noRoute {
+      return try passOver(write, because: error, log)
     } catch let error where !Self.isAboutTheStoreItself(error) {
       if write.state == .sending { return .askAboutDoubt(try log.note(.wasCutShort(canRepeat: false), of: write)) }
       return .end(.stays(try log.note(.stopped(QueuedWrite.Failure(error)), of: write), triesAgain: false))
@@ -95,6 +97,7 @@ struct WriteTurn: Sendable {
     let log = intake.log
     let call = intake.call
     let subject = try WriteSubject(of: write, in: log, api: call.api)
+    if let misfit = try subject?.misfit(in: log, api: call.api) { return try passOver(write, because: misfit, log) }
     let check = try subject.flatMap { try VersionCheck(of: $0, in: log, api: call.api) }
     guard let outgoing = try OutgoingWrite(write, about: subject, version: check?.version, in: log, call, outbox.files)
     else {
@@ -132,6 +135,10 @@ struct WriteTurn: Sendable {
         try log.note(.ended(.conflict, failure, maxAttempts: intake.policy.maxAttempts), of: write))
     }
     return merges > Self.maxMerges ? .end(.stays(write, triesAgain: true)) : .send(outgoing)
+  }
+
+  private func passOver(_ write: QueuedWrite, because error: any Error, _ log: WriteLog) throws -> Step {
+    .end(.stays(try log.note(.wasPassedOver(QueuedWrite.Failure(error)), of: write), triesAgain: false))
   }
 
   /// Such an error says nothing against the write, and would stop the others too.

@@ -13,9 +13,10 @@ struct UnfilledColumns: Sendable, Equatable {
   /// others are not known.
   init(in transaction: StoreTransaction) throws {
     for type in transaction.catalog.types {
-      let encoded = type.encodingPlan.withLock { $0.slots }
-      guard !encoded.isEmpty, let table = try transaction.database.table(named: type.name) else { continue }
-      let known = Set(encoded + type.namedSlots + type.decodingPlan.withLock { $0.slots })
+      guard type.encodingPlan.withLock({ !$0.slots.isEmpty }),
+        let table = try transaction.database.table(named: type.name)
+      else { continue }
+      let known = type.knownSlots
       for slot in table.columns where !known.contains(slot) { names.insert(Self.name(slot, in: table)) }
     }
   }

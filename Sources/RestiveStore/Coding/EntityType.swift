@@ -79,5 +79,10 @@ final class EntityType: Sendable {
     Model.mapping.mayHaveLocalProperties
   }
 
+  /// The slots of the keys that the type has been seen to write or read, and of the columns that it declares.
+  var knownSlots: Set<Int> {
+    Set(encodingPlan.withLock { $0.slots } + decodingPlan.withLock { $0.slots } + namedSlots)
+  }
+
   var version: Int { migrations.last?.version ?? 0 }
 }

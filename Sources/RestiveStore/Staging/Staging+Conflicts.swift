@@ -7,7 +7,7 @@ extension Staging {
   /// rows.
   package func disputes(of id: Int64, owning owned: OwnedRows?) throws -> PropertySet {
     guard let (staged, change) = try stagedRow(of: id) else { return .empty }
-    let base = try staged.base(of: id)
+    let base = try fillingDefaults(in: staged.base(of: id), of: staged)
     let theirs = staged.table.differences(between: base, and: staged.server)
     guard change.kind != .delete else {
       let address = RowAddress(table: change.table, key: change.key)
@@ -73,6 +73,20 @@ extension Staging {
       try staged.keepUnmergedValues(of: merged.intersection(theirs), in: mine, replacedIn: id)
       try staged.save()
     }
+  }
+
+  /// A base as the user saw it. In a row from before the type gained a property, a null reads as that property's
+  /// default, and the next answer writes the default out.
+  private func fillingDefaults(in base: Cells, of staged: StagedRow) throws -> Cells {
+    let filled = staged.server.slots.filter { base[$0].isNull && !staged.server[$0].isNull }
+    guard !filled.isEmpty, let model = catalog.type(named: staged.table.name)?.model else { return base }
+    func seen(as model: (some Storable).Type) throws -> Cells {
+      // The writer is never finished, and so inserts nothing.
+      try ObjectReader(transaction, for: .merging).objectIfDecodable(base, key: staged.row.key, as: model)
+        .map { try GraphWriter(transaction: transaction, isLocal: false).cells(of: $0) } ?? base
+    }
+    let defaults = try seen(as: model)
+    return filled.reduce(into: base) { if defaults[$1] == staged.server[$1] { $0[$1] = defaults[$1] } }
   }
 }
 

@@ -1,0 +1,148 @@
+import CRestiveSQLite
+import Foundation
+import Restive
+import RestiveTesting
+import Testing
+
+/// Queued writes meet another model of their table: an extension's smaller one, or that of a later version of the app.
+@Suite(.onEachTransport) struct OtherModelTests {
+  struct Full: Storable {
+    var id = 0
+    var title: String
+    var state = "open"
+
+    static let table = StoreTable<Full>("tickets")
+  }
+
+  struct Small: Storable {
+    var id = 0
+    var state: String
+
+    static let table = StoreTable<Small>("tickets")
+  }
+
+  struct Trimmed: Storable {
+    var id = 0
+    var state: String
+
+    static let table = StoreTable<Trimmed>("tickets").migration(to: 1) { try $0.removeColumn("title") }
+  }
+
+  struct Grown: Storable {
+    var id = 0
+    var title: String
+    var state: String
+    var tags: [String]
+
+    static let table = StoreTable<Grown>("tickets")
+    static let mapping = Mapping<Grown>.codable { Field(property: "tags").defaulting(to: []) }
+  }
+
+  let folder: TemporaryFolder
+  let server: LoopbackServer
+  let remote: TicketServer
+
+  init() throws {
+    (folder, server) = (try TemporaryFolder(), try LoopbackServer())
+    remote = TicketServer(server)
+    remote.state.withLock { state in
+      for id in 1...2 { state.tickets[id] = ["id": JSONValue(id), "title": "old", "state": "open"] }
+    }
+  }
+
+  private func manager<Model: Storable>(
+    _: Model.Type, methods: [HTTPMethod] = [.get, .post, .patch, .put, .delete],
+    _ configure: (inout OutboxPolicy) -> Void = { _ in }
+  ) throws -> ObjectManager {
+    let policy = OutboxPolicy.manual(configure)
+    let client = RESTClient(baseURL: server.url, transport: EachTransport.transport)
+    return try ObjectManager(client: client, store: ObjectStore(at: folder.storeFile)) {
+      for method in methods { APIRoute(Model.self, method == .post ? "tickets" : "tickets/:id", method: method) }
+      policy
+    }
+  }
+
+  private func app(_ configure: (inout OutboxPolicy) -> Void = { _ in }) async throws -> ObjectManager {
+    let app = try manager(Full.self, configure)
+    try await app.load([Full].self, from: "tickets")
+    return app
+  }
+
+  private var writes: [String] { server.requests.filter { $0.method != .get }.map { "\($0.method) \($0.text)" } }
+
+  @Test func aSmallerModelSendsOnlyTheWritesThatItHasAllOf() async throws {
+    let app = try await app()
+    try await app.outbox.update(Reference<Full>(id: 1)) { ($0.title, $0.state) = ("new", "closed") }
+    try await app.outbox.update(Reference<Full>(id: 2)) { $0.state = "closed" }
+    try await app.outbox.create(Full(title: "draft"))
+
+    let left = try await manager(Small.self).outbox.flush()
+    #expect(left.map(\.state) == [.waiting, .waiting])
+    #expect(left.allSatisfy { $0.attempts == 0 && $0.failure?.description.contains("lacks title") == true })
+    #expect(writes == [#"PATCH {"state":"closed"}"#])
+
+    #expect(try await app.outbox.flush().isEmpty)
+    #expect(remote.titles == ["new", "old", "draft"])
+  }
+
+  @Test func aSmallerModelLeavesWritesThatConcernTheWholeObject() async throws {
+    func configure(_ policy: inout OutboxPolicy) { (policy.updateMethod, policy.precondition) = (.put, .refetch) }
+    let app = try await app(configure)
+    try await app.outbox.update(Reference<Full>(id: 1)) { $0.state = "closed" }
+    try await app.outbox.delete(Reference<Full>(id: 2))
+
+    #expect(try await manager(Small.self, configure).outbox.flush().map(\.state) == [.waiting, .waiting])
+    #expect(writes.isEmpty)
+    #expect(try await app.outbox.flush().isEmpty)
+  }
+
+  @Test(arguments: [[], [HTTPMethod.get]])
+  func aManagerWithoutTheRouteLeavesTheWriteToAnother(methods: [HTTPMethod]) async throws {
+    let app = try await app()
+    try await app.outbox.update(Reference<Full>(id: 1)) { $0.title = "new" }
+    try await app.outbox.create(Full(title: "draft"))
+
+    let left = try await manager(Full.self, methods: methods).outbox.flush()
+    #expect(left.map(\.state) == [.waiting, .waiting])
+    #expect(left.allSatisfy { $0.failure?.description.contains("route") == true })
+    #expect(try await app.outbox.flush().isEmpty)
+    #expect(remote.titles == ["new", "old", "draft"])
+  }
+
+  @Test(.enabled(if: sqlite3_libversion_number() >= 3_035_000))
+  func removingTheColumnLetsARenamedTypeSendTheRest() async throws {
+    try await app().outbox.create(Full(title: "draft"))
+    #expect(try await manager(Trimmed.self).outbox.flush().isEmpty)
+    #expect(writes == [#"POST {"id":0,"state":"open"}"#])
+  }
+
+  @Test func aLaterVersionOfATypeSendsWithoutThePropertyThatItRemoved() async throws {
+    do {
+      struct Item: Storable {
+        var id = 0
+        var title: String
+        static let table = StoreTable<Item>("tickets")
+      }
+      try await manager(Item.self).outbox.create(Item(title: "draft"))
+    }
+    do {
+      struct Item: Storable {
+        var id = 0
+        static let table = StoreTable<Item>("tickets")
+      }
+      #expect(try await manager(Item.self).outbox.flush().isEmpty)
+    }
+    #expect(writes == [#"POST {"id":0}"#])
+  }
+
+  @Test func theDefaultOfANewPropertyIsNoConflict() async throws {
+    let app = try await app { $0.precondition = .refetch }
+    try await app.outbox.delete(Reference<Full>(id: 1))
+    await app.close()
+
+    let updated = try manager(Grown.self) { $0.precondition = .refetch }
+    try await updated.outbox.update(Reference<Grown>(id: 2)) { $0.tags = ["bug"] }
+    #expect(try await updated.outbox.flush().isEmpty)
+    #expect(writes == ["DELETE ", #"PATCH {"tags":["bug"]}"#])
+  }
+}
