@@ -32,6 +32,13 @@ extension Outbox {
     try await update({ try $0.reference(to: original) }, from: original, { $0 = edited })
   }
 
+  /// Saves an edit screen as ``update(_:from:)`` does, to the object that `reference` stands for.
+  ///
+  /// Use it where two drafts may have had the same values, so that a copy does not tell which is meant.
+  public func update<Model>(_ edited: Model, from original: Model, at reference: Reference<Model>) async throws {
+    try await update({ _ in reference }, from: original, { $0 = edited })
+  }
+
   /// Removes the stored object, and queues its DELETE. A draft that never left is dropped with all its writes.
   ///
   /// Under a precondition, `object` is what the user saw, so what someone else has changed since is a conflict. If you
@@ -105,7 +112,6 @@ extension Outbox {
 
   private typealias Finder<Model: Storable> = @Sendable (StoreTransaction) throws -> Reference<Model>
 
-  /// `change` is given `original` if there is one, and else the stored object.
   private func update<Model>(
     _ find: @escaping Finder<Model>, from original: Model? = nil, _ change: @Sendable (inout Model) -> Void
   ) async throws {
@@ -114,37 +120,10 @@ extension Outbox {
     let composer = BodyComposer(api: core.router.snapshot, method: policy.updateMethod)
     try await accept(lending: change) { intake, change in
       let reference = try find(intake.transaction)
-      let staging = intake.staging
-      var seen: SeenVersion?
-      var outdated = PropertySet.empty
-      if let original, intake.policy.precondition != nil {
-        var edited = original
-        change(&edited)
-        seen = try staging.seenVersion(of: original, at: reference)
-        outdated = try intake.outdatedProperties(
-          in: seen, under: Imports.remoteChanges(of: edited, from: original), Model.self)
-      }
-      if outdated.isEmpty, let last = try intake.updateToJoin(of: reference) {
-        let before = try intake.transaction.find(reference)
-        try intake.amend(last, as: Model.self, from: original, change)
-        guard let before, let after = try intake.transaction.find(reference) else { return }
-        return try composer.requireSendable(after, changedFrom: before)
-      }
-      // The store has only the tag of the newest version, which is of no use if the user edited an older one. A write
-      // without a tag fetches the object first, and compares.
-      let tag = outdated.isEmpty ? try intake.seenTag(of: reference) : nil
-      let made = try intake.notingEdit(of: intake.row(of: reference)) {
-        try staging.stageUpdate(reference, from: original, change)
-      }
-      guard let staged = made else { return }
-      guard try intake.foldNestedEdits(of: staged.id) else {
-        try staging.discard(staged.id)
-        return
-      }
-      let (before, after) = try staging.versions(of: staged.id, as: Model.self)
-      try composer.requireSendable(after, changedFrom: before)
-      if let seen { try staging.rewind(staged.id, to: seen, in: outdated) }
-      try intake.append(.update, making: staged, tag: tag)
+      try intake.queueUpdate(of: reference, from: original, change, composer)
+      guard var saved = original else { return }
+      change(&saved)
+      try intake.staging.noteCopy(saved, of: reference)
     }
   }
 
@@ -186,20 +165,5 @@ extension Outbox {
   /// A write that could never be sent is refused now, when the caller can still hear of it.
   private nonisolated func requireRoute(_ subject: RouteSubject, _ method: HTTPMethod) throws {
     _ = try core.router.snapshot.route(for: subject, method)
-  }
-}
-
-extension BodyComposer {
-  /// Refuses an edit of the server's properties that no request would carry, and that the next refresh would undo.
-  fileprivate func requireSendable<Model: Storable>(_ edited: Model, changedFrom original: Model) throws {
-    // What refers to a draft cannot be written yet, and is checked when it is sent.
-    guard case .success(nil) = Result(catching: { try changes(of: edited, from: original) }) else { return }
-    guard let keys = try? Imports.remoteChanges(of: edited, from: original).parts?.keys.sorted(), !keys.isEmpty else {
-      return
-    }
-    throw OutboxError(
-      .cannotSend,
-      "The edit changes \(keys.joined(separator: ", ")), which a \(method) of \(Model.self) does not send. Add it to "
-        + "the request descriptor or mapping, make it local-only, or queue the request that changes it with enqueue.")
   }
 }

@@ -37,6 +37,22 @@ struct DraftCopies: TransactionFace {
     return current.first
   }
 
+  /// Whether some draft has had these plain values, even one whose row is gone.
+  func knows(_ object: EncodedRow, in table: Table) throws -> Bool {
+    let digest = digest(of: object.cells, in: table)
+    let sql = "SELECT EXISTS (SELECT 1 FROM restive_draft_copies WHERE owner = ? AND digest = ?)"
+    return try catalog.erasedDraftCopies.withLock { $0.contains(digest) }
+      || connection.integer(sql, [.text(table.name), digest]) == 1
+  }
+
+  /// Keeps the digests in memory ahead of a reset. The file must hold nothing of the drafts, but a screen may still
+  /// have a copy.
+  static func keepInMemory(from database: Database) {
+    // A reset must also work on a damaged file.
+    let digests = (try? database.connection.rows("SELECT digest FROM restive_draft_copies")) ?? []
+    database.catalog.erasedDraftCopies.withLock { $0.formUnion(digests.joined()) }
+  }
+
   /// A digest of the values that are set and hold no link. It goes by column names, so adding a column does not change
   /// it.
   private func digest(of cells: Cells, in table: Table) -> SQLValue {

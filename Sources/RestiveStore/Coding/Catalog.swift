@@ -14,6 +14,8 @@ final class Catalog: Sendable {
   let userInfo: [CodingUserInfoKey: any Sendable]
   /// The keys of the nested values in the objects that have been written.
   let nestedKeys: Locked<NestedKeys> = Locked(NestedKeys())
+  /// The digests of the drafts that a reset has erased; see ``DraftCopies``.
+  let erasedDraftCopies: Locked<Set<SQLValue>> = Locked([])
   private let state: Locked<State> = Locked(State())
 
   init(userInfo: [CodingUserInfoKey: any Sendable] = [:]) { self.userInfo = userInfo }

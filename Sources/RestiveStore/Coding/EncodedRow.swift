@@ -5,7 +5,7 @@ struct EncodedRow {
     case entity(EntityType, node: Int, isRequired: Bool)
     case entities(EntityType, nodes: [Int])
     /// The cell holds the id.
-    case reference(EntityType, isRequired: Bool)
+    case reference(EntityType, isRequired: Bool, copy: ReferredCopy?)
     /// A plain value with links somewhere inside. It is boxed, which makes the other cases quicker to copy.
     indirect case embedded(any Encodable)
   }

@@ -87,8 +87,8 @@ extension RowEncoder: LinkSink {
     add(.entities(coding.type, nodes: nodes), at: slot)
   }
 
-  func refer<Model: Storable>(to type: Model.Type, at slot: Int, isRequired: Bool) throws {
-    add(.reference(try graph.coding(for: type).type, isRequired: isRequired), at: slot)
+  func refer<Model: Storable>(by reference: Reference<Model>, at slot: Int, isRequired: Bool) throws {
+    add(.reference(try graph.coding(for: Model.self).type, isRequired: isRequired, copy: reference.copy), at: slot)
   }
 
   func cell(forPlain value: any Encodable, at slot: Int) throws -> SQLValue {

@@ -59,7 +59,7 @@ public struct ConnectionRule<Model: Storable>: Sendable {
       var narrowed = query.limit(.max, offset: 0)
       for (position, key) in keys.enumerated() {
         let values = Array(Set(wanted.flatMap { $0.combinations.map { $0[position] } }))
-        narrowed = narrowed.filter(StoreCondition(key.target, .oneOf { values }))
+        narrowed = narrowed.filter(StoreCondition(key.target, .oneOf { values.map { .init(cell: $0) } }))
       }
       let targets = try store.targets(of: narrowed)
       let matches = try Dictionary(grouping: targets.models.indices) { position in

@@ -83,7 +83,7 @@ final class ReferenceCoder<Model: Storable>: ValueCoder<Reference<Model>>, @unch
   override func encode(_ value: Reference<Model>, slot: Int, isRequired: Bool, into row: any LinkSink) throws
     -> SQLValue
   {
-    try row.refer(to: Model.self, at: slot, isRequired: isRequired)
+    try row.refer(by: value, at: slot, isRequired: isRequired)
     return try cell(for: value)
   }
 

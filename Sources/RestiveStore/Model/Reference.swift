@@ -12,14 +12,19 @@ public struct Reference<Model: Storable>: Codable, Hashable, Sendable {
   }
 
   let target: Target
+  /// The object that the reference was made from, if its id is blank and so may be the placeholder of any draft.
+  private(set) var copy: ReferredCopy?
 
   init(target: Target) { self.target = target }
 
   /// A reference to the object with this id.
   public init(id: Model.ID) { target = .id(id) }
 
-  /// A reference to this object.
-  public init(_ object: Model) { target = .id(object.id) }
+  /// A reference to this object. For a copy of a draft, the store finds that draft, also after it was sent.
+  public init(_ object: Model) {
+    target = .id(object.id)
+    if (try? Identity(cell).isBlank) == true { copy = ReferredCopy(object) }
+  }
 
   /// The object's id, or `nil` if it was a draft when the reference was made or read.
   public var id: Model.ID? { if case .id(let id) = target { id } else { nil } }
@@ -39,6 +44,19 @@ public struct Reference<Model: Storable>: Codable, Hashable, Sendable {
     var container = encoder.singleValueContainer()
     try container.encode(id)
   }
+
+  /// Whether the two have the same id, or were given for the same draft.
+  public static func == (left: Self, right: Self) -> Bool { left.target == right.target }
+
+  /// Hashes what `==` compares.
+  public func hash(into hasher: inout Hasher) { hasher.combine(target) }
+}
+
+/// An object that a reference was made from. It is boxed, because a model may hold a reference to its own type.
+final class ReferredCopy: Sendable {
+  let object: any Storable
+
+  init(_ object: any Storable) { self.object = object }
 }
 
 extension Reference: CustomStringConvertible {
@@ -60,6 +78,7 @@ protocol AnyReference {
   static var model: any Storable.Type { get }
   init(cell: SQLValue) throws
   var cell: SQLValue { get throws }
+  var copy: ReferredCopy? { get }
 }
 
 extension Reference: AnyReference {

@@ -5,8 +5,8 @@ protocol LinkSink: AnyObject {
   /// Notes that a column links to an object. The cell is filled in later, when the object's local key is known.
   func link<Model: Storable>(to object: Model, at slot: Int, isRequired: Bool) throws
   func link<Model: Storable>(toEachOf objects: [Model], at slot: Int) throws
-  /// Notes that a column holds the id of an object of this type.
-  func refer<Model: Storable>(to type: Model.Type, at slot: Int, isRequired: Bool) throws
+  /// Notes that a column holds the id of a reference.
+  func refer<Model: Storable>(by reference: Reference<Model>, at slot: Int, isRequired: Bool) throws
   /// The cell of a plain value. If the value has stored objects or references inside, the cell is filled in later.
   func cell(forPlain value: any Encodable, at slot: Int) throws -> SQLValue
 }

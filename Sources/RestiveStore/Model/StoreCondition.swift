@@ -11,17 +11,24 @@ public struct StoreCondition<Model>: Sendable {
 
   /// Operands are encoded when the query runs, where an error can be thrown.
   enum Test: Sendable {
-    case oneOf(@Sendable () throws -> [SQLValue])
+    case oneOf(@Sendable () throws -> [Operand])
     case compares(Comparison, CellOrder, @Sendable () throws -> SQLValue)
     case text(String, isPrefix: Bool, ignoresCase: Bool)
     case holds(Element)
+  }
+
+  /// A value that a property is compared with.
+  struct Operand: Sendable {
+    let cell: SQLValue
+    /// For a reference, the object that it may have been made from.
+    var copy: ReferredCopy?
   }
 
   struct Element: Sendable {
     let type: Any.Type
     /// Whether the collection is stored as a list of its elements, as an array or a set is. A range is not.
     let isListed: Bool
-    let wanted: @Sendable () throws -> SQLValue
+    let wanted: @Sendable () throws -> Operand
     let all: @Sendable (Model) throws -> [SQLValue]
   }
 
@@ -61,7 +68,7 @@ public struct StoreCondition<Model>: Sendable {
   ) -> Self {
     let coder = ValueCoder<Value>.make()
     let values = Array(values)
-    return Self(QueryProperty(property, coder: coder), .oneOf { try values.map(coder.cell(for:)) })
+    return Self(QueryProperty(property, coder: coder), .oneOf { try values.map { try Operand($0, coder) } })
   }
 
   /// Whether a text contains `part`, in which no character is a wildcard.
@@ -96,19 +103,19 @@ public struct StoreCondition<Model>: Sendable {
   public static func list<List: Sequence & Sendable>(
     _ property: KeyPath<Model, List> & Sendable, contains element: List.Element
   ) -> Self where List.Element: Encodable & Sendable {
-    holding(property) { try $0.cell(for: element) }
+    holding(property) { try Operand(element, $0) }
   }
 
   /// Whether a list or set of stored objects contains the one with this id.
   public static func list<List: Sequence & Sendable>(
     _ property: KeyPath<Model, List> & Sendable, containsID id: List.Element.ID
   ) -> Self where List.Element: Storable {
-    holding(property) { _ in try ValueCoder<List.Element.ID>.make().cell(for: id) }
+    holding(property) { _ in try Operand(id, .make()) }
   }
 
   private static func holding<List: Sequence & Sendable>(
     _ property: KeyPath<Model, List> & Sendable,
-    _ wanted: @escaping @Sendable (ValueCoder<List.Element>) throws -> SQLValue
+    _ wanted: @escaping @Sendable (ValueCoder<List.Element>) throws -> Operand
   ) -> Self {
     let coder = ValueCoder<List.Element>.make()
     let element = Element(
@@ -119,6 +126,13 @@ public struct StoreCondition<Model>: Sendable {
       list.links = (model, element.all)
     }
     return Self(list, .holds(element))
+  }
+}
+
+extension StoreCondition.Operand {
+  fileprivate init<Value>(_ value: Value, _ coder: ValueCoder<Value>) throws {
+    self.init(
+      cell: try coder.cell(for: value), copy: coder.referenced == nil ? nil : (value as? any AnyReference)?.copy)
   }
 }
 

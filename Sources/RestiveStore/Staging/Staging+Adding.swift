@@ -37,6 +37,16 @@ extension Staging {
     }
   }
 
+  /// Notes that `copy` stands for this object, if it has a placeholder id and so could be taken for another draft.
+  package func noteCopy<Model>(_ copy: Model, of reference: Reference<Model>) throws {
+    guard try transaction.finder.mayKnowDrafts, let row = try transaction.finder.row(for: reference) else { return }
+    let table = try table(for: Model.self)
+    let encoder = GraphEncoder(catalog: catalog, origin: .store)
+    let cells = try encoder.row(for: copy, encoder.coding(for: Model.self)).cells
+    guard row.isDraft || table.identity(of: cells) != table.identity(of: row.cells) else { return }
+    try DraftCopies(transaction: transaction).note(cells, of: row.key, in: table)
+  }
+
   /// Adds a change that sets nothing, for a request that needs the row to stay.
   package func stageUse<Model>(of reference: Reference<Model>) throws -> StagedChange {
     try transaction.atomically {

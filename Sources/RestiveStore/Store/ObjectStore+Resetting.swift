@@ -14,6 +14,7 @@ extension ObjectStore {
     let connection = committer.database.connection
     try connection.requireFile()
     let scratch = try StoreFile.makeScratch(from: configuration)
+    DraftCopies.keepInMemory(from: committer.database)
     defer { committer.forget() }
     committer.forget()
     // Listed now, since another store may add the next account's files as soon as the reset is committed.

@@ -149,9 +149,9 @@ final class GraphWriter {
       case .entities(let target, let nodes):
         try relate(to: target, .toMany)
         cells[slot] = try SQLValue(keysOf: nodes) { try key(of: $0, isRequired: false) }
-      case .reference(let target, let isRequired):
+      case .reference(let target, let isRequired, let copy):
         try relate(to: target, .reference, isRequired: isRequired)
-        cells[slot] = try resolve(reference: cells[slot], to: target)
+        cells[slot] = try resolve(reference: cells[slot], madeFrom: copy, to: target)
       case .embedded(let value):
         cells[slot] = try embed(value) { try relate(to: $0, $1) }
       }
@@ -255,9 +255,9 @@ final class GraphWriter {
     }
   }
 
-  private func resolve(reference cell: SQLValue, to type: EntityType) throws -> SQLValue {
+  private func resolve(reference cell: SQLValue, madeFrom copy: ReferredCopy?, to type: EntityType) throws -> SQLValue {
     let resolved = try transaction.finder.resolve(
-      reference: cell, to: tally(for: type).table, readsPlaceholders: isLocal)
+      reference: cell, madeFrom: copy, to: tally(for: type).table, readsPlaceholders: isLocal)
     if resolved != cell { divergesFromGraph = true }
     return resolved
   }
@@ -276,7 +276,7 @@ final class GraphWriter {
       let model = type(of: reference).model
       let type = try transaction.catalog.type(of: model)
       try relate(type, .embeddedReference)
-      let target = try resolve(reference: reference.cell, to: type)
+      let target = try resolve(reference: reference.cell, madeFrom: reference.copy, to: type)
       return LinkMarker(table: try tally(for: type).table.name, isReference: true, target: target).json
     }
     return try withoutActuallyEscaping(json) { json in

@@ -56,7 +56,7 @@ struct LinkHolders: TransactionFace {
       switch try encoder.row(for: object, encoder.coding(for: model)).links.first(where: { $0.slot == relation.slot })?
         .link
       {
-      case .entity(_, _, let isRequired), .reference(_, let isRequired): return isRequired
+      case .entity(_, _, let isRequired), .reference(_, let isRequired, _): return isRequired
       case .entities, .embedded, nil: return nil
       }
     } catch let error where StoreError.isUndecodableRow(error) {

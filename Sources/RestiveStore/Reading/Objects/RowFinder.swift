@@ -33,7 +33,7 @@ package struct RowFinder: TransactionFace {
   func row<Model>(for reference: Reference<Model>) throws -> TableRow? {
     let model = try catalog.table(for: Model.self)
     let table = try table(for: model.type)
-    let cell = try reference.cell(ids: model.ids)
+    let cell = try self.cell(for: reference.copy, in: table) ?? reference.cell(ids: model.ids)
     let row = try row(referredToBy: cell, in: table)
     if let key = row?.key ?? cell.draftKey { transaction.reads?.insert(key, in: table.name) }
     if cell.draftKey == nil, row?.isDraft != false { transaction.reads?.filters.append(table.rowsWithIDs([cell])) }
@@ -65,12 +65,19 @@ package struct RowFinder: TransactionFace {
   {
     guard try mayKnowDrafts else { return nil }
     let object = try object()
-    if let row = try DraftCopies(transaction: transaction).row(resembling: object, in: table) { return row }
+    let copies = DraftCopies(transaction: transaction)
+    if let row = try copies.row(resembling: object, in: table) { return row }
     let drafts = try table.drafts(identity: identity)
-    guard drafts.count > 1 else { return drafts.first }
     let matches = drafts.filter { object.hasPlainValues(of: $0.cells) }
-    guard matches.count == 1 else { throw StoreError.ambiguousDraft(in: table.name) }
-    return matches.first
+    guard matches.count != 1, !drafts.isEmpty else { return matches.first }
+    guard try !copies.knows(object, in: table) else {
+      throw StoreError(
+        .ambiguousDraft,
+        "This is a copy of a draft of the table \(table.name.quoted) that is no longer stored, and another draft has "
+          + "its placeholder id now. Read the object again.")
+    }
+    guard drafts.count == 1 else { throw StoreError.ambiguousDraft(in: table.name) }
+    return drafts.first
   }
 
   /// Whether the store has or has had drafts, without which no object can be a copy of one.
@@ -84,11 +91,20 @@ package struct RowFinder: TransactionFace {
   }
 
   /// A reference's cell as it stands now: a draft that was sent has its id, and a placeholder means its draft.
-  func resolve(reference cell: SQLValue, to table: Table, readsPlaceholders: Bool) throws -> SQLValue {
+  func resolve(reference cell: SQLValue, madeFrom copy: ReferredCopy?, to table: Table, readsPlaceholders: Bool) throws
+    -> SQLValue
+  {
+    if readsPlaceholders, let known = try self.cell(for: copy, in: table) { return known }
     guard try cell.draftKey != nil || (readsPlaceholders && !cell.isNull && transaction.staging.hasDrafts) else {
       return cell
     }
     return try row(referredToBy: cell, in: table).map(table.referenceCell(to:)) ?? cell
+  }
+
+  /// What a reference holds to the row that a copy stands for, if there is one.
+  private func cell(for copy: ReferredCopy?, in table: Table) throws -> SQLValue? {
+    guard let object = copy?.object, try mayKnowDrafts else { return nil }
+    return try row(for: object).map(table.referenceCell(to:))
   }
 }
 

@@ -140,7 +140,8 @@ struct ConditionCompiler<Model: Storable> {
     return { relation.targets(in: $0[relation.slot]).contains(where: keys.contains) }
   }
 
-  private func resolve(_ cell: SQLValue, referenced: (any Storable.Type)?) throws -> SQLValue {
+  private func resolve(_ operand: Condition.Operand, referenced: (any Storable.Type)?) throws -> SQLValue {
+    let cell = operand.cell
     guard let referenced else { return cell }
     let target = try transaction.table(for: referenced)
     if let key = cell.draftKey {
@@ -149,7 +150,7 @@ struct ConditionCompiler<Model: Storable> {
       // A draft may come to have the id as its placeholder.
       transaction.reads?.filters.append(target.rowsWithIDs([cell]))
     }
-    return try transaction.finder.resolve(reference: cell, to: target, readsPlaceholders: true)
+    return try transaction.finder.resolve(reference: cell, madeFrom: operand.copy, to: target, readsPlaceholders: true)
   }
 
   /// SQL that matches any Unicode spelling of `values`, which are composed. With an index it lists the spellings that
