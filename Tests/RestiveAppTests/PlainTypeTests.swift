@@ -77,7 +77,7 @@ private func json(_ value: some Encodable) throws -> JSONValue {
   return try JSONValue(parsing: encoder.encode(value))
 }
 
-@Suite struct PlainTypeTests {
+@Suite(.timeLimit(.minutes(10))) struct PlainTypeTests {
   let server: LoopbackServer
   let store: ObjectStore
   let manager: ObjectManager

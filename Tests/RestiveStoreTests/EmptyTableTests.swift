@@ -3,7 +3,7 @@ import RestiveStore
 import Testing
 
 /// A screen may read a table before any object has shown which columns it needs.
-struct EmptyTableTests {
+@Suite(.timeLimit(.minutes(10))) struct EmptyTableTests {
   struct Book: Storable, Equatable {
     static let table: StoreTable<Book> = StoreTable("books") { Indexed("year", \.year) }
       .searching(Indexed("title", \.title))

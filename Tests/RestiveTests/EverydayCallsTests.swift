@@ -4,7 +4,7 @@ import RestiveTesting
 import Testing
 
 /// The calls that apps make most, spelled as apps spell them. A change that needs an edit here breaks those apps.
-@Suite struct EverydayCallsTests {
+@Suite(.timeLimit(.minutes(10))) struct EverydayCallsTests {
   struct Maker: Mappable, Equatable {
     var name = ""
     static let mapping = Mapping(Maker()) { Field("name", \.name) }

@@ -77,20 +77,29 @@ extension Outbox {
     sender = Task.detached { [weak self, client = core.client, backoff = policy.initialDelay] in
       var next: NextRound = waitingFirst ? .afterBackoff(resting: []) : .now
       var failures = 0
+      var interrupted: Deadline?
       // Wait a moment first. A program that queues a create and exits at once would otherwise cut the request short,
       // and leave it in doubt. There is no wait on a `ManualClock`, where it would last until a test moved the clock.
       if let clock = client.configuration.clock as? ContinuousClock { try? await clock.sleep(for: .milliseconds(250)) }
       while !Task.isCancelled {
         let delay = min(backoff * (1 << min(failures, 20)), .seconds(300))
+        let clock = client.configuration.clock
+        let end = exchange(&interrupted, with: nil) ?? Deadline(delay, on: clock)
         var resting: Set<Int64> = []
         switch next {
         case .never: return
         case .now: failures = 0
         case .afterBackoff(let failed):
-          // A new write goes out at once, but does not spend the attempts of those that are waiting out a failure.
-          if await Self.wait(delay, orFor: self?.setAlarm(), client) { resting = failed } else { failures += 1 }
+          // A new write goes out at once. Those that are waiting out a failure are not tried with it, which would spend
+          // their attempts, and their wait does not start again, or a busy user could put them off for ever.
+          if await Self.wait(until: end, orFor: self?.setAlarm(), client), end.timeLeft > .zero {
+            resting = failed
+            interrupted = end
+          } else {
+            failures += 1
+          }
         case .afterPause(let demanded):
-          _ = await Self.wait(max(delay, demanded), orFor: nil, client)
+          _ = await Self.wait(until: Deadline(max(delay, demanded), on: clock), orFor: nil, client)
           failures += 1
         }
         if let lifecycle = client.configuration.lifecycle, lifecycle.isOutOfTime.value {
@@ -142,13 +151,12 @@ extension Outbox {
   }
 
   /// Returns when the time is up, the network comes back or the alarm rings, and whether it was the alarm.
-  private static func wait(_ duration: Duration, orFor alarm: AsyncStream<Void>?, _ client: RESTClient) async -> Bool {
+  private static func wait(until end: Deadline, orFor alarm: AsyncStream<Void>?, _ client: RESTClient) async -> Bool {
     await withTaskGroup(of: Bool.self) { group in
-      let clock = client.configuration.clock
       let before = client.reachability.current
       if let alarm { group.addTask { await alarm.contains { true } } }
       group.addTask {
-        try? await clock.sleep(for: duration)
+        try? await end.wait()
         return false
       }
       group.addTask {

@@ -1,14 +1,16 @@
-/// The time that one request has in all.
-struct Deadline: Sendable {
+/// The end of a span of time, such as a pause or all that one request has. It stays put however often it is waited for.
+package struct Deadline: Sendable {
   let limit: Duration
   private let stopwatch: Stopwatch
 
-  init(_ limit: Duration, on clock: any Clock<Duration>) {
+  package init(_ limit: Duration, on clock: any Clock<Duration>) {
     self.limit = limit.clamped
     stopwatch = Stopwatch(on: clock)
   }
 
-  var timeLeft: Duration { limit - stopwatch.elapsed }
+  package var timeLeft: Duration { limit - stopwatch.elapsed }
+
+  package func wait() async throws { try await stopwatch.sleep(until: limit) }
 
   /// Runs `work`, and returns `nil` if the deadline stopped it. An answer that comes while it is being stopped counts.
   func race<Value: Sendable>(_ work: @escaping @Sendable () async throws -> Value) async throws -> Value? {
@@ -16,7 +18,7 @@ struct Deadline: Sendable {
     return try await withThrowingTaskGroup(of: Value?.self) { group in
       group.addTask(operation: work)
       group.addTask {
-        try await stopwatch.sleep(until: limit)
+        try await wait()
         return nil
       }
       defer { group.cancelAll() }

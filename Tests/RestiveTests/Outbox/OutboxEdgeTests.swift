@@ -3,7 +3,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.onEachTransport) struct OutboxEdgeTests {
+@Suite(.onEachTransport, .timeLimit(.minutes(10))) struct OutboxEdgeTests {
   @Test(arguments: [(302, 200, [QueuedWrite.State.inDoubt]), (303, 503, [.inDoubt]), (303, 200, []), (307, 200, [])])
   func aRedirectedCreateCountsAsTakenOnlyWhenThatIsSure(redirect: Int, status: Int, left: [QueuedWrite.State])
     async throws
@@ -130,6 +130,32 @@ import Testing
     #expect(
       fixture.server.requests.map(\.method) == (status == 503 ? [.patch, .patch, .post] : [.patch, .post, .patch]))
     #expect(remote.titles == ["t1", "new"])
+  }
+
+  @Test func newWritesDoNotPutOffOneThatIsWaiting() async throws {
+    let (fixture, clock) = (try Fixture(), ManualClock())
+    _ = try await fixture.serveTickets([1])
+    fixture.server.on(.patch, "/tickets/1", reply: StubResponse(status: 500), StubResponse(status: 204))
+    let manager = try ObjectManager(
+      client: RESTClient(baseURL: fixture.server.url, transport: EachTransport.transport) { $0.clock = clock },
+      store: fixture.store
+    ) {
+      APIRoute(Ticket.self, "tickets/:id")
+      APIRoute(Ticket.self, "tickets", method: .post)
+    }
+    try await manager.outbox.update(Ticket(id: 1)) { $0.title = "a" }
+    try #require(await clock.waitForSleeper() == .seconds(1))
+
+    for left in [750, 500, 250] {
+      clock.advance(by: .milliseconds(250))
+      try await manager.outbox.create(Ticket(title: "new"))
+      _ = try await manager.outbox.observe().first { $0.count == 1 }
+      try #require(await clock.waitForSleeper() == .milliseconds(left))
+    }
+    clock.advance(by: .milliseconds(250))
+    _ = try await manager.outbox.observe().first { $0.isEmpty }
+
+    #expect(fixture.server.requests.map(\.method) == [.patch, .post, .post, .post, .patch])
   }
 
   /// The rows are as format 1 spells them, and must stay readable.

@@ -4,7 +4,7 @@ import Restive
 import RestiveTesting
 import Testing
 
-@Suite(.onEachTransport) struct OutboxTests {
+@Suite(.onEachTransport, .timeLimit(.minutes(10))) struct OutboxTests {
   @Test func writesShowAtOnceSurviveARestartAndGoOutInOrder() async throws {
     let (folder, fixture) = (try TemporaryFolder(), try Fixture())
     let remote = try await fixture.serveTickets([1, 2])
