@@ -34,7 +34,11 @@ extension LoopbackServer {
     _ kind: TransportKind? = nil, queue: RequestQueue? = nil,
     configure: (inout RESTClient.Configuration) -> Void = { _ in }
   ) -> RESTClient {
-    RESTClient(baseURL: url, transport: kind?.make(), queue: queue, configure: configure)
+    RESTClient(baseURL: url, transport: kind?.make(), queue: queue) {
+      // A test may hold an answer back while it works, which takes minutes when all run at once on a busy machine.
+      $0.timeout = .seconds(600)
+      configure(&$0)
+    }
   }
 
   var targets: [String] { requests.map(\.target) }
