@@ -109,13 +109,7 @@ import Testing
     fixture.server.on(
       .patch, "/tickets/1", reply: StubResponse(status: status, headers: ["Retry-After": "90"]),
       StubResponse(status: 204))
-    let manager = try ObjectManager(
-      client: RESTClient(baseURL: fixture.server.url, transport: EachTransport.transport) { $0.clock = clock },
-      store: fixture.store
-    ) {
-      APIRoute(Ticket.self, "tickets/:id")
-      APIRoute(Ticket.self, "tickets", method: .post)
-    }
+    let manager = try fixture.automaticManager(on: clock)
     try await manager.outbox.update(Ticket(id: 1)) { $0.title = "a" }
     #expect(await clock.waitForSleeper() == .seconds(status == 503 ? 90 : 1))
 
@@ -136,13 +130,7 @@ import Testing
     let (fixture, clock) = (try Fixture(), ManualClock())
     _ = try await fixture.serveTickets([1])
     fixture.server.on(.patch, "/tickets/1", reply: StubResponse(status: 500), StubResponse(status: 204))
-    let manager = try ObjectManager(
-      client: RESTClient(baseURL: fixture.server.url, transport: EachTransport.transport) { $0.clock = clock },
-      store: fixture.store
-    ) {
-      APIRoute(Ticket.self, "tickets/:id")
-      APIRoute(Ticket.self, "tickets", method: .post)
-    }
+    let manager = try fixture.automaticManager(on: clock)
     try await manager.outbox.update(Ticket(id: 1)) { $0.title = "a" }
     try #require(await clock.waitForSleeper() == .seconds(1))
 

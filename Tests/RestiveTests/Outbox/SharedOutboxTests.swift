@@ -12,13 +12,7 @@ import Testing
 
   private func automaticManager(_ clock: ManualClock, isReadOnly: Bool = false) throws -> ObjectManager {
     let store = try ObjectStore(at: folder.storeFile) { $0.isReadOnly = isReadOnly }
-    return try ObjectManager(
-      client: RESTClient(baseURL: fixture.server.url, transport: EachTransport.transport) { $0.clock = clock },
-      store: store
-    ) {
-      APIRoute(Ticket.self, "tickets/:id")
-      APIRoute(Ticket.self, "tickets", method: .post)
-    }
+    return try fixture.automaticManager(on: clock, store: store)
   }
 
   private func manualManager() throws -> ObjectManager {

@@ -39,6 +39,15 @@ final class Fixture: Sendable {
     }
   }
 
+  /// Another manager for the same server, whose outbox sends by itself. It shares the store unless given one.
+  func automaticManager(on clock: ManualClock, store: ObjectStore? = nil) throws -> ObjectManager {
+    let client = RESTClient(baseURL: server.url, transport: EachTransport.transport) { $0.clock = clock }
+    return try ObjectManager(client: client, store: store ?? self.store) {
+      APIRoute(Ticket.self, "tickets/:id")
+      APIRoute(Ticket.self, "tickets", method: .post)
+    }
+  }
+
   var tickets: [Ticket] {
     get async throws { try await store.fetch(Ticket.all.sorted(by: \.id)) }
   }
