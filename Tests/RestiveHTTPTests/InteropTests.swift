@@ -141,7 +141,9 @@ import Testing
   }
 
   @Suite(.enabled(if: setting("GITEA_URL") != nil, "GITEA_URL is not set")) struct Gitea {
-    @Test(arguments: TransportKind.allCases) func anAttachmentGoesUpAndDown(kind: TransportKind) async throws {
+    // Gitea answers 500 to one of two uploads that change an issue at the same time.
+    @Test(.serialized, arguments: TransportKind.allCases)
+    func anAttachmentGoesUpAndDown(kind: TransportKind) async throws {
       let client = RESTClient(baseURL: setting("GITEA_URL").flatMap { URL(string: $0) }, transport: kind.make()) {
         $0.authentication = .bearer(setting("GITEA_TOKEN") ?? "")
       }
