@@ -33,7 +33,9 @@ let package: Package = Package(
 
     .testTarget(name: "RestiveMappingTests", dependencies: ["RestiveMapping"]),
     .target(name: "CLookupHook", path: "Tests/CLookupHook"),
-    .testTarget(name: "RestiveHTTPTests", dependencies: ["CLookupHook", "RestiveHTTP", "RestiveTesting"]),
+    .target(name: "CTestWidth", path: "Tests/CTestWidth"),
+    .testTarget(
+      name: "RestiveHTTPTests", dependencies: ["CLookupHook", "CTestWidth", "RestiveHTTP", "RestiveTesting"]),
     .testTarget(name: "RestiveStoreTests", dependencies: ["RestiveStore", "CRestiveSQLite"]),
     .testTarget(
       name: "RestiveTests", dependencies: ["Restive", "RestiveTesting", "CRestiveSQLite"], exclude: ["Released/Files"]),

@@ -35,7 +35,7 @@ extension LoopbackServer {
     configure: (inout RESTClient.Configuration) -> Void = { _ in }
   ) -> RESTClient {
     RESTClient(baseURL: url, transport: kind?.make(), queue: queue) {
-      // A test may hold an answer back while it works, which takes minutes when all run at once on a busy machine.
+      // A test may hold an answer back while it works, which takes long under a sanitizer.
       $0.timeout = .seconds(600)
       configure(&$0)
     }

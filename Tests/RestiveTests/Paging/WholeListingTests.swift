@@ -270,7 +270,7 @@ import Testing
     try await fixture.save([2, 9])
     fixture.server.on(.get, "/tickets") {
       obeys && $0.headers["Cache-Control"] == "no-cache"
-        ? .json(ticketList([1, 2])) : .json(ticketList([1]), headers: ["Age": "120"])
+        ? .json(ticketList([1, 2])) : .json(ticketList([1]), headers: ["Age": "3600"])
     }
     try await fixture.manager.load([Ticket].self, from: "tickets")
     #expect(try await fixture.ids == [1, 2, 9])

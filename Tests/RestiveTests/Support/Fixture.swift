@@ -22,7 +22,7 @@ final class Fixture: Sendable {
   {
     let client = RESTClient(baseURL: url, transport: EachTransport.transport) {
       $0.headers["Accept"] = "application/json"
-      // A test may hold an answer back while it works, which takes minutes when all run at once on a busy machine.
+      // A test may hold an answer back while it works, which takes long under a sanitizer.
       $0.timeout = .seconds(600)
     }
     return try ObjectManager(client: client, store: store) {
