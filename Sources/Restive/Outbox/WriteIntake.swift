@@ -42,8 +42,8 @@ struct WriteIntake {
     write.row = change.map { QueuedWrite.Row(table: $0.table, key: $0.key) }
     write.change = change?.id
     write.relationship = relationship
-    let model = change.flatMap { call.api.storedTypes[$0.table] }.map { StoredJSON.lastingName(of: $0) }
-    write.details = WriteDetails(account: account, model: model, tag: tag, owned: owned, options: request?.options)
+    write.details = WriteDetails(account: account, tag: tag, owned: owned, options: request?.options)
+    write.details = log.signedDetails(of: write, api: call.api)
     try log.append(request.map { naming(filesOf: $0, in: write) } ?? write, record: request?.record)
     // A queue that filled the store could never be sent.
     try transaction.records.requireRoom(for: WriteAttempt.reserve * 2)
@@ -205,7 +205,9 @@ struct WriteIntake {
       throw OutboxError(
         .cannotAmend, "The server may have this write already. Resolve it, or queue an update after it.")
     }
-    try log.note(.wasAmended(details, newKey: UUID().uuidString), of: write)
+    var amended = write
+    amended.details = details
+    try log.note(.wasAmended(log.signedDetails(of: amended, api: call.api), newKey: UUID().uuidString), of: write)
   }
 
   private func naming(filesOf request: Request, in write: QueuedWrite) -> QueuedWrite {

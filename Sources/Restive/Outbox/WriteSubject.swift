@@ -34,25 +34,6 @@ struct WriteSubject {
       options: recorded?.options ?? RequestOptions())
   }
 
-  /// Why this manager must leave the write to another: a fuller model has queued it, and this one would drop values.
-  ///
-  /// A type of the same name is a later version of that model, which has given those properties up.
-  func misfit(in log: WriteLog, api: APISnapshot) throws -> OutboxError? {
-    guard let model = write.details.model, write.kind != .request, model != StoredJSON.lastingName(of: type) else {
-      return nil
-    }
-    let policy = api.outboxPolicy
-    let isWhole =
-      write.kind == .delete
-      ? policy.precondition != nil : policy.updateMethod != .patch || api.conventions.changes == .whole
-    let unknown = try log.transaction.staging.unknownProperties(setBy: change, isWhole: isWhole)
-    guard !unknown.isEmpty else { return nil }
-    return OutboxError(
-      .cannotSend,
-      "\(type) lacks \(unknown.joined(separator: ", ")), so the write waits for a manager of \(model). If that type is "
-        + "gone, add a migration with removeColumn.")
-  }
-
   /// What an update changes, as a merge patch; `nil` if nothing.
   func patch(_ composer: BodyComposer) throws -> JSONValue? {
     var patch = try composer.difference(of: after, from: before)

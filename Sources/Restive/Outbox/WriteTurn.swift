@@ -97,7 +97,9 @@ struct WriteTurn: Sendable {
     let log = intake.log
     let call = intake.call
     let subject = try WriteSubject(of: write, in: log, api: call.api)
-    if let misfit = try subject?.misfit(in: log, api: call.api) { return try passOver(write, because: misfit, log) }
+    if let subject, let misfit = try log.misfit(of: subject.type, for: write) {
+      return try passOver(write, because: misfit, log)
+    }
     let check = try subject.flatMap { try VersionCheck(of: $0, in: log, api: call.api) }
     guard let outgoing = try OutgoingWrite(write, about: subject, version: check?.version, in: log, call, outbox.files)
     else {

@@ -27,24 +27,6 @@ extension Staging {
     try stagedRow(of: id).map { try $0.staged.properties(of: $0.staged.cells.edit(of: id)) } ?? .empty
   }
 
-  /// The properties that a change sets and that this store's models do not have. Call it after ``versions(of:as:)``,
-  /// since a type's keys show only when it is decoded.
-  ///
-  /// With `isWhole`, and for a draft, every property that has a value counts as set.
-  package func unknownProperties(setBy id: Int64, isWhole: Bool) throws -> [String] {
-    guard let own = try change(id) else { return [] }
-    return try ([own] + nestedDrafts(of: id)).flatMap { carried -> [String] in
-      let staged = try StagedRow(key: carried.key, in: table(named: carried.table), transaction: transaction)
-      var slots = Set(try staged.cells.edit(of: carried.id).keys)
-      if isWhole || carried.kind == .create {
-        let cells = try staged.version(after: carried.id)
-        slots.formUnion(cells.slots.filter { !cells[$0].isNull })
-      }
-      let known = catalog.type(named: carried.table)?.knownSlots ?? []
-      return slots.subtracting(known).map(staged.table.slots.name(of:)).sorted()
-    }
-  }
-
   /// What a change will do to the server.
   package func effect(of id: Int64, as model: any Storable.Type) throws -> StoreStamp.Effect {
     let staged = try stagedRow(of: id, as: model).staged
