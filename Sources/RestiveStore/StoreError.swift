@@ -123,7 +123,8 @@ public struct StoreError: Error, CustomStringConvertible, LocalizedError, UserFa
   static func ambiguousDraft(in table: String) -> StoreError {
     StoreError(
       .ambiguousDraft,
-      "Several drafts in the table \(table.quoted) have this placeholder id. Use the draft's Reference instead.")
+      "Drafts of the table \(table.quoted) share a placeholder id, and it is unclear which is meant. Use the draft's "
+        + "Reference instead.")
   }
 
   static func notAStore(_ path: String) -> StoreError {

@@ -21,28 +21,28 @@ struct DraftCopies: TransactionFace {
     database.forgetSummary()
   }
 
-  /// The draft, or the object made of one, that has had these plain values; `nil` if none has.
+  /// The draft, or the object made of one, that has had the copy's plain values; `nil` if none has, or it is gone.
   ///
-  /// - Throws: ``StoreError`` if it could be either of two.
-  func row(resembling object: EncodedRow, in table: Table, includingNested: Bool = true) throws -> TableRow? {
+  /// - Throws: ``StoreError`` if it could be either of two, even if one of those is gone.
+  func row(resembling copy: DraftCopy, in table: Table, includingNested: Bool = true) throws -> TableRow? {
     guard try database.summary.hasDraftCopies else { return nil }
+    let digest = digest(of: copy.row.cells, in: table)
     let keys = try connection.integers(
       "SELECT key FROM restive_draft_copies WHERE owner = ? AND digest = ? AND is_nested <= ?",
-      [.text(table.name), digest(of: object.cells, in: table), SQLValue(includingNested)])
+      [.text(table.name), digest, SQLValue(includingNested)])
     let rows = try table.rows(keys: keys)
-    guard rows.count > 1 else { return rows.first }
+    guard !rows.isEmpty, keys.count > 1 || wasErased(digest) else { return rows.first }
     // Among drafts, one that has these values now is likelier than one that once had them.
-    let current = rows.filter { object.hasPlainValues(of: $0.cells) }
+    let current = try rows.filter { try copy.hasValues(of: $0, in: transaction) }
     guard rows.allSatisfy(\.isDraft), current.count == 1 else { throw StoreError.ambiguousDraft(in: table.name) }
     return current.first
   }
 
-  /// Whether some draft has had these plain values, even one whose row is gone.
-  func knows(_ object: EncodedRow, in table: Table) throws -> Bool {
-    let digest = digest(of: object.cells, in: table)
+  /// Whether some draft has had the copy's plain values, even one whose row is gone.
+  func knows(_ copy: DraftCopy, in table: Table) throws -> Bool {
+    let digest = digest(of: copy.row.cells, in: table)
     let sql = "SELECT EXISTS (SELECT 1 FROM restive_draft_copies WHERE owner = ? AND digest = ?)"
-    return try catalog.erasedDraftCopies.withLock { $0.contains(digest) }
-      || connection.integer(sql, [.text(table.name), digest]) == 1
+    return try wasErased(digest) || connection.integer(sql, [.text(table.name), digest]) == 1
   }
 
   /// Keeps the digests in memory ahead of a reset. The file must hold nothing of the drafts, but a screen may still
@@ -52,6 +52,8 @@ struct DraftCopies: TransactionFace {
     let digests = (try? database.connection.rows("SELECT digest FROM restive_draft_copies")) ?? []
     database.catalog.erasedDraftCopies.withLock { $0.formUnion(digests.joined()) }
   }
+
+  private func wasErased(_ digest: SQLValue) -> Bool { catalog.erasedDraftCopies.withLock { $0.contains(digest) } }
 
   /// A digest of the values that are set and hold no link. It goes by column names, so adding a column does not change
   /// it.

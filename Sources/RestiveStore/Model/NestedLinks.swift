@@ -28,10 +28,23 @@ final class EmbeddedLinkWriter: StoredLinkCoder {
 /// Encodes a value as JSON without a store: nested entities in full, and each reference, also one to a draft, as its
 /// cell.
 final class DetachedLinks: StoredLinkCoder {
+  private let write: (any AnyReference) throws -> JSONValue
+
+  private init(_ write: @escaping (any AnyReference) throws -> JSONValue) { self.write = write }
+
   /// Equal values give equal text.
   static func json(for value: some Encodable) throws -> String {
-    let links = DetachedLinks()
-    return try withExtendedLifetime(links) { try StoredJSON(links: links).encode(value) }
+    try DetachedLinks { try $0.cell.marked }.json(for: value)
+  }
+
+  /// The same, except that a reference made from a copy of a draft is written as that copy, since drafts share an id.
+  static func jsonTellingDraftsApart(for value: some Encodable) throws -> String {
+    try DetachedLinks { try $0.copy.map { JSONValue(try Self.json(for: $0.object)) } ?? $0.cell.marked }
+      .json(for: value)
+  }
+
+  private func json(for value: some Encodable) throws -> String {
+    try withExtendedLifetime(self) { try StoredJSON(links: self).encode(value) }
   }
 
   /// The id of an entity or a reference, as JSON.
@@ -45,7 +58,7 @@ final class DetachedLinks: StoredLinkCoder {
 
   func claims(_ type: Any.Type) -> Bool { type is any AnyReference.Type }
 
-  func encode(_ value: Any) throws -> JSONValue { try (value as? any AnyReference)?.cell.marked ?? .null }
+  func encode(_ value: Any) throws -> JSONValue { try (value as? any AnyReference).map(write) ?? .null }
 
   func decode(_ type: Any.Type, from value: JSONValue) throws -> Any {
     throw CellMismatch(expected: type, found: .null)
@@ -55,7 +68,7 @@ final class DetachedLinks: StoredLinkCoder {
 extension PropertySet {
   /// The properties in which two objects differ.
   init<Model: Storable>(differencesBetween old: Model, and new: Model) throws {
-    let values = try [old, new].map { try JSONValue(parsing: Data(DetachedLinks.json(for: $0).utf8)) }
+    let values = try [old, new].map { try JSONValue(parsing: Data(DetachedLinks.jsonTellingDraftsApart(for: $0).utf8)) }
     self.init(differencesBetween: values[0], and: values[1])
   }
 }

@@ -41,8 +41,7 @@ extension Staging {
   package func noteCopy<Model>(_ copy: Model, of reference: Reference<Model>) throws {
     guard try transaction.finder.mayKnowDrafts, let row = try transaction.finder.row(for: reference) else { return }
     let table = try table(for: Model.self)
-    let encoder = GraphEncoder(catalog: catalog, origin: .store)
-    let cells = try encoder.row(for: copy, encoder.coding(for: Model.self)).cells
+    let cells = try DraftCopy(copy, catalog: catalog).row.cells
     guard row.isDraft || table.identity(of: cells) != table.identity(of: row.cells) else { return }
     try DraftCopies(transaction: transaction).note(cells, of: row.key, in: table)
   }

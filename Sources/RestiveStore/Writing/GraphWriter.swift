@@ -229,14 +229,15 @@ final class GraphWriter {
     let tally = try tally(for: node.type)
     guard !tally.wasEmpty else { return nil }
     var row = try tally.table.row(identity: node.identity)
+    var copy: DraftCopy { DraftCopy(row: node.row, encoder: encoder) }
     if row == nil, let nesting, node.identity.isBlank {
-      row = try nesting.row(for: node, in: tally.table, transaction)
+      row = try nesting.row(for: copy, in: tally.table, transaction)
     } else if row == nil, isLocal {
-      row = try transaction.finder.draft(node.identity, in: tally.table, resembling: node.row)
+      row = try transaction.finder.draft(node.identity, in: tally.table, resembling: copy)
     } else if row == nil, node.isCarried {
       // The object was nested in the caller's target, and may be a draft. If it is unclear which draft, the import does
       // not fail for that.
-      row = try? transaction.finder.draft(node.identity, in: tally.table, resembling: node.row)
+      row = try? transaction.finder.draft(node.identity, in: tally.table, resembling: copy)
     }
     if let row, node.isCarried || row.state != .synced { divergesFromGraph = true }
     return row

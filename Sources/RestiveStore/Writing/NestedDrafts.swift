@@ -26,15 +26,15 @@ final class NestedDrafts {
   func noteInsert(of key: Int64, in table: Table) { inserted.append((table, key)) }
 
   /// The row that a nested object with a blank id stands for, or `nil` if it is new.
-  func row(for node: EntityGraph.Node, in table: Table, _ transaction: StoreTransaction) throws -> TableRow? {
+  func row(for copy: DraftCopy, in table: Table, _ transaction: StoreTransaction) throws -> TableRow? {
     // Equal children are told apart by their order.
     for address in linked where address.table == table.name && !claimed.contains(address) {
-      guard let row = try table.row(key: address.key), row.isDraft, node.row.hasPlainValues(of: row.cells) else {
+      guard let row = try table.row(key: address.key), row.isDraft, copy.row.hasPlainValues(of: row.cells) else {
         continue
       }
       claimed.insert(address)
       return row
     }
-    return try DraftCopies(transaction: transaction).row(resembling: node.row, in: table, includingNested: false)
+    return try DraftCopies(transaction: transaction).row(resembling: copy, in: table, includingNested: false)
   }
 }

@@ -21,6 +21,30 @@ import Testing
     static let table = StoreTable<Small>("tickets")
   }
 
+  struct SmallTwin: Storable {
+    var id = 0
+    var state: String
+
+    static let table = StoreTable<SmallTwin>("tickets")
+  }
+
+  struct WithSmallOwner: Storable {
+    struct Owner: Storable {
+      var id: Int
+      var name: String
+
+      static let table = StoreTable<Owner>("people")
+    }
+
+    var id = 0
+    var title: String
+    var project: String
+    var owner: Owner?
+    var isStarred: Bool
+
+    static let table = StoreTable<WithSmallOwner>("tickets")
+  }
+
   struct Trimmed: Storable {
     var id = 0
     var state: String
@@ -70,30 +94,62 @@ import Testing
 
   private var writes: [String] { server.requests.filter { $0.method != .get }.map { "\($0.method) \($0.text)" } }
 
-  @Test func aSmallerModelSendsOnlyTheWritesThatItHasAllOf() async throws {
-    let app = try await app()
-    try await app.outbox.update(Reference<Full>(id: 1)) { ($0.title, $0.state) = ("new", "closed") }
-    try await app.outbox.update(Reference<Full>(id: 2)) { $0.state = "closed" }
+  @Test func aSmallerModelLeavesTheWritesOfAFullerOne() async throws {
+    let app = try await app { $0.updateMethod = .put }
+    try await app.outbox.update(Reference<Full>(id: 1)) { $0.state = "closed" }
+    try await app.outbox.delete(Reference<Full>(id: 2))
     try await app.outbox.create(Full(title: "draft"))
 
     let left = try await manager(Small.self).outbox.flush()
-    #expect(left.map(\.state) == [.waiting, .waiting])
+    #expect(left.map(\.state) == [.waiting, .waiting, .waiting])
     #expect(left.allSatisfy { $0.attempts == 0 && $0.failure?.description.contains("lacks title") == true })
-    #expect(writes == [#"PATCH {"state":"closed"}"#])
+    #expect(writes.isEmpty)
 
     #expect(try await app.outbox.flush().isEmpty)
-    #expect(remote.titles == ["new", "old", "draft"])
+    #expect(remote.titles == ["old", "draft"])
   }
 
-  @Test func aSmallerModelLeavesWritesThatConcernTheWholeObject() async throws {
-    func configure(_ policy: inout OutboxPolicy) { (policy.updateMethod, policy.precondition) = (.put, .refetch) }
-    let app = try await app(configure)
-    try await app.outbox.update(Reference<Full>(id: 1)) { $0.state = "closed" }
-    try await app.outbox.delete(Reference<Full>(id: 2))
+  @Test func aModelWithAllThatTheAuthorHadSendsItsWrite() async throws {
+    _ = try await app()
+    try await manager(Small.self).outbox.update(Reference<Small>(id: 1)) { $0.state = "closed" }
+    #expect(try await manager(SmallTwin.self).outbox.flush().isEmpty)
+    #expect(writes == [#"PATCH {"state":"closed"}"#])
+  }
 
-    #expect(try await manager(Small.self, configure).outbox.flush().map(\.state) == [.waiting, .waiting])
-    #expect(writes.isEmpty)
+  @Test(arguments: [false, true]) func editsThatAreCombinedGoThroughTheFullerModel(isAppFirst: Bool) async throws {
+    let app = try await app { $0.combinesEdits = true }
+    let widget = try manager(Small.self) { $0.combinesEdits = true }
+    if isAppFirst { try await app.outbox.update(Reference<Full>(id: 1)) { $0.title = "new" } }
+    try await widget.outbox.update(Reference<Small>(id: 1)) { $0.state = "closed" }
+    if !isAppFirst { try await app.outbox.update(Reference<Full>(id: 1)) { $0.title = "new" } }
+
+    #expect(try await widget.outbox.flush().map(\.state) == [.waiting])
     #expect(try await app.outbox.flush().isEmpty)
+    #expect(writes == [#"PATCH {"title":"new","state":"closed"}"#])
+  }
+
+  @Test func aSmallerModelOfANestedObjectLeavesTheWriteToo() async throws {
+    let app = try manager(Ticket.self)
+    let owner = Person(id: 5, name: "Ann", email: "ann@example.com")
+    try await app.store?.save(owner)
+    try await app.outbox.create(Ticket(title: "draft", owner: owner))
+
+    let left = try await manager(WithSmallOwner.self).outbox.flush()
+    #expect(left.map { $0.failure?.description.contains("lacks people.email,") } == [true])
+    #expect(writes.isEmpty)
+  }
+
+  @Test func aSmallerModelsCopyOfASentDraftIsNotTakenForAnother() async throws {
+    let (app, widget) = (try await app(), try manager(Small.self))
+    try await app.outbox.create(Full(title: "sent", state: "first"))
+    try await app.outbox.flush()
+    let other = try await app.outbox.create(Full(title: "other", state: "second"))
+
+    let error = await #expect(throws: StoreError.self) { try await widget.outbox.delete(Small(state: "first")) }
+    #expect(error?.code == .ambiguousDraft)
+    #expect(try await app.store?.find(other)?.title == "other")
+    try await widget.outbox.delete(Small(state: "second"))
+    #expect(try await app.store?.find(other) == nil)
   }
 
   @Test(arguments: [[], [HTTPMethod.get]])

@@ -50,38 +50,46 @@ package struct RowFinder: TransactionFace {
 
   /// The row that an object means, hidden or not.
   func row<Model: Storable>(for object: Model) throws -> TableRow? {
-    let encoder = GraphEncoder(catalog: catalog, origin: .store)
-    let coding = try encoder.coding(for: Model.self)
-    let (table, identity) = (try table(for: coding.type), try coding.table.identity(object))
+    let model = try catalog.table(for: Model.self)
+    let (table, identity) = (try table(for: model.type), try model.identity(object))
     transaction.reads?.insertAll(in: table.name)
-    return try table.row(identity: identity) ?? draft(identity, in: table, resembling: encoder.row(for: object, coding))
+    return try table.row(identity: identity)
+      ?? draft(identity, in: table, resembling: DraftCopy(object, catalog: catalog))
   }
 
   /// The draft that an object with a placeholder identity was copied from, or the server's object if that was sent.
   ///
   /// A copy that has been changed since stands for the only draft with its identity.
-  func draft(_ identity: Identity, in table: Table, resembling object: @autoclosure () throws -> EncodedRow) throws
+  func draft(_ identity: Identity, in table: Table, resembling copy: @autoclosure () throws -> DraftCopy) throws
     -> TableRow?
   {
     guard try mayKnowDrafts else { return nil }
-    let object = try object()
+    let copy = try copy()
     let copies = DraftCopies(transaction: transaction)
-    if let row = try copies.row(resembling: object, in: table) { return row }
+    if let row = try copies.row(resembling: copy, in: table) { return row }
     let drafts = try table.drafts(identity: identity)
-    let matches = drafts.filter { object.hasPlainValues(of: $0.cells) }
+    let matches = try drafts.filter { try copy.hasValues(of: $0, in: transaction) }
     guard matches.count != 1, !drafts.isEmpty else { return matches.first }
-    guard try !copies.knows(object, in: table) else {
+    guard try !copies.knows(copy, in: table) else {
       throw StoreError(
         .ambiguousDraft,
         "This is a copy of a draft of the table \(table.name.quoted) that is no longer stored, and another draft has "
           + "its placeholder id now. Read the object again.")
     }
-    guard drafts.count == 1 else { throw StoreError.ambiguousDraft(in: table.name) }
+    // The versions of a draft are noted with all its values, so an unchanged copy by a smaller model matches none.
+    guard drafts.count == 1, transaction.staging.unknownSlots(setIn: drafts[0].cells, of: table).isEmpty else {
+      throw StoreError.ambiguousDraft(in: table.name)
+    }
     return drafts.first
   }
 
   /// Whether the store has or has had drafts, without which no object can be a copy of one.
-  package var mayKnowDrafts: Bool { get throws { try database.summary.hasDrafts || database.summary.hasDraftCopies } }
+  package var mayKnowDrafts: Bool {
+    get throws {
+      try database.summary.hasDrafts || database.summary.hasDraftCopies
+        || catalog.erasedDraftCopies.withLock { !$0.isEmpty }
+    }
+  }
 
   /// The drafts that have the identity of `object`.
   package func drafts<Model: Storable>(sharingIdentityWith object: Model) throws -> [Model] {
@@ -101,10 +109,13 @@ package struct RowFinder: TransactionFace {
     return try row(referredToBy: cell, in: table).map(table.referenceCell(to:)) ?? cell
   }
 
-  /// What a reference holds to the row that a copy stands for, if there is one.
+  /// What a reference holds to the row that a copy stands for; `nil` if it stands for none, and never has.
   private func cell(for copy: ReferredCopy?, in table: Table) throws -> SQLValue? {
     guard let object = copy?.object, try mayKnowDrafts else { return nil }
-    return try row(for: object).map(table.referenceCell(to:))
+    if let row = try row(for: object) { return table.referenceCell(to: row) }
+    // No row has the key 0. The placeholder id would come to mean the next draft.
+    let isGone = try DraftCopies(transaction: transaction).knows(DraftCopy(object, catalog: catalog), in: table)
+    return isGone ? SQLValue(draftKey: 0) : nil
   }
 }
 
