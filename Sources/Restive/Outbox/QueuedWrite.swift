@@ -38,7 +38,7 @@ public struct QueuedWrite: Sendable, Hashable, Identifiable {
     public let description: String
     /// The status, if the server answered.
     public let status: Int?
-    /// The first 64 KiB of the answer's body.
+    /// The first 64 KiB of the answer's body. Secrets of the request that a refusal quotes are hidden.
     public let body: Data?
 
     /// What to tell the user. A failure that release 1.0.0 recorded has none.
@@ -103,8 +103,11 @@ extension QueuedWrite: CustomStringConvertible {
 extension QueuedWrite.Failure {
   init(_ error: any Error) {
     let response = (error as? ResponseError)?.response ?? (error as? MappingError)?.response
+    // A success that could not be mapped is no refusal, and is kept as it came.
+    let refusal = error as? ResponseError ?? response.flatMap { $0.isSuccess ? nil : ResponseError(response: $0) }
+    let body = refusal?.bodyWithoutSecrets ?? response?.body
     self.init(
-      description: "\(error)", status: response?.status,
-      body: response.map { Data($0.hidingCredential.body.prefix(64 << 10)) }, message: error.userMessage)
+      description: "\(error)", status: response?.status, body: body.map { Data($0.prefix(64 << 10)) },
+      message: error.userMessage)
   }
 }

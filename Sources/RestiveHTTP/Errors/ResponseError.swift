@@ -51,11 +51,8 @@ public struct ResponseError: LocalizedError, CustomStringConvertible, UserFacing
       text += " It was redirected to \(Redaction.url(response.location.text))."
     }
     if let hint { text += " \(hint)" }
-    guard response.isJSON, response.body.count <= 64 << 10, let value = try? response.hidingCredential.value() else {
-      return text
-    }
-    let shown = Redaction.json(value, hiding: response.request.secretWords)
-    let body = String(decoding: shown.serialized(), as: UTF8.self)
+    guard response.isJSON, let value = valueWithoutSecrets(using: .standard) else { return text }
+    let body = String(decoding: Redaction.json(value).serialized(), as: UTF8.self)
     return "\(text) The server said: \(body.prefix(300))\(body.count > 300 ? "…" : "")"
   }
 
@@ -67,8 +64,20 @@ public struct ResponseError: LocalizedError, CustomStringConvertible, UserFacing
   /// If the server refuses what the user entered or may do, as with 400, 403, 422 or a 401 to a password, and its
   /// body has a message that reads as plain prose, it is that message.
   public var userMessage: String {
-    let body = response.body.count <= 64 << 10 ? try? response.hidingCredential.value(using: formats) : nil
-    return UserMessage.text(status: impliedStatus ?? status, body: body, request: response.request)
+    UserMessage.text(
+      status: impliedStatus ?? status, body: valueWithoutSecrets(using: formats), request: response.request)
+  }
+
+  /// The body without the request's secrets, for keeping.
+  package var bodyWithoutSecrets: Data {
+    // A conflict often holds the server's copy of what was sent, in which a field such as `key` must keep its value.
+    let isConflict = [409, 412].contains(impliedStatus ?? status)
+    return SecretFilter(isConflict ? SentSecrets(inHeadOf: response) : SentSecrets(of: response)).body(of: response)
+  }
+
+  private func valueWithoutSecrets(using formats: FormatRegistry) -> JSONValue? {
+    guard response.body.count <= 64 << 10, let value = try? response.value(using: formats) else { return nil }
+    return SecretFilter(SentSecrets(of: response)).json(value)
   }
 
   private func decode<Body>(by mapping: Mapping<Body>, at keyPath: String?) -> Body? {

@@ -11,15 +11,14 @@ package enum UserMessage {
   ]
 
   /// The server's own message if it is fit to be shown, and otherwise a sentence for the status.
+  ///
+  /// The secrets in `body` must be hidden already. A message that held one is not shown.
   package static func text(status: Int, body: JSONValue?, request: PreparedRequest? = nil) -> String {
     // A 401 to a password speaks of what the user entered. Any other speaks of a token that the user never saw.
     let isRefusedSignIn = status == 401 && request?.hasSecretInBody == true
     let standard = isRefusedSignIn ? "Your sign-in was not accepted. Check what you entered." : sentence(for: status)
     guard isRefusedSignIn || explainedStatuses.contains(status), let body else { return standard }
-    let secrets = request?.secretWords
-    return messages(in: body).first {
-      isProse($0) && !$0.contains(Redaction.placeholder) && secrets?.occur(in: $0) != true
-    } ?? standard
+    return messages(in: body).first { isProse($0) && !$0.contains(Redaction.placeholder) } ?? standard
   }
 
   private static func sentence(for status: Int) -> String {

@@ -64,13 +64,6 @@ public struct PreparedRequest: Sendable, CustomStringConvertible, CustomReflecta
   /// Whether the body is JSON or a form with a credential in it, such as a password.
   var hasSecretInBody: Bool { printableBody?.contains(Redaction.placeholder) == true }
 
-  var secretWords: SecretWords {
-    // A body that is not printed has no known secrets.
-    let body = printableBody == nil ? "" : String(decoding: body?.smallData ?? Data(), as: UTF8.self)
-    let sent = [location.query ?? "", body] + headers.map(\.value)
-    return SecretWords(in: sent.joined(separator: " "), hiddenIn: curlCommand)
-  }
-
   private var printableBody: String? {
     guard let data = body?.smallData, let type = headers["Content-Type"].map({ MediaType($0) }) else { return nil }
     if type.essence == MediaType.form.essence { return Redaction.form(String(decoding: data, as: UTF8.self)[...]) }

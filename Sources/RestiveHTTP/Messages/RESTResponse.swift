@@ -15,8 +15,8 @@ public struct RESTResponse: Sendable, CustomStringConvertible, CustomReflectable
   package internal(set) var location: AbsoluteURL
   /// When the attempt that brought the answer left; `nil` if the answer did not come from the network.
   package internal(set) var departure: Moment?
-  /// The `Authorization` header that the request went out with.
-  var authorization: String?
+  /// The headers that the request went out with, including credentials and cookies.
+  var sentHeaders: HTTPHeaders = [:]
 
   /// Creates an answer to a request, as an interceptor or a test does, or for bytes that came another way.
   public init(status: Int = 200, headers: HTTPHeaders = [:], body: Data = Data(), request: PreparedRequest) {
@@ -39,15 +39,6 @@ public struct RESTResponse: Sendable, CustomStringConvertible, CustomReflectable
   public var isNotFound: Bool { status == 404 }
   /// Whether the body is labelled as JSON, or as a type that ends in `+json`.
   public var isJSON: Bool { mediaType?.isJSON ?? false }
-
-  /// The response with the request's credential hidden, wherever its body quotes that.
-  package var hidingCredential: RESTResponse {
-    // A shorter one would also match by chance.
-    guard let credential = authorization?.split(separator: " ").last?.utf8, credential.count >= 6 else { return self }
-    var hidden = self
-    hidden.body.replace(credential, with: Redaction.placeholder.utf8)
-    return hidden
-  }
 
   /// The request and the status, without secrets.
   public var description: String { "\(request) answered \(status)" }

@@ -112,7 +112,7 @@ struct Attempt: Sendable {
     noteHost(isUnreachable: false)
     var response = RESTResponse(status: incoming.status, headers: incoming.headers, request: request)
     response.departure = departure
-    if !response.isSuccess { response.authorization = wire.headers["Authorization"] }
+    response.sentHeaders = wire.headers
     await report(response, at: place)
     try await keepCookies(of: incoming)
     if let sink = open.sink, response.isSuccess {

@@ -27,28 +27,30 @@ package enum Redaction {
     return shown + form(Substring(bytes))
   }
 
-  /// Hides each secret value up to the next `&`. A name may also follow `?`, `#` or `;`, as in a nested URL.
+  /// Hides each secret value up to the next `&`.
   static func form(_ text: Substring) -> String {
     text.utf8.split(separator: UInt8(ascii: "&"), omittingEmptySubsequences: false).map { item in
-      for part in item.split(whereSeparator: "?#;".utf8.contains) {
-        guard let equals = part.firstIndex(of: UInt8(ascii: "=")), !part[..<equals].contains(.slash) else { continue }
-        let name = Substring(part[..<equals])
-        // In a query or form, "code" is what OAuth calls its one-time credential.
-        if name == "code" || SecretName.matches(PercentCoding.decode(name) ?? String(name)) {
-          return String(Substring(item[...equals])) + placeholder
-        }
-      }
-      return String(Substring(item))
+      equalsSignBeforeSecret(in: item).map { String(Substring(item[...$0])) + placeholder } ?? String(Substring(item))
     }.joined(separator: "&")
   }
 
-  /// Hides the values with secret names, and each text that quotes one of `secrets`.
-  static func json(_ value: JSONValue, hiding secrets: SecretWords? = nil) -> JSONValue {
-    if let members = value.members {
-      return JSONValue(
-        members: members.map { ($0, SecretName.matches($0) ? JSONValue(placeholder) : json($1, hiding: secrets)) })
+  /// The `=` after the first secret name in an item of a form. A name may also follow `?`, `#` or `;`, as in a nested
+  /// URL.
+  static func equalsSignBeforeSecret(in item: Substring.UTF8View) -> String.Index? {
+    for part in item.split(whereSeparator: "?#;".utf8.contains) {
+      guard let equals = part.firstIndex(of: UInt8(ascii: "=")), !part[..<equals].contains(.slash) else { continue }
+      let name = Substring(part[..<equals])
+      // In a query or form, "code" is what OAuth calls its one-time credential.
+      if name == "code" || SecretName.matches(PercentCoding.decode(name) ?? String(name)) { return equals }
     }
-    if let text = value.string, secrets?.occur(in: text) == true { return JSONValue(placeholder) }
-    return value.array.map { JSONValue($0.map { json($0, hiding: secrets) }) } ?? value
+    return nil
+  }
+
+  /// Hides the values with secret names.
+  static func json(_ value: JSONValue) -> JSONValue {
+    if let members = value.members {
+      return JSONValue(members: members.map { ($0, SecretName.matches($0) ? JSONValue(placeholder) : json($1)) })
+    }
+    return value.array.map { JSONValue($0.map(json)) } ?? value
   }
 }

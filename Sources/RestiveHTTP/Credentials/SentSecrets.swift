@@ -1,0 +1,105 @@
+import Foundation
+import RestiveMapping
+
+/// The secrets that a request carried, which a server may quote in its refusal.
+///
+/// They are worked out only when a refusal is described or stored, so a request that succeeds does not pay for them.
+struct SentSecrets {
+  /// The fewest bytes that any of them has.
+  static let shortest: Int = 4
+
+  private(set) var texts: Set<String> = []
+
+  /// Those in the URL and the headers of the request that `response` answers.
+  init(inHeadOf response: RESTResponse) {
+    for location in [response.request.location, response.location] { add(form: location.query ?? "") }
+    for headers in [response.request.headers, response.sentHeaders] {
+      for field in headers { add(header: field.name, field.value) }
+    }
+  }
+
+  /// Those in the whole of the request that `response` answers.
+  init(of response: RESTResponse) {
+    self.init(inHeadOf: response)
+    let request = response.request
+    guard let data = request.body?.onlyData, let type = request.headers["Content-Type"].map({ MediaType($0) }) else {
+      return
+    }
+    if type.essence == MediaType.form.essence {
+      add(form: String(decoding: data, as: UTF8.self))
+    } else if type.isJSON, let value = try? JSONValue(parsing: data) {
+      value.withStack { add(json: value, under: nil) }
+    }
+  }
+
+  /// Whether a text is unlikely to be a word, a number or a setting, and so to turn up by chance.
+  static func looksRandom(_ text: some Collection<UInt8>) -> Bool {
+    text.count >= 20 || (text.count >= 8 && text.contains(where: \.isLetter) && text.contains(where: \.isDigit))
+  }
+
+  private mutating func add(header name: String, _ value: String) {
+    if name.equalsIgnoringCase("Cookie") {
+      // Many cookies hold a setting, such as `locale=english`.
+      for cookie in Self.pairs(in: value) where SecretName.matches(cookie.name) || Self.looksRandom(cookie.value.utf8) {
+        add(escaped: cookie.value, named: cookie.name)
+      }
+    } else if SecretName.matches(name) {
+      add(credential: value, named: name)
+    } else {
+      // It may be a URL, as in `Referer`.
+      add(form: value)
+    }
+  }
+
+  /// Takes `abc`, `Bearer abc`, `Token token="abc"` or `Basic` with a user and password.
+  private mutating func add(credential: String, named name: String) {
+    let words = credential.split(separator: " ", maxSplits: 1).map(String.init)
+    guard let value = words.last else { return }
+    add(credential, named: name)
+    add(value, named: name)
+    for pair in Self.pairs(in: value) where SecretName.matches(pair.name) { add(escaped: pair.value, named: pair.name) }
+    guard words[0].equalsIgnoringCase("Basic"), let login = Data(base64Encoded: value) else { return }
+    // Without a password, the user's name is an API key.
+    let secret = login.split(separator: .colon, maxSplits: 1).last ?? Data()
+    add(String(decoding: secret, as: UTF8.self), named: "password")
+  }
+
+  private mutating func add(form: String) {
+    for item in form.utf8.split(separator: UInt8(ascii: "&")) {
+      guard let equals = Redaction.equalsSignBeforeSecret(in: item) else { continue }
+      add(escaped: String(Substring(item[equals...].dropFirst())), named: String(Substring(item[..<equals])))
+    }
+  }
+
+  /// `secretName` is the key that marks `value`, or something around it, as a secret.
+  private mutating func add(json value: JSONValue, under secretName: String?) {
+    if let secretName, let text = value.scalarText { add(text, named: secretName) }
+    for element in value.array ?? [] { add(json: element, under: secretName) }
+    for (key, member) in value.members ?? [] { add(json: member, under: SecretName.matches(key) ? key : secretName) }
+  }
+
+  private mutating func add(escaped text: String, named name: String) {
+    for spelling in [text, PercentCoding.decode(text), PercentCoding.decode(text, plusIsSpace: true)] {
+      if let spelling { add(spelling, named: name) }
+    }
+  }
+
+  private mutating func add(_ text: String, named name: String) {
+    // To hide a short word, or the password "password", would garble what the server says, and give the secret away.
+    let isShort = text.utf8.count < (text.utf8.allSatisfy(\.isLetter) ? 6 : Self.shortest)
+    guard !isShort, !name.lowercased().contains(text.lowercased()) else { return }
+    texts.insert(text)
+    // A server may quote only the part that matters, as of `user:key` or of a signed cookie.
+    for part in text.utf8.split(whereSeparator: { !$0.isLetter && !$0.isDigit }) where Self.looksRandom(part) {
+      texts.insert(String(Substring(part)))
+    }
+  }
+
+  /// Reads `a=1; b="2"`, or the same with commas.
+  private static func pairs(in text: String) -> [(name: String, value: String)] {
+    text.split { $0 == ";" || $0 == "," }.compactMap { item in
+      let sides = item.split(separator: "=", maxSplits: 1).map { $0.trimmingCharacters(in: [" ", "\""]) }
+      return sides.count == 2 ? (sides[0], sides[1]) : nil
+    }
+  }
+}
