@@ -74,40 +74,43 @@ extension Outbox {
       return
     }
     // Detached, so that it takes nothing from whichever caller happened to start it.
-    sender = Task.detached { [weak self, client = core.client, backoff = policy.initialDelay] in
-      var next: NextRound = waitingFirst ? .afterBackoff(resting: []) : .now
+    sender = Task.detached { [weak self, client = core.client, policy] in
+      var next: NextRound = waitingFirst ? .afterBackoff : .now
+      // These two are about rounds that fail as a whole. A write that fails by itself is in the `RetrySchedule`.
       var failures = 0
-      var interrupted: Deadline?
+      var backoff: Deadline?
+      var nextRetry: Deadline?
       // Wait a moment first. A program that queues a create and exits at once would otherwise cut the request short,
       // and leave it in doubt. There is no wait on a `ManualClock`, where it would last until a test moved the clock.
       if let clock = client.configuration.clock as? ContinuousClock { try? await clock.sleep(for: .milliseconds(250)) }
       while !Task.isCancelled {
-        let delay = min(backoff * (1 << min(failures, 20)), .seconds(300))
+        let delay = policy.delay(afterEarlierFailures: failures)
         let clock = client.configuration.clock
-        let end = exchange(&interrupted, with: nil) ?? Deadline(delay, on: clock)
-        var resting: Set<Int64> = []
         switch next {
         case .never: return
-        case .now: failures = 0
-        case .afterBackoff(let failed):
-          // A new write goes out at once. Those that are waiting out a failure are not tried with it, which would spend
-          // their attempts, and their wait does not start again, or a busy user could put them off for ever.
-          if await Self.wait(until: end, orFor: self?.setAlarm(), client), end.timeLeft > .zero {
-            resting = failed
-            interrupted = end
-          } else {
-            failures += 1
-          }
+        case .now: (failures, backoff, nextRetry) = (0, nil, nil)
+        case .atRetry(let due):
+          (failures, backoff, nextRetry) = (0, nil, due)
+          await Self.wait(until: due, orFor: self?.setAlarm(), client)
+        case .afterBackoff:
+          let end = backoff ?? Deadline(delay, on: clock)
+          await Self.wait(until: end.orEarlier(nextRetry), orFor: self?.setAlarm(), client)
+          // A round that comes early, as for a new write, neither starts the backoff again nor doubles it.
+          backoff = end.timeLeft > .zero ? end : nil
+          if backoff == nil { failures += 1 }
         case .afterPause(let demanded):
-          _ = await Self.wait(until: Deadline(max(delay, demanded), on: clock), orFor: nil, client)
+          await Self.wait(until: Deadline(max(delay, demanded), on: clock), orFor: nil, client)
+          backoff = nil
           failures += 1
         }
+        // A retry that is due starts one round. If that fails as a whole, the next must wait for the backoff.
+        if let due = nextRetry, due.timeLeft <= .zero { nextRetry = nil }
         if let lifecycle = client.configuration.lifecycle, lifecycle.isOutOfTime.value {
           guard await lifecycle.isOutOfTime.stream().contains(false) else { return }
-          resting = []
+          self?.retries.withLock { $0 = RetrySchedule() }
           failures = 0
         }
-        next = await self?.sendOnce(resting: resting) ?? .never
+        next = await self?.sendOnce() ?? .never
       }
     }
   }
@@ -115,18 +118,19 @@ extension Outbox {
   private enum NextRound {
     case never
     case now
-    /// These writes failed, and will be tried again.
-    case afterBackoff(resting: Set<Int64>)
+    /// Writes have failed, and the first of them is due again then.
+    case atRetry(Deadline)
+    /// The round did not get through, as for want of a connection.
+    case afterBackoff
     /// The server is not ready for any write, and may have said for how long.
     case afterPause(atLeast: Duration)
   }
 
-  private func sendOnce(resting: Set<Int64>) async -> NextRound {
+  private func sendOnce() async -> NextRound {
     hasNews = false
     if policy.sendsAutomatically {
       do {
-        let resting = try await round().run(resting: resting)
-        guard resting.isEmpty else { return .afterBackoff(resting: resting) }
+        if let due = try await round(.automatic).run() { return .atRetry(due) }
         if hasNews { return .now }
       } catch let error as ResponseError {
         return .afterPause(atLeast: min(error.response.retryAfter ?? .zero, .seconds(3600)))
@@ -136,7 +140,7 @@ extension Outbox {
         // The next round waits for the foreground.
         return .now
       } catch {
-        guard (error as? StoreError)?.code == .closed else { return .afterBackoff(resting: []) }
+        guard (error as? StoreError)?.code == .closed else { return .afterBackoff }
       }
     }
     sender = nil
@@ -150,25 +154,21 @@ extension Outbox {
     return stream
   }
 
-  /// Returns when the time is up, the network comes back or the alarm rings, and whether it was the alarm.
-  private static func wait(until end: Deadline, orFor alarm: AsyncStream<Void>?, _ client: RESTClient) async -> Bool {
-    await withTaskGroup(of: Bool.self) { group in
+  /// Returns when the time is up, the network comes back or the alarm rings.
+  private static func wait(until end: Deadline, orFor alarm: AsyncStream<Void>?, _ client: RESTClient) async {
+    await withTaskGroup(of: Void.self) { group in
       let before = client.reachability.current
-      if let alarm { group.addTask { await alarm.contains { true } } }
-      group.addTask {
-        try? await end.wait()
-        return false
-      }
+      if let alarm { group.addTask { _ = await alarm.contains { true } } }
+      group.addTask { try? await end.wait() }
       group.addTask {
         var last = before
         for await status in client.reachability {
           if status.isWorthRetrying(after: last) { break }
           last = status
         }
-        return false
       }
-      defer { group.cancelAll() }
-      return await group.next() == true
+      await group.next()
+      group.cancelAll()
     }
   }
 }

@@ -16,13 +16,14 @@ public actor Outbox {
 
   nonisolated let core: ManagerCore
   nonisolated let shown: ShownConflicts = ShownConflicts()
+  nonisolated let retries: Locked<RetrySchedule> = Locked(RetrySchedule())
   private nonisolated let weakOwner: Locked<WeakOwner> = Locked(WeakOwner())
   /// Whether a write is on its way, or its outcome has yet to be recorded.
   private var isAttempting: Bool = false
   private var attemptWaiters: [CheckedContinuation<Void, Never>] = []
   /// The task that sends by itself. It exists only while there is something to send, and does not keep us alive.
   var sender: Task<Void, Never>?
-  /// Whether a write was queued or sent back since the sender last looked.
+  /// Whether a write was queued, sent back or given a backoff by a flush since the sender last looked.
   var hasNews: Bool = false
   /// Ends the sender's wait.
   var alarm: AsyncStream<Void>.Continuation?
@@ -69,7 +70,8 @@ public actor Outbox {
   @discardableResult
   public func flush() async throws -> [QueuedWrite] {
     defer { scheduleRetry() }
-    try await round().run()
+    // The sender may be waiting for a later time than the retries that the flush leaves.
+    if try await round(.flush).run() != nil { noteNews() }
     return try await writes
   }
 
@@ -138,8 +140,8 @@ public actor Outbox {
     get throws { QueuedFiles(store: try store) }
   }
 
-  nonisolated func round() throws -> OutboxRound {
+  nonisolated func round(_ kind: OutboxRound.Kind) throws -> OutboxRound {
     try core.requireOpen()
-    return OutboxRound(outbox: self, store: try store, policy: policy)
+    return OutboxRound(kind: kind, outbox: self, store: try store, policy: policy)
   }
 }

@@ -17,7 +17,7 @@ public struct OutboxPolicy: APIComponent {
   public var maxAttempts: Int = 10
   /// How long a write may wait before it fails unsent; no limit if `nil`.
   public var maxAge: Duration?
-  /// The wait after a failed round. It doubles with each further one, up to five minutes.
+  /// The wait after a write or a whole round fails. It doubles with each further failure, up to five minutes.
   public var initialDelay: Duration = .seconds(1)
   /// Keeps apart the writes of managers that share a store but talk to different servers.
   public var name: String = "default"

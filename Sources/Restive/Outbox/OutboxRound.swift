@@ -1,12 +1,19 @@
 /// Goes through the outbox, in order. Only one round runs at a time, also across stores and processes on one file.
 struct OutboxRound: Sendable {
+  enum Kind: Sendable {
+    /// Gives each write one turn, whatever its backoff.
+    case flush
+    /// Passes a write over until its backoff ends, which may be while the round is still running.
+    case automatic
+  }
+
+  let kind: Kind
   let outbox: Outbox
   let store: ObjectStore
   let policy: OutboxPolicy
 
-  /// Returns the writes that a later round could send without the app's help. Those in `resting` are passed over.
-  @discardableResult
-  func run(resting: Set<Int64> = []) async throws -> Set<Int64> {
+  /// Returns when the first of the writes that are left is due to be tried again; `nil` if none is.
+  func run() async throws -> Deadline? {
     guard !WriteTurn.isInHandler else {
       throw OutboxError(.flushInHandler, "A handler cannot flush the outbox. Return .resend instead.")
     }
@@ -14,20 +21,20 @@ struct OutboxRound: Sendable {
     let interruption = Interruption()
     let giveBack = await outbox.core.client.configuration.lifecycle?.borrowTime(orElse: interruption.trigger).value
     let result = await Result(awaiting: {
-      try await interruption.run { try await runWithLock(resting: resting, interruption) }
+      try await interruption.run { try await runWithLock(interruption) }
     })
     await giveBack?()
     return try result.get()
   }
 
-  private func runWithLock(resting: Set<Int64>, _ interruption: Interruption) async throws -> Set<Int64> {
+  private func runWithLock(_ interruption: Interruption) async throws -> Deadline? {
     let result = await Result(awaiting: {
       try await store.exclusively("outbox", onSuspension: interruption.trigger) {
-        var tried = resting
-        var later = resting
+        var finished: Set<Int64> = []
+        var nextRetry: Deadline?
         // A write that is taken may free an earlier one that needs its draft, so the list is gone through again.
-        while try await pass(skipping: &tried, later: &later) {}
-        return later
+        while try await pass(skipping: &finished, nextRetry: &nextRetry) {}
+        return nextRetry
       }
     })
     await QueuedFiles(store: store).sweep()
@@ -35,23 +42,36 @@ struct OutboxRound: Sendable {
   }
 
   /// Gives each write that is free to go its turn, and returns whether any has left the outbox.
-  private func pass(skipping tried: inout Set<Int64>, later: inout Set<Int64>) async throws -> Bool {
+  ///
+  /// `finished` holds the writes that get no further turn in this round.
+  private func pass(skipping finished: inout Set<Int64>, nextRetry: inout Deadline?) async throws -> Bool {
     let held = Locked(HeldWrites())
     var hasProgressed = false
     let writes = try await outbox.read { try $0.all() }
     outbox.shown.forget(allBut: writes)
+    outbox.retries.withLock { $0.forget(allBut: writes) }
+    // This pass meets every write that is still waiting out a backoff.
+    if kind == .automatic { nextRetry = nil }
     for var write in writes {
       var isInLine = true
-      if write.state != .failed, !tried.contains(write.id), try await !mustWait(write, for: held) {
+      if kind == .automatic, let due = outbox.retries.withLock({ [write] in $0.backoff(of: write) }) {
+        nextRetry = due.orEarlier(nextRetry)
+      } else if write.state != .failed, !finished.contains(write.id), try await !mustWait(write, for: held) {
         switch try await WriteTurn(of: write.id, in: outbox).take() {
         case .gone:
+          // A retry that has become due does not wait for the rest of the list, which may be long.
+          if kind == .automatic, let nextRetry, nextRetry.timeLeft <= .zero { return true }
           hasProgressed = true
           continue
         case .waitsForAnother: isInLine = false
         case .stays(let left, let triesAgain):
           write = left
-          tried.insert(write.id)
-          if triesAgain { later.insert(write.id) }
+          if kind == .flush || !triesAgain { finished.insert(left.id) }
+          if triesAgain {
+            nextRetry = startBackoff(of: left).orEarlier(nextRetry)
+          } else {
+            outbox.retries.withLock { $0.forget(left) }
+          }
         }
       }
       // Under strict order, a write that stays stops the pass. One that only waits for a draft does not, since that
@@ -64,6 +84,11 @@ struct OutboxRound: Sendable {
       held.withLock { [write] in $0.add(write) }
     }
     return hasProgressed
+  }
+
+  private func startBackoff(of write: QueuedWrite) -> Deadline {
+    let clock = outbox.core.client.configuration.clock
+    return outbox.retries.withLock { $0.noteFailure(of: write, policy, on: clock) }
   }
 
   private func mustWait(_ write: QueuedWrite, for held: Locked<HeldWrites>) async throws -> Bool {
