@@ -6,8 +6,8 @@ struct SecretFilter {
   /// The secrets by their first bytes, so that a text is read once however many there are. The longest come first.
   private let secretsByStart: [ArraySlice<UInt8>: [[UInt8]]]
 
-  init(_ secrets: SentSecrets) {
-    let longestFirst = secrets.texts.map { Array($0.utf8) }.sorted { $0.count > $1.count }
+  init(_ secrets: Set<String>) {
+    let longestFirst = secrets.map { Array($0.utf8) }.sorted { $0.count > $1.count }
     secretsByStart = Dictionary(grouping: longestFirst) { $0.prefix(SentSecrets.shortest) }
   }
 

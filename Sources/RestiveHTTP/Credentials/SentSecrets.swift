@@ -8,7 +8,11 @@ struct SentSecrets {
   /// The fewest bytes that any of them has.
   static let shortest: Int = 4
 
-  private(set) var texts: Set<String> = []
+  /// For a log, where a word that is hidden by chance does no harm.
+  private(set) var all: Set<String> = []
+
+  /// For what the app reads or shows. It leaves out short words, which a server may well use for something else.
+  var distinctive: Set<String> { all.filter { $0.utf8.count >= 6 || !$0.utf8.allSatisfy(\.isLetter) } }
 
   /// Those in the URL and the headers of the request that `response` answers.
   init(inHeadOf response: RESTResponse) {
@@ -85,13 +89,12 @@ struct SentSecrets {
   }
 
   private mutating func add(_ text: String, named name: String) {
-    // To hide a short word, or the password "password", would garble what the server says, and give the secret away.
-    let isShort = text.utf8.count < (text.utf8.allSatisfy(\.isLetter) ? 6 : Self.shortest)
-    guard !isShort, !name.lowercased().contains(text.lowercased()) else { return }
-    texts.insert(text)
+    // To hide "a", or the password "password", would garble what the server says, and give the secret away.
+    guard text.utf8.count >= Self.shortest, !name.lowercased().contains(text.lowercased()) else { return }
+    all.insert(text)
     // A server may quote only the part that matters, as of `user:key` or of a signed cookie.
     for part in text.utf8.split(whereSeparator: { !$0.isLetter && !$0.isDigit }) where Self.looksRandom(part) {
-      texts.insert(String(Substring(part)))
+      all.insert(String(Substring(part)))
     }
   }
 

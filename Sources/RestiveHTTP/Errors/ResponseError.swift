@@ -51,7 +51,7 @@ public struct ResponseError: LocalizedError, CustomStringConvertible, UserFacing
       text += " It was redirected to \(Redaction.url(response.location.text))."
     }
     if let hint { text += " \(hint)" }
-    guard response.isJSON, let value = valueWithoutSecrets(using: .standard) else { return text }
+    guard response.isJSON, let value = value(using: .standard, hiding: \.all) else { return text }
     let body = String(decoding: Redaction.json(value).serialized(), as: UTF8.self)
     return "\(text) The server said: \(body.prefix(300))\(body.count > 300 ? "…" : "")"
   }
@@ -65,19 +65,20 @@ public struct ResponseError: LocalizedError, CustomStringConvertible, UserFacing
   /// body has a message that reads as plain prose, it is that message.
   public var userMessage: String {
     UserMessage.text(
-      status: impliedStatus ?? status, body: valueWithoutSecrets(using: formats), request: response.request)
+      status: impliedStatus ?? status, body: value(using: formats, hiding: \.distinctive), request: response.request)
   }
 
   /// The body without the request's secrets, for keeping.
   package var bodyWithoutSecrets: Data {
     // A conflict often holds the server's copy of what was sent, in which a field such as `key` must keep its value.
     let isConflict = [409, 412].contains(impliedStatus ?? status)
-    return SecretFilter(isConflict ? SentSecrets(inHeadOf: response) : SentSecrets(of: response)).body(of: response)
+    let secrets = isConflict ? SentSecrets(inHeadOf: response) : SentSecrets(of: response)
+    return SecretFilter(secrets.distinctive).body(of: response)
   }
 
-  private func valueWithoutSecrets(using formats: FormatRegistry) -> JSONValue? {
+  private func value(using formats: FormatRegistry, hiding secrets: (SentSecrets) -> Set<String>) -> JSONValue? {
     guard response.body.count <= 64 << 10, let value = try? response.value(using: formats) else { return nil }
-    return SecretFilter(SentSecrets(of: response)).json(value)
+    return SecretFilter(secrets(SentSecrets(of: response))).json(value)
   }
 
   private func decode<Body>(by mapping: Mapping<Body>, at keyPath: String?) -> Body? {

@@ -125,6 +125,12 @@ import Testing
     #expect(failure.description.contains(message))
   }
 
+  @Test func aShortWordIsHiddenOnlyInTheErrorsText() async throws {
+    let manager = try await manager(answering: .json(#"{"detail":"Ask an admin"}"#, status: 422))
+    let failure = try await failure(of: manager, sending: ["password": "admin"])
+    #expect(failure.description.contains("Ask an REDACTED") && failure.userMessage == "Ask an admin")
+  }
+
   @Test func aConflictKeepsTheObjectsFieldsAndLosesTheCredential() async throws {
     let manager = try await manager(answering: .json(#"{"key":"PROJ-123","by":"hush4711x"}"#, status: 409))
     let failure = try await failure(of: manager, sending: ["key": "PROJ-123"])
