@@ -14,17 +14,21 @@ struct SentSecrets {
   /// For what the app reads or shows. It leaves out short words, which a server may well use for something else.
   var distinctive: Set<String> { all.filter { $0.utf8.count >= 6 || !$0.utf8.allSatisfy(\.isLetter) } }
 
-  /// Those in the URL and the headers of the request that `response` answers.
-  init(inHeadOf response: RESTResponse) {
-    for location in [response.request.location, response.location] { add(form: location.query ?? "") }
+  /// The credentials that the client may have added to the request that `response` answers.
+  ///
+  /// A name in a query is weak evidence, as `sort_key` shows, so there only a value that looks random counts.
+  init(credentialsOf response: RESTResponse) {
+    add(queryOf: response)
+    all = all.filter { Self.looksRandom($0.utf8) }
     for headers in [response.request.headers, response.sentHeaders] {
       for field in headers { add(header: field.name, field.value) }
     }
   }
 
-  /// Those in the whole of the request that `response` answers.
+  /// Whatever has a secret's name, in the whole of the request that `response` answers.
   init(of response: RESTResponse) {
-    self.init(inHeadOf: response)
+    self.init(credentialsOf: response)
+    add(queryOf: response)
     let request = response.request
     guard let data = request.body?.onlyData, let type = request.headers["Content-Type"].map({ MediaType($0) }) else {
       return
@@ -39,6 +43,10 @@ struct SentSecrets {
   /// Whether a text is unlikely to be a word, a number or a setting, and so to turn up by chance.
   static func looksRandom(_ text: some Collection<UInt8>) -> Bool {
     text.count >= 20 || (text.count >= 8 && text.contains(where: \.isLetter) && text.contains(where: \.isDigit))
+  }
+
+  private mutating func add(queryOf response: RESTResponse) {
+    for location in [response.request.location, response.location] { add(form: location.query ?? "") }
   }
 
   private mutating func add(header name: String, _ value: String) {
@@ -90,8 +98,11 @@ struct SentSecrets {
 
   private mutating func add(_ text: String, named name: String) {
     // To hide "a", or the password "password", would garble what the server says, and give the secret away.
-    guard text.utf8.count >= Self.shortest, !name.lowercased().contains(text.lowercased()) else { return }
+    let isCommon = [name.lowercased(), "password"].contains { $0.contains(text.lowercased()) }
+    guard text.utf8.count >= Self.shortest, !isCommon else { return }
     all.insert(text)
+    // A message may quote the request's JSON as it came, with its escapes.
+    all.insert(String(decoding: JSONValue(text).serialized().dropFirst().dropLast(), as: UTF8.self))
     // A server may quote only the part that matters, as of `user:key` or of a signed cookie.
     for part in text.utf8.split(whereSeparator: { !$0.isLetter && !$0.isDigit }) where Self.looksRandom(part) {
       all.insert(String(Substring(part)))

@@ -68,12 +68,12 @@ public struct ResponseError: LocalizedError, CustomStringConvertible, UserFacing
       status: impliedStatus ?? status, body: value(using: formats, hiding: \.distinctive), request: response.request)
   }
 
-  /// The body without the request's secrets, for keeping.
+  /// The body without the client's credentials, for keeping.
+  ///
+  /// The app reads it, so a field that only has a name such as `key` keeps its value. A queued request's own fields are
+  /// in the store already.
   package var bodyWithoutSecrets: Data {
-    // A conflict often holds the server's copy of what was sent, in which a field such as `key` must keep its value.
-    let isConflict = [409, 412].contains(impliedStatus ?? status)
-    let secrets = isConflict ? SentSecrets(inHeadOf: response) : SentSecrets(of: response)
-    return SecretFilter(secrets.distinctive).body(of: response)
+    SecretFilter(SentSecrets(credentialsOf: response).distinctive).body(of: response)
   }
 
   private func value(using formats: FormatRegistry, hiding secrets: (SentSecrets) -> Set<String>) -> JSONValue? {

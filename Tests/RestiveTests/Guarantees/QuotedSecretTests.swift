@@ -125,6 +125,21 @@ import Testing
     #expect(failure.description.contains(message))
   }
 
+  @Test(arguments: [(#"hush\"now"#, #"hush\\\"now"#), ("hushabcdefgh", "Bearerhushabcdefgh")])
+  func aSecretIsHiddenInQuotedJSONAndInsideAWord(sent: String, quoted: String) async throws {
+    let password = try JSONValue(parsing: Data("\"\(sent)\"".utf8))
+    let error = try await refusal(#"{"detail":"Got \#(quoted)"}"#, of: ["password": password])
+    #expect(!"\(error)".contains("hush") && "\(error)".contains("REDACTED"))
+  }
+
+  @Test func aFieldWithASecretsNameKeepsItsValueInTheStoredBody() async throws {
+    let body = #"{"sessionID":4711,"timezone":["Unknown"],"created_at":["Too late"],"password":["Too short"]}"#
+    let manager = try await manager(answering: .json(body, status: 422)) { $0.headers["X-Auth-Method"] = "password" }
+    try await manager.outbox.enqueue(
+      RESTRequest(.post, "tickets?sort_key=created_at", parameters: ["sessionID": 4711, "key": "timezone"]))
+    #expect(try await manager.outbox.flush().first?.failure?.body == Data(body.utf8))
+  }
+
   @Test func aShortWordIsHiddenOnlyInTheErrorsText() async throws {
     let manager = try await manager(answering: .json(#"{"detail":"Ask an admin"}"#, status: 422))
     let failure = try await failure(of: manager, sending: ["password": "admin"])
