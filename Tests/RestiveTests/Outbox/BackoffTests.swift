@@ -43,6 +43,18 @@ import Testing
     #expect(methods == [.patch, .post, .post, .post, .patch, .post, .post])
   }
 
+  @Test func aWriteThatIsAmendedAfterItsLastAttemptGoesAtOnce() async throws {
+    try await edit(1)
+    await clock.waitForSleeper()
+    fixture.server.on(.patch, "/tickets/1", reply: StubResponse(status: 503))
+    while try await manager.outbox.writes.first?.state != .failed { _ = try? await manager.outbox.flush() }
+
+    fixture.server.on(.patch, "/tickets/1", reply: StubResponse(status: 204))
+    try await manager.outbox.amend(manager.outbox.writes[0], as: Ticket.self) { $0.title = "b" }
+    try await waitForWrites { $0.isEmpty }
+    #expect(fixture.sent.last == #"PATCH /tickets/1 {"title":"b"}"#)
+  }
+
   @Test func aNewWriteThatFindsTheServerDownDoesNotMoveARetry() async throws {
     try await edit(1)
     await clock.waitForSleeper()
