@@ -13,6 +13,7 @@ public struct RequestDescriptor: APIComponent {
   let write: @Sendable (_ object: any Sendable, WritingPurpose, WireDefaults) throws -> JSONValue?
   /// The keys of a written object that go into every patch.
   let alwaysSent: @Sendable (_ written: JSONValue, WireDefaults) -> PropertySet
+  let hasAlwaysSent: Bool
 
   /// Sends the type by `mapping`, or else by its own, nested under `rootKeyPath` if one is given.
   public init<Model: Mappable>(
@@ -26,6 +27,7 @@ public struct RequestDescriptor: APIComponent {
       try (object as? Model).map { try mapping.encode($0, for: purpose, defaults: defaults) }
     }
     alwaysSent = { mapping.alwaysSent(in: $0, defaults: $1) }
+    hasAlwaysSent = mapping.hasAlwaysSent
   }
 
   /// Sends another value in the object's place, for servers that take another shape than they give.
@@ -48,5 +50,6 @@ public struct RequestDescriptor: APIComponent {
       try (object as? Model).map { try JSONValue(encoding: body($0), defaults: defaults) }
     }
     alwaysSent = { _, _ in .empty }
+    hasAlwaysSent = false
   }
 }

@@ -15,8 +15,8 @@ struct WriteDetails: Sendable, Hashable, Codable {
   var account: String?
   /// The name of its author, with the module: the type that queued it, or a fuller one that has changed it since.
   var model: String?
-  /// The stored properties that the author lacked, and that the write therefore does without.
-  var unknownToModel: [String]?
+  /// The stored properties that the author's request would hold.
+  var properties: [String]?
   /// The entity tag of the version that the write goes by.
   var tag: String?
   /// `nil` while the write goes by the version that the user saw.

@@ -43,7 +43,7 @@ struct WriteIntake {
     write.change = change?.id
     write.relationship = relationship
     write.details = WriteDetails(account: account, tag: tag, owned: owned, options: request?.options)
-    write.details = log.signedDetails(of: write, api: call.api)
+    write.details = try log.signedDetails(of: write, api: call.api)
     try log.append(request.map { naming(filesOf: $0, in: write) } ?? write, record: request?.record)
     // A queue that filled the store could never be sent.
     try transaction.records.requireRoom(for: WriteAttempt.reserve * 2)

@@ -108,9 +108,11 @@ public struct Mapping<Model: Sendable>: Sendable {
     return try pass.write(model, by: recipe)
   }
 
+  package var hasAlwaysSent: Bool { recipe.shape.fields.contains(where: \.rules.isAlwaysSent) }
+
   /// The wire keys of a written model that go into every patch.
   package func alwaysSent(in written: JSONValue, defaults: WireDefaults) -> PropertySet {
-    guard recipe.shape.fields.contains(where: \.rules.isAlwaysSent) else { return .empty }
+    guard hasAlwaysSent else { return .empty }
     var defaults = DefaultsCache(defaults)
     return recipe.shape.fields(in: defaults.apply(to: recipe.conventions)).reduce(.empty) { sent, field in
       guard field.rules.isAlwaysSent, let path = field.rules.destination.outboundKeys,

@@ -26,12 +26,9 @@ struct DraftCopies: TransactionFace {
   /// - Throws: ``StoreError`` if it could be either of two, even if one of those is gone.
   func row(resembling copy: DraftCopy, in table: Table, includingNested: Bool = true) throws -> TableRow? {
     guard try database.summary.hasDraftCopies else { return nil }
-    let digest = digest(of: copy.row.cells, in: table)
-    let keys = try connection.integers(
-      "SELECT key FROM restive_draft_copies WHERE owner = ? AND digest = ? AND is_nested <= ?",
-      [.text(table.name), digest, SQLValue(includingNested)])
+    let keys = try keys(thatHaveHad: copy.row.cells, in: table, includingNested: includingNested)
     let rows = try table.rows(keys: keys)
-    guard !rows.isEmpty, keys.count > 1 || wasErased(digest) else { return rows.first }
+    guard !rows.isEmpty, keys.count > 1 || wasErased(copy, in: table) else { return rows.first }
     // Among drafts, one that has these values now is likelier than one that once had them.
     let current = try rows.filter { try copy.hasValues(of: $0, in: transaction) }
     guard rows.allSatisfy(\.isDraft), current.count == 1 else { throw StoreError.ambiguousDraft(in: table.name) }
@@ -40,9 +37,14 @@ struct DraftCopies: TransactionFace {
 
   /// Whether some draft has had the copy's plain values, even one whose row is gone.
   func knows(_ copy: DraftCopy, in table: Table) throws -> Bool {
-    let digest = digest(of: copy.row.cells, in: table)
-    let sql = "SELECT EXISTS (SELECT 1 FROM restive_draft_copies WHERE owner = ? AND digest = ?)"
-    return try wasErased(digest) || connection.integer(sql, [.text(table.name), digest]) == 1
+    try wasErased(copy, in: table) || !keys(thatHaveHad: copy.row.cells, in: table).isEmpty
+  }
+
+  /// The keys of the drafts that have had these plain values, including those whose rows are gone.
+  func keys(thatHaveHad cells: Cells, in table: Table, includingNested: Bool = true) throws -> [Int64] {
+    try connection.integers(
+      "SELECT key FROM restive_draft_copies WHERE owner = ? AND digest = ? AND is_nested <= ?",
+      [.text(table.name), digest(of: cells, in: table), SQLValue(includingNested)])
   }
 
   /// Keeps the digests in memory ahead of a reset. The file must hold nothing of the drafts, but a screen may still
@@ -53,7 +55,10 @@ struct DraftCopies: TransactionFace {
     database.catalog.erasedDraftCopies.withLock { $0.formUnion(digests.joined()) }
   }
 
-  private func wasErased(_ digest: SQLValue) -> Bool { catalog.erasedDraftCopies.withLock { $0.contains(digest) } }
+  private func wasErased(_ copy: DraftCopy, in table: Table) -> Bool {
+    let digest = digest(of: copy.row.cells, in: table)
+    return catalog.erasedDraftCopies.withLock { $0.contains(digest) }
+  }
 
   /// A digest of the values that are set and hold no link. It goes by column names, so adding a column does not change
   /// it.

@@ -4,19 +4,21 @@ struct DraftCopy {
   /// The encoder of `row`, which has the objects that it links to.
   let encoder: GraphEncoder
 
-  /// Whether a stored row has the copy's values now.
-  ///
-  /// Of its links, those to one object with a real id count. A link to a draft changes when that draft is sent.
+  /// Whether a stored row has the copy's plain values now, and the same links to single objects.
   func hasValues(of stored: TableRow, in transaction: StoreTransaction) throws -> Bool {
     guard row.hasPlainValues(of: stored.cells) else { return false }
     return try row.links.allSatisfy { slot, link in
       switch link {
-      case .reference:
-        let id = row.cells[slot]
-        return id.draftKey != nil || Identity(id).isBlank || id == stored.cells[slot]
+      case .reference(let type, _, let copy):
+        return try stored.cells[slot]
+          == transaction.finder.resolve(
+            reference: row.cells[slot], madeFrom: copy, to: transaction.table(for: type), readsPlaceholders: true)
       case .entity(let type, let node, _):
-        let target = try transaction.table(for: type).row(identity: encoder[node].identity)
-        return target.map { stored.cells[slot] == .integer($0.key) } ?? true
+        let (table, nested) = (try transaction.table(for: type), encoder[node])
+        let keys =
+          try table.row(identity: nested.identity).map { [$0.key] }
+          ?? DraftCopies(transaction: transaction).keys(thatHaveHad: nested.row.cells, in: table)
+        return keys.contains { stored.cells[slot] == .integer($0) }
       case .entities, .embedded: return true
       }
     }

@@ -79,10 +79,11 @@ final class EntityType: Sendable {
     Model.mapping.mayHaveLocalProperties
   }
 
-  /// The slots of the keys that the type has been seen to write or read, and of the columns that it declares.
-  var knownSlots: Set<Int> {
-    Set(encodingPlan.withLock { $0.slots } + decodingPlan.withLock { $0.slots } + namedSlots)
-  }
+  /// The slots of the keys that the type has been seen to write or read.
+  var keySlots: Set<Int> { Set(encodingPlan.withLock { $0.slots } + decodingPlan.withLock { $0.slots }) }
+
+  /// Those, and the slots of the columns that it declares.
+  var knownSlots: Set<Int> { keySlots.union(namedSlots) }
 
   var version: Int { migrations.last?.version ?? 0 }
 }

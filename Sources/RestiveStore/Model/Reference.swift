@@ -39,7 +39,9 @@ public struct Reference<Model: Storable>: Codable, Hashable, Sendable {
   /// - Throws: ``MappingError`` for a draft, so that no placeholder ever reaches a server.
   public func encode(to encoder: any Encoder) throws {
     guard let id else {
-      throw MappingError(.unencodable, "The \(Model.self) referred to is a draft, with no id yet. Send it first.")
+      throw MappingError(
+        .unencodable,
+        "The \(Model.self) referred to is a draft, with no id yet. Send it first or, if it is gone, change the link.")
     }
     var container = encoder.singleValueContainer()
     try container.encode(id)

@@ -101,6 +101,17 @@ import Testing
     #expect(try await fixture.store.fetch(Ticket.all.sorted(by: \.title)).map(\.owner?.id) == [7, 8])
   }
 
+  @Test func draftsThatLinkToDifferentDraftsAreToldApart() async throws {
+    let targets = [try await fixture.outbox.create(Ticket(title: "a")), try await fixture.outbox.create(Ticket())]
+    let pins = targets.map { Pin(text: "+1", ticket: $0) }
+    try await fixture.outbox.delete(fixture.outbox.create(pins[0]))
+    try await fixture.outbox.create(pins[1])
+
+    await #expect(throws: StoreError.self) { try await fixture.outbox.delete(pins[0]) }
+    try await fixture.outbox.update(pins[1]) { $0.text = "kept" }
+    #expect(try await fixture.store.fetch(Pin.all).map(\.text) == ["kept"])
+  }
+
   @Test func aFormMovesALinkFromOneDraftToAnother() async throws {
     let copies = [Ticket(title: "a"), Ticket(title: "b")]
     for copy in copies { try await fixture.outbox.create(copy) }

@@ -21,11 +21,20 @@ import Testing
     static let table = StoreTable<Small>("tickets")
   }
 
-  struct SmallTwin: Storable {
+  struct TitleOnly: Storable {
     var id = 0
+    var title: String
+
+    static let table = StoreTable<TitleOnly>("tickets")
+  }
+
+  struct Titled: Storable {
+    var id = 0
+    var title: String
     var state: String
 
-    static let table = StoreTable<SmallTwin>("tickets")
+    static let table = StoreTable<Titled>("tickets")
+    static let mapping = Mapping<Titled>.codable { Field(property: "title").alwaysSent() }
   }
 
   struct WithSmallOwner: Storable {
@@ -95,7 +104,7 @@ import Testing
   private var writes: [String] { server.requests.filter { $0.method != .get }.map { "\($0.method) \($0.text)" } }
 
   @Test func aSmallerModelLeavesTheWritesOfAFullerOne() async throws {
-    let app = try await app { $0.updateMethod = .put }
+    let app = try await app { ($0.updateMethod, $0.precondition) = (.put, .refetch) }
     try await app.outbox.update(Reference<Full>(id: 1)) { $0.state = "closed" }
     try await app.outbox.delete(Reference<Full>(id: 2))
     try await app.outbox.create(Full(title: "draft"))
@@ -109,11 +118,31 @@ import Testing
     #expect(remote.titles == ["old", "draft"])
   }
 
-  @Test func aModelWithAllThatTheAuthorHadSendsItsWrite() async throws {
-    _ = try await app()
-    try await manager(Small.self).outbox.update(Reference<Small>(id: 1)) { $0.state = "closed" }
-    #expect(try await manager(SmallTwin.self).outbox.flush().isEmpty)
+  @Test func aSmallerModelSendsAPatchThatItHasAllOf() async throws {
+    let app = try await app()
+    try await app.outbox.update(Reference<Full>(id: 1)) { ($0.title, $0.state) = ("new", "closed") }
+    try await app.outbox.update(Reference<Full>(id: 2)) { $0.state = "closed" }
+    #expect(try await manager(Small.self).outbox.flush().map(\.state) == [.waiting])
     #expect(writes == [#"PATCH {"state":"closed"}"#])
+  }
+
+  @Test func aSmallerModelLeavesAPatchWithAFieldThatIsAlwaysSent() async throws {
+    let app = try manager(Titled.self)
+    try await app.load([Titled].self, from: "tickets")
+    try await app.outbox.update(Reference<Titled>(id: 1)) { $0.state = "closed" }
+    #expect(try await manager(Small.self).outbox.flush().map(\.state) == [.waiting])
+    #expect(writes.isEmpty)
+  }
+
+  @Test(arguments: [HTTPMethod.patch, .put]) func aValueThatTheAuthorLackedHoldsNothingBack(method: HTTPMethod)
+    async throws
+  {
+    try await manager(Ticket.self).store?.save(
+      Ticket(id: 1, title: "old", note: "n", owner: Person(id: 5, name: "Ann", email: "ann@example.com")))
+    let author = try manager(TitleOnly.self) { $0.updateMethod = method }
+    try await author.outbox.update(Reference<TitleOnly>(id: 1)) { $0.title = "new" }
+    #expect(try await manager(WithSmallOwner.self) { $0.updateMethod = method }.outbox.flush().isEmpty)
+    #expect(remote.titles == ["new", "old"])
   }
 
   @Test(arguments: [false, true]) func editsThatAreCombinedGoThroughTheFullerModel(isAppFirst: Bool) async throws {

@@ -77,7 +77,8 @@ package struct RowFinder: TransactionFace {
           + "its placeholder id now. Read the object again.")
     }
     // The versions of a draft are noted with all its values, so an unchanged copy by a smaller model matches none.
-    guard drafts.count == 1, transaction.staging.unknownSlots(setIn: drafts[0].cells, of: table).isEmpty else {
+    let known = catalog.type(named: table.name)?.knownSlots ?? []
+    guard drafts.count == 1, drafts[0].cells.filledSlots.isSubset(of: known) else {
       throw StoreError.ambiguousDraft(in: table.name)
     }
     return drafts.first
