@@ -16,7 +16,10 @@ extension Outbox {
   public func amend<Model: Storable>(
     _ write: QueuedWrite, as type: Model.Type, _ change: @Sendable (inout Model) -> Void
   ) async throws {
-    try await accept(lending: change) { intake, change in try intake.amend(intake.idle(write), as: type, change) }
+    try await accept(lending: change) { intake, change in
+      try intake.amend(intake.idle(write), as: type, change)
+      self.endBackoff(of: write)
+    }
   }
 
   /// Replaces the body of a queued request. A failed write waits again.
@@ -30,8 +33,14 @@ extension Outbox {
     }
     request.body = body
     try await keeping(request) { request in
-      try await self.accept { try $0.replaceRequest(of: $0.idle(write), with: request) }
+      try await self.accept { intake in
+        try intake.replaceRequest(of: intake.idle(write), with: request)
+        self.endBackoff(of: write)
+      }
     }
     try await files.sweep()
   }
+
+  /// A write that the app has corrected goes at once, as a new one does.
+  private nonisolated func endBackoff(of write: QueuedWrite) { retries.withLock { $0.forget(write) } }
 }

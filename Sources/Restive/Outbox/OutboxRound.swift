@@ -67,7 +67,7 @@ struct OutboxRound: Sendable {
         case .stays(let left, let triesAgain):
           write = left
           if kind == .flush || !triesAgain { finished.insert(left.id) }
-          if triesAgain, left.state != .failed {
+          if triesAgain {
             nextRetry = startBackoff(of: left).orEarlier(nextRetry)
           } else {
             outbox.retries.withLock { $0.forget(left) }

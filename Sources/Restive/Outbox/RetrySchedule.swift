@@ -5,8 +5,6 @@ struct RetrySchedule: Sendable {
   private struct Retry: Sendable {
     /// The write's date when it failed. One that the app resends has a new date, and starts anew.
     let date: Date
-    /// The write's attempts when it failed. After a further one, this failure no longer says when it is due.
-    let attempts: Int
     let failures: Int
     let due: Deadline
   }
@@ -15,15 +13,15 @@ struct RetrySchedule: Sendable {
 
   /// The end of a write's backoff; `nil` if the write may go now.
   func backoff(of write: QueuedWrite) -> Deadline? {
-    guard let retry = retry(of: write), retry.attempts == write.attempts, retry.due.timeLeft > .zero else { return nil }
-    return retry.due
+    guard let due = retry(of: write)?.due, due.timeLeft > .zero else { return nil }
+    return due
   }
 
   /// Starts a write's next backoff, and returns its end.
   mutating func noteFailure(of write: QueuedWrite, _ policy: OutboxPolicy, on clock: any Clock<Duration>) -> Deadline {
     let failures = retry(of: write)?.failures ?? 0
     let due = Deadline(policy.delay(afterEarlierFailures: failures), on: clock)
-    retries[write.id] = Retry(date: write.date, attempts: write.attempts, failures: failures + 1, due: due)
+    retries[write.id] = Retry(date: write.date, failures: failures + 1, due: due)
     return due
   }
 

@@ -68,6 +68,7 @@ struct SecretFilter {
       (1..<bytes.count).contains(position) && bytes[(position - 1)...position].allSatisfy { $0.isLetter || $0.isDigit }
     }
     guard bytes[start...].starts(with: secret) else { return false }
-    return secret.count >= 12 || SentSecrets.looksRandom(secret) || !(isInsideAWord(start) || isInsideAWord(start + secret.count))
+    return secret.count >= 12 || SentSecrets.looksRandom(secret)
+      || !(isInsideAWord(start) || isInsideAWord(start + secret.count))
   }
 }
