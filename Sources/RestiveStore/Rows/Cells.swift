@@ -17,6 +17,9 @@ struct Cells: Sendable, Equatable {
 
   var slots: Range<Int> { values.indices }
 
+  /// The slots that have a value.
+  var filledSlots: Set<Int> { Set(slots.filter { !self[$0].isNull }) }
+
   subscript(slot: Int) -> SQLValue {
     get { slot < values.count ? values[slot] : .null }
     set {

@@ -48,7 +48,3 @@ extension Staging {
     return isWhole || change.kind == .create ? edited.union(try staged.version(after: change.id).filledSlots) : edited
   }
 }
-
-extension Cells {
-  var filledSlots: Set<Int> { Set(slots.filter { !self[$0].isNull }) }
-}
