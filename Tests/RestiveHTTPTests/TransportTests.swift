@@ -114,6 +114,21 @@ import Testing
     #expect(server.targets == ["/"])
   }
 
+  @Test(arguments: TransportKind.allCases) func aRedirectCanBeDroppedUnread(kind: TransportKind) async throws {
+    server.on(.get, "", reply: .text("moved", status: 301, headers: ["Location": "/b"]))
+    let (transport, request) = (kind.make(), try PreparedRequest(.get, server.url))
+    try await withThrowingDiscardingTaskGroup { group in
+      for _ in 0..<8 {
+        group.addTask {
+          for _ in 0..<50 {
+            let status = try await transport.send(request, options: TransportOptions()).status
+            #expect(status == 301)
+          }
+        }
+      }
+    }
+  }
+
   @Test(arguments: TransportKind.allCases.filter { !$0.isLimited })
   func releasingAClientClosesItsConnections(kind: TransportKind) async throws {
     server.on(.get, "a", reply: .text("ok"))

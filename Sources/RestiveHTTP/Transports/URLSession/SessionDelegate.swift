@@ -80,8 +80,13 @@ final class SessionDelegate: NSObject, URLSessionDataDelegate, Sendable {
     _ session: URLSession, task: URLSessionTask, willPerformHTTPRedirection response: HTTPURLResponse,
     newRequest request: URLRequest, completionHandler: @escaping @Sendable (URLRequest?) -> Void
   ) {
+    #if canImport(FoundationNetworking)
+      // Here Foundation traps if it gets the answer after the task was cancelled.
+      transfer(for: task)?.unlessStopped { completionHandler(nil) }
+    #else
+      completionHandler(nil)
+    #endif
     transfer(for: task)?.receive(response)
-    completionHandler(nil)
   }
 
   /// Comes before the task's completion. Foundation on Linux never calls it.

@@ -143,6 +143,9 @@ final class SessionTransfer: Sendable {
     if isFull || !state.withLock({ $0.isShort }) { channel.flush() }
   }
 
+  /// Runs `body` unless the task is being cancelled. No cancellation begins meanwhile.
+  func unlessStopped(_ body: () -> Void) { state.withLock { if !$0.hasEnded { body() } } }
+
   func noteNeverConnected() { state.withLock { $0.neverConnected = true } }
 
   func complete(_ task: URLSessionTask, error: (any Error)?) {
